@@ -1,0 +1,18 @@
+// Package seam defines everything through which control-plane code touches the
+// world: an API client, typed tables of kernel state, a clock, a lock and the
+// set of switched-on bugs. Code written against it can be paused, crashed and
+// fed late events by the simulator without knowing that it is.
+//
+// Structs that appear in scenarios (object fields, table rows) describe their
+// fields with tags:
+//
+//	yaml:"name"           the name in scenarios, dumps and traces
+//	yaml:"name,required"  must be given
+//	yaml:"name,fixed"     cannot be changed by an update
+//	yaml:"name,volatile"  chosen by the kernel, so kept out of the trace
+//	enum:"veth|tap"       the values that a string may take
+//	help:"..."            one line for the JSON Schema
+//
+// Table is the only interface here that users implement. The others may gain
+// methods.
+package seam
