@@ -1,0 +1,129 @@
+// Package features finds out, by trying, what the running kernel can do.
+package features
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"github.com/cilium/ebpf/rlimit"
+	"golang.org/x/sys/unix"
+)
+
+type feature struct {
+	name  string
+	check func() error
+}
+
+func newFeature(name, what string, try func() error) feature {
+	return feature{name, sync.OnceValue(func() error {
+		if err := Privileges(); err != nil {
+			return err
+		}
+		if err := try(); err != nil {
+			return fmt.Errorf("the kernel lacks %s: %w", what, err)
+		}
+		return nil
+	})}
+}
+
+var all = []feature{
+	newFeature("esp", "ESP with AES-GCM", isolated(tryESP)),
+	newFeature("seg6", "SRv6 routes", isolated(trySeg6)),
+	newFeature("vrf", "VRF devices", isolated(tryVRF)),
+	newFeature("kprobe", "kprobes", tryKprobe),
+	newFeature("fentry", "fentry programs", tryFentry),
+	newFeature("freplace", "freplace programs", tryFreplace),
+	newFeature("tracepoint", "tracepoints", tryTracepoint),
+	newFeature("uprobe", "uprobes", tryUprobe),
+	newFeature("tcx", "TCX", isolated(tryTCX)),
+}
+
+// Names lists the features that Check knows.
+func Names() []string {
+	names := make([]string, len(all))
+	for i, f := range all {
+		names[i] = f.name
+	}
+	return names
+}
+
+// Check returns nil if the feature works, and otherwise says what is missing.
+// Each feature is tried once in a process.
+func Check(name string) error {
+	for _, f := range all {
+		if f.name == name {
+			return f.check()
+		}
+	}
+	return fmt.Errorf("unknown kernel feature %q: want one of %s", name, strings.Join(Names(), ", "))
+}
+
+// Privileges returns nil if this process can make namespaces and load BPF
+// programs, and otherwise one message with the remedy.
+func Privileges() error { return privileges() }
+
+var privileges = sync.OnceValue(func() error {
+	err := tryBasics()
+	switch {
+	case err == nil:
+		return nil
+	case unix.Geteuid() != 0 && errors.Is(err, unix.EPERM):
+		return errors.New("network namespaces and BPF need root: use sudo, or --kernel auto to run in a guest")
+	default:
+		return fmt.Errorf("%w: use sudo on a kernel that allows it, or --kernel auto to run in a guest", err)
+	}
+})
+
+func tryBasics() error {
+	if err := isolated(func() error { return nil })(); err != nil {
+		return err
+	}
+	if err := rlimit.RemoveMemlock(); err != nil {
+		return fmt.Errorf("lift the locked memory limit (ulimit -l): %w", err)
+	}
+	prog, err := load(ebpf.ProgramSpec{Type: ebpf.SchedCLS})
+	if err != nil {
+		return fmt.Errorf("load a BPF program: %w", err)
+	}
+	_ = prog.Close()
+	if _, err := btf.LoadKernelSpec(); err != nil {
+		return fmt.Errorf("read the kernel's BTF: %w", err)
+	}
+	return nil
+}
+
+// Release is the kernel's release, as uname -r prints it.
+func Release() string {
+	var name unix.Utsname
+	if err := unix.Uname(&name); err != nil {
+		return "unknown"
+	}
+	return unix.ByteSliceToString(name.Release[:])
+}
+
+// isolated makes try run in a network namespace that goes when it returns.
+func isolated(try func() error) func() error {
+	return func() error {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		home, err := unix.Open("/proc/thread-self/ns/net", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return fmt.Errorf("open the current network namespace: %w", err)
+		}
+		defer unix.Close(home)
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			return fmt.Errorf("make a network namespace: %w", err)
+		}
+		defer func() {
+			if err := unix.Setns(home, unix.CLONE_NEWNET); err != nil {
+				panic(fmt.Errorf("leave a network namespace: %w", err))
+			}
+		}()
+		return try()
+	}
+}

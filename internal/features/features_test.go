@@ -1,0 +1,40 @@
+package features_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/testenv"
+)
+
+func TestUnknownFeature(t *testing.T) {
+	assert.ErrorContains(t, features.Check("eps"), `unknown kernel feature "eps": want one of esp, seg6`)
+}
+
+func TestChecksSayWhatIsMissing(t *testing.T) {
+	testenv.Privileged(t)
+	for _, name := range features.Names() {
+		if err := features.Check(name); err != nil {
+			t.Log(name, err)
+			assert.ErrorContains(t, err, "the kernel lacks ")
+		}
+	}
+	assert.NoError(t, features.Check("tcx"), "every supported kernel has it")
+}
+
+func TestRelease(t *testing.T) {
+	want, err := os.ReadFile("/proc/sys/kernel/osrelease")
+	require.NoError(t, err)
+	assert.Equal(t, string(want), features.Release()+"\n")
+}
+
+func TestGuestHasEveryFeature(t *testing.T) {
+	testenv.Require(t, "esp", "seg6", "fentry")
+	for _, name := range features.Names() {
+		assert.NoError(t, features.Check(name), name)
+	}
+}

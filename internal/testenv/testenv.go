@@ -1,0 +1,45 @@
+// Package testenv skips tests that this process or this kernel cannot run.
+package testenv
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/netchurn/netchurn/internal/features"
+)
+
+// NoSkip names the environment variable that turns every skip into a failure.
+const NoSkip = "NETCHURN_NO_SKIP"
+
+// Privileged skips the test unless it can make namespaces and load BPF programs.
+func Privileged(tb testing.TB) {
+	tb.Helper()
+	if err := features.Privileges(); err != nil {
+		skip(tb, err.Error()+" (for tests: go test -exec sudo, or make test)")
+	}
+}
+
+// Require is Privileged, and also skips unless the kernel has the named features.
+func Require(tb testing.TB, names ...string) {
+	tb.Helper()
+	for _, name := range names {
+		if !slices.Contains(features.Names(), name) {
+			tb.Fatal(features.Check(name))
+		}
+	}
+	Privileged(tb)
+	for _, name := range names {
+		if err := features.Check(name); err != nil {
+			skip(tb, err.Error()+" (make test runs TestGuest tests in a guest kernel)")
+		}
+	}
+}
+
+func skip(tb testing.TB, why string) {
+	tb.Helper()
+	if os.Getenv(NoSkip) != "" {
+		tb.Fatalf("%s is set, and this test cannot run: %s", NoSkip, why)
+	}
+	tb.Skip(why)
+}
