@@ -1,0 +1,35 @@
+package sim
+
+// When says at which moments an invariant must hold.
+type When int
+
+// The moments at which invariants are checked.
+const (
+	// AfterStep is whenever the cluster has settled.
+	AfterStep When = iota
+	// EveryProbe is after each packet, which World.Probe returns.
+	EveryProbe
+	// Converged is once, at the end of a run.
+	Converged
+)
+
+// Invariant is a rule that holds for every correct control plane, in every
+// scenario. Several systems may each add their part of one name, such as no-leaks.
+type Invariant struct {
+	Name string
+	When When
+	// Check's error says what is wrong, and makes Name the run's symptom. It can
+	// wrap an *AtRow.
+	Check func(w World) error
+}
+
+// AtRow is an error about one row of a node's table. The report shows who last
+// wrote that row.
+type AtRow struct {
+	Node, Table, Key string
+	Problem          string
+}
+
+func (e *AtRow) Error() string {
+	return "node/" + e.Node + " " + e.Table + "[" + e.Key + "] " + e.Problem
+}

@@ -1,0 +1,62 @@
+package sim
+
+import (
+	"math/rand/v2"
+	"strconv"
+)
+
+// Move is something that the explorer may do next. The explorer brings its own
+// for nodes, plain pods, holds, crashes, pauses, failed writes, reboots, time
+// and probes.
+type Move struct {
+	Name string
+	// Weight is how often it is chosen against the others. The explorer's own
+	// range from 1 to 10.
+	Weight int
+	// Slow moves cost milliseconds, and are left out of most runs.
+	Slow bool
+	// Make returns steps, each the inside of a YAML flow map, such as
+	// "create: pod/p1, node: a"; or none, if the move makes no sense now. Draw
+	// names and values from small sets, so that they are often reused. Only
+	// invariants judge a generated run, so expectations are of no use.
+	Make func(g Gen) []string
+}
+
+// Gen is what a move chooses from.
+type Gen struct {
+	// World is nil in System.Generate.
+	World World
+	Rand  *rand.Rand
+}
+
+// Pick returns one of the choices, or the zero value if there are none.
+func Pick[T any](g Gen, choices ...T) (choice T) {
+	if len(choices) == 0 {
+		return choice
+	}
+	return choices[g.Rand.IntN(len(choices))]
+}
+
+// Node returns the name of a node that can take pods, or "".
+func (g Gen) Node() string {
+	var names []string
+	for _, node := range g.World.Nodes() {
+		if o := node.Object(); o != nil && !o.Terminating {
+			names = append(names, o.Name)
+		}
+	}
+	return Pick(g, names...)
+}
+
+const generatedPods = 8
+
+// FreePod returns a name that no pod has now, or "" if the cluster is full.
+func (g Gen) FreePod() string {
+	var names []string
+	for i := 1; i <= generatedPods; i++ {
+		if name := "p" + strconv.Itoa(i); g.World.Pod(name) == nil {
+			names = append(names, name)
+		}
+	}
+	return Pick(g, names...)
+}

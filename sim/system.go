@@ -1,0 +1,139 @@
+// Package sim is how a system plugs into netchurn: its kinds, tables, processes,
+// verbs, invariants and explorer moves. The built-in systems use nothing else.
+//
+// netchurn implements World and Node, which may gain methods.
+package sim
+
+import (
+	"net/netip"
+	"reflect"
+	"time"
+
+	"github.com/netchurn/netchurn/internal/sim/table"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+)
+
+// System describes one system. Only Name is required. One value serves many
+// runs, possibly at once, so per-run memory belongs in State.
+type System struct {
+	Name string
+	Bugs []Bug
+
+	// Settings and Limits are struct types whose fields join a scenario's
+	// `cluster` and `cluster.limits`. Read them with Setting.
+	Settings, Limits reflect.Type
+	// Enabled, if set, can leave the system out of a scenario.
+	Enabled func(Settings) bool
+
+	Kinds []Kind
+	// Objects exist from the start.
+	Objects    func(Settings) []*seam.Object
+	Tables     []Table
+	Verbs      []Verb
+	Layers     []Layer
+	Addresses  []AddressForm
+	Invariants []Invariant
+	// Reasons are the drop reasons that a scenario may expect. One that ends
+	// in a slash is a prefix.
+	Reasons []string
+
+	Moves []Move
+	// Generate returns settings for a generated run, as the inside of a YAML
+	// flow map: "ipsec: true, limits: {nodeIDs: 4}".
+	Generate func(g Gen) string
+
+	// Boot prepares a machine for a new node, and again after each reboot,
+	// before the agent starts.
+	Boot func(w World, m kernel.Machine) error
+	// Operator and Agent start the system's part of a process. The control plane
+	// should get nothing from w but settings.
+	Operator, Agent func(p seam.Process, w World)
+	// Grace is the system's longest timer. Converging waits it out.
+	Grace time.Duration
+	// Observe is told of each change to the API store as it is made.
+	Observe func(w World, writer string, e seam.Event)
+
+	Traffic Traffic
+}
+
+// Bug is a mistake that can be switched back on.
+type Bug struct {
+	Name        string
+	Description string
+}
+
+// Kind adds a kind of object, or adds fields to a kind that exists, such as
+// seam.KindPod.
+type Kind struct {
+	Name string
+	// Spec and Status are the struct types of this system's parts, or nil.
+	Spec, Status reflect.Type
+	// Derived objects are written by the control plane, so a scenario may name
+	// one that it did not create.
+	Derived bool
+	// Only, if set, is the one name that the kind allows.
+	Only string
+	// Admit fills in defaults when a scenario creates an object.
+	Admit func(w World, o *seam.Object) *seam.Object
+	// Disturbs reports whether a step that creates, updates or deletes o may
+	// rightly break the pod's traffic. The invariant undisturbed then lets it.
+	Disturbs func(o *seam.Object, pod *Pod) bool
+}
+
+// Traffic tells the engine what should become of packets. Every answer must
+// come from the World's ground truth and the specs of objects, not from what
+// the control plane under test believes.
+type Traffic struct {
+	// Network names the pod's network, if it is not the cluster network. Pods
+	// of one network should reach each other, and no others.
+	Network func(w World, pod *Pod) string
+	// Routes are what the underlay should send to which node, besides the
+	// nodes' own addresses.
+	Routes func(w World) []kernel.UnderlayRoute
+	// Holders are the pods behind an external address.
+	Holders func(w World, addr netip.Addr) []*Pod
+	// WayOut reports whether the pod should reach the internet.
+	WayOut func(w World, pod *Pod, family int) bool
+	// Via names how a delivered probe travelled, or returns "". Ways lists the
+	// names. The engine knows local and plain.
+	Via  func(p *Probe) string
+	Ways []string
+	// ExcusePending reports whether a pod is right not to be running.
+	ExcusePending func(w World, pod *Pod) bool
+	// ExcuseDrop reports whether a probe of the cluster was right to fail.
+	ExcuseDrop func(w World, p *Probe) bool
+}
+
+// Table is a table of every node. Make one with NewTable.
+type Table interface {
+	TableName() string
+}
+
+// NewTable registers a table. open runs when a machine is given to a node; what
+// it returns must stay valid across reboots, and be empty after one. The engine
+// adds faults, crash points, tracing, dumps, check and tamper.
+func NewTable[K seam.Key[K], V any](name seam.TableName[K, V], open func(kernel.Machine) (seam.Table[K, V], error)) Table {
+	return table.Define(name, open)
+}
+
+// Expiring marks a table whose rows age out, so that the invariant quiet lets
+// sweeps delete from it.
+func Expiring(t Table) Table {
+	def := *table.Of(t)
+	def.Expiring = true
+	return &def
+}
+
+// Settings are the values of a scenario's `cluster` map.
+type Settings struct {
+	// Dir is the folder of the scenario, against which its paths are resolved.
+	Dir string
+	// Parts holds one struct for each System.Settings and System.Limits.
+	Parts seam.Parts
+}
+
+// Setting returns the settings or limits of type T.
+func Setting[T any](s Settings) T {
+	return seam.Spec[T](&seam.Object{Spec: s.Parts})
+}
