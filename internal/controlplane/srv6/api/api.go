@@ -1,0 +1,93 @@
+// Package api defines the objects of the tenant networks, and the parts that
+// they add to nodes and pods.
+package api
+
+import (
+	"net/netip"
+	"strings"
+
+	"github.com/netchurn/netchurn/seam"
+)
+
+// The kinds of the tenant networks.
+const (
+	KindVPC           = "vpc"
+	KindVRFInstance   = "vrfinstance"
+	KindAdvertisement = "advertisement"
+)
+
+// LabelNode holds the node of an instance or an advertisement, so that a node
+// can list its own.
+const LabelNode = "node"
+
+// VPCSpec is a tenant network.
+type VPCSpec struct {
+	Subnets []netip.Prefix `yaml:"subnets" help:"The CIDRs that pods take addresses from."`
+}
+
+// VPCStatus is written by the operator.
+type VPCStatus struct {
+	Tag    uint64 `yaml:"tag" help:"The tenant tag, which no later VPC reuses."`
+	Reason string `yaml:"reason" help:"Why the VPC takes no pods."`
+}
+
+// PodSpec attaches a pod to a VPC.
+type PodSpec struct {
+	VPC       string     `yaml:"vpc,fixed" help:"The tenant network to join."`
+	IP        netip.Addr `yaml:"ip,fixed" family:"4" help:"The IPv4 address in the VPC; the lowest free one if not given."`
+	IPv6      netip.Addr `yaml:"ipv6,fixed" family:"6" help:"The IPv6 address in the VPC; the lowest free one if not given."`
+	Interface string     `yaml:"interface,fixed" enum:"veth|tap" help:"veth if not given."`
+}
+
+// InVPC reports whether the pod belongs to a tenant network.
+func InVPC(pod *seam.Object) bool { return seam.Spec[PodSpec](pod).VPC != "" }
+
+// PodStatus is a pod's place in its VPC.
+type PodStatus struct {
+	// The operator writes these together and once: they last as long as the pod.
+	AssignedIP   netip.Addr `yaml:"assignedIP" help:"The IPv4 address that the operator gave the pod."`
+	AssignedIPv6 netip.Addr `yaml:"assignedIPv6" help:"The IPv6 address that the operator gave the pod."`
+	Tag          uint64     `yaml:"tag" help:"The tenant tag of the VPC that the pod joined."`
+
+	// The pod's node writes these.
+	SID      netip.Addr `yaml:"sid" help:"Where other nodes send the pod's packets."`
+	Argument int        `yaml:"argument" help:"The VPC's argument on the pod's node."`
+	Table    uint32     `yaml:"table" help:"The VPC's routing table on the pod's node."`
+}
+
+// NodeSpec places a node in the uSID block.
+type NodeSpec struct {
+	// SRv6ID is wider than the field of a SID, so that a value out of range can
+	// be seen and refused.
+	SRv6ID int `yaml:"srv6ID" help:"The node's field in its SIDs, 1 to 57343; N for the Nth node if not given."`
+}
+
+// NodeStatus is written by the node's agent.
+type NodeStatus struct {
+	Reason string `yaml:"reason" help:"Why the node takes no VPC pods."`
+}
+
+// VRFInstanceSpec gives a VPC its argument on one node.
+type VRFInstanceSpec struct {
+	Argument int `yaml:"argument" help:"The VPC's field in the node's SIDs, 1 to 4095."`
+}
+
+// InstanceName names the instance of a VPC on a node.
+func InstanceName(node, vpc string) string { return node + "." + vpc }
+
+// SplitInstanceName is the reverse of InstanceName.
+func SplitInstanceName(name string) (node, vpc string) {
+	node, vpc, _ = strings.Cut(name, ".")
+	return node, vpc
+}
+
+// AdvertisementSpec tells other nodes where a pod's addresses are. The object
+// is named after the pod's sandbox.
+type AdvertisementSpec struct {
+	Pod  string     `yaml:"pod"`
+	VPC  string     `yaml:"vpc"`
+	Tag  uint64     `yaml:"tag"`
+	IP   netip.Addr `yaml:"ip" family:"4"`
+	IPv6 netip.Addr `yaml:"ipv6" family:"6"`
+	SID  netip.Addr `yaml:"sid" family:"6"`
+}
