@@ -10,8 +10,14 @@
 //	yaml:"name,required"  must be given
 //	yaml:"name,fixed"     cannot be changed by an update
 //	yaml:"name,volatile"  chosen by the kernel, so kept out of the trace
-//	enum:"veth|tap"       the values that a string may take
+//	yaml:"-"              not part of scenarios, dumps or traces
+//	enum:"veth|tap"       the values that a string or an integer may take
+//	family:"4"            the family, 4 or 6, of an address or prefix
+//	min:"1" max:"255"     the range of an integer
 //	help:"..."            one line for the JSON Schema
+//
+// On a list or a map, enum, family, min and max apply to each element. The fields
+// of an embedded struct count as the outer struct's own.
 //
 // Table is the only interface here that users implement. The others may gain
 // methods.
