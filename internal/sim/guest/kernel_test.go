@@ -1,0 +1,180 @@
+package guest
+
+import (
+	"bytes"
+	"compress/gzip"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/ulikunitz/xz"
+)
+
+// image is as much of a bzImage as tells its release.
+func image(release string) string {
+	head := make([]byte, 0x300)
+	copy(head[0x202:], "HdrS")
+	binary.LittleEndian.PutUint16(head[0x20e:], 0x100)
+	return string(head) + release + " (builder) #1\x00"
+}
+
+func TestFindExplainsABadImage(t *testing.T) {
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string]string{"old": image("6.1.0-59-amd64"), "text": "hello", "empty": ""})
+	for name, want := range map[string]string{
+		"old":     "is Linux 6.1.0-59-amd64, and the oldest supported is 6.6",
+		"text":    "not an x86 kernel image",
+		"empty":   "not an x86 kernel image",
+		"missing": "no such file",
+		".":       "is a directory",
+	} {
+		_, err := Find(t.Context(), filepath.Join(dir, name), io.Discard)
+		assert.ErrorContains(t, err, want)
+		assert.ErrorAs(t, err, new(*PathError))
+	}
+}
+
+func TestAutoPrefersTheCacheThenTheNewestCompleteKernel(t *testing.T) {
+	cache, root := t.TempDir(), t.TempDir()
+	install := func(release, modules string) {
+		files := map[string]string{"boot/vmlinuz-" + release: image(release)}
+		for name := range strings.FieldsSeq(modules) {
+			files["lib/modules/"+release+"/kernel/"+name+".ko.xz"] = ""
+		}
+		writeFiles(t, root, files)
+	}
+	const all = "virtio_console veth vrf cls_bpf esp4 esp6"
+	install("6.1.0", all)
+	install("6.14.0", "virtio_console veth")
+	_, ok := findPresent(cache, root)
+	assert.False(t, ok)
+
+	install("6.9.0", all)
+	install("6.12.0", all)
+	k, _ := findPresent(cache, root)
+	assert.Equal(t, Kernel{root + "/boot/vmlinuz-6.12.0", "6.12.0", root + "/lib/modules/6.12.0"}, k)
+
+	writeFiles(t, cache, map[string]string{"kernels/6.8.0/boot/vmlinuz-6.8.0": image("6.8.0")})
+	k, _ = findPresent(cache, root)
+	assert.Equal(t, "6.8.0", k.Release)
+}
+
+func TestPackageFor(t *testing.T) {
+	for osRelease, want := range map[string]string{
+		"ID=debian\nVERSION_CODENAME=bookworm\n":           "linux-image-6.12-cloud-amd64",
+		"ID=debian\nVERSION_CODENAME=trixie\n":             "linux-image-cloud-amd64",
+		"ID=ubuntu\nID_LIKE=debian\nUBUNTU_CODENAME=jammy": "linux-image-generic-hwe-22.04",
+		"ID=pop\nID_LIKE=\"ubuntu debian\"\n":              "linux-image-generic",
+	} {
+		got, err := packageFor(osRelease)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+	_, err := packageFor("ID=fedora\n")
+	assert.ErrorContains(t, err, "--kernel PATH")
+}
+
+// The stand-ins for apt play a machine with stale package lists, and a kernel
+// that comes in several packages.
+func TestConcurrentFetchesUnpackOnce(t *testing.T) {
+	tools, cache := t.TempDir(), t.TempDir()
+	writeFiles(t, tools, map[string]string{"vmlinuz": image("6.8.0-1")})
+	for name, script := range map[string]string{
+		"apt-cache": `case "$*" in
+			*" meta") printf 'meta\n  Depends: linux-image-6.8.0-1\n  Depends: linux-firmware\n' ;;
+			*" linux-image-6.8.0-1") printf '  Depends: linux-modules-6.8.0-1\n  Conflicts: linux-image-6.7\n' ;;
+			esac`,
+		"apt-get": `case "$*" in
+			download*) exit 100 ;;
+			*download*) shift 5; for p; do : >"$p.deb"; done ;;
+			esac`,
+		"dpkg-deb": `mkdir -p root/boot; cp "${0%/*}/vmlinuz" root/boot/vmlinuz-6.8.0-1; echo "$2" >>"${0%/*}/unpacked"`,
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(tools, name), []byte("#!/bin/sh\n"+script), 0o755))
+	}
+	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+
+	var fetches sync.WaitGroup
+	for range 3 {
+		fetches.Go(func() {
+			k, err := fetch(t.Context(), "meta", cache, io.Discard)
+			assert.NoError(t, err)
+			assert.Equal(t, cache+"/kernels/6.8.0-1/boot/vmlinuz-6.8.0-1", k.Image)
+		})
+	}
+	fetches.Wait()
+	unpacked, err := os.ReadFile(tools + "/unpacked")
+	require.NoError(t, err)
+	assert.Equal(t, "linux-image-6.8.0-1.deb\nlinux-modules-6.8.0-1.deb\nmeta.deb\n", string(unpacked))
+	assert.NoDirExists(t, cache+"/partial")
+}
+
+// moduleImage is an ELF file whose one section is both .modinfo and the table of names.
+func moduleImage(t *testing.T, depends string) string {
+	t.Helper()
+	const headerSize, sectionSize = 64, 64
+	info := "\x00.modinfo\x00depends=" + depends + "\x00"
+	header := elf.Header64{Version: 1, Shoff: headerSize, Shentsize: sectionSize, Shnum: 2, Shstrndx: 1}
+	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
+	sections := []elf.Section64{{}, {Name: 1, Type: uint32(elf.SHT_STRTAB), Off: headerSize + 2*sectionSize, Size: uint64(len(info))}}
+	var b bytes.Buffer
+	require.NoError(t, errors.Join(binary.Write(&b, binary.LittleEndian, header), binary.Write(&b, binary.LittleEndian, sections)))
+	return b.String() + info
+}
+
+func compressed[W io.WriteCloser](t *testing.T, content string, open func(io.Writer) (W, error)) string {
+	t.Helper()
+	var b strings.Builder
+	w, err := open(&b)
+	require.NoError(t, err)
+	_, err = io.WriteString(w, content)
+	require.NoError(t, errors.Join(err, w.Close()))
+	return b.String()
+}
+
+func TestModulesComeDecompressedAfterTheirDependencies(t *testing.T) {
+	dir := t.TempDir()
+	writeFiles(t, dir, map[string]string{
+		"kernel/net/bridge.ko.xz": compressed(t, moduleImage(t, "stp,the-llc"), xz.NewWriter),
+		"kernel/stp.ko.zst":       compressed(t, moduleImage(t, "the_llc"), func(w io.Writer) (*zstd.Encoder, error) { return zstd.NewWriter(w) }),
+		"kernel/the-llc.ko.gz":    compressed(t, moduleImage(t, ""), func(w io.Writer) (*gzip.Writer, error) { return gzip.NewWriterLevel(w, 1) }),
+		"kernel/veth.ko":          moduleImage(t, "built_in"),
+		"kernel/unwanted.ko":      "not a module",
+	})
+	modules, err := resolveModules(dir, []string{"bridge", "absent", "veth", "stp"})
+	require.NoError(t, err)
+	assert.Equal(t, []module{
+		{"the_llc", []byte(moduleImage(t, ""))},
+		{"stp", []byte(moduleImage(t, "the_llc"))},
+		{"bridge", []byte(moduleImage(t, "stp,the-llc"))},
+		{"veth", []byte(moduleImage(t, "built_in"))},
+	}, modules)
+
+	_, err = resolveModules(dir, []string{"unwanted"})
+	assert.ErrorContains(t, err, "unwanted.ko")
+}
+
+func TestTheModuleArchiveIsCachedUntilTheKernelChanges(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	writeFiles(t, dir, map[string]string{"vmlinuz": "1", "modules/kernel/veth.ko": moduleImage(t, "")})
+	names := func() []string {
+		packed, err := moduleArchive(Kernel{Image: dir + "/vmlinuz", Modules: dir + "/modules"})
+		require.NoError(t, err)
+		return archived(t, packed, modulesDir)
+	}
+	assert.Equal(t, []string{"000-veth.ko"}, names())
+	writeFiles(t, dir, map[string]string{"modules/kernel/vrf.ko": moduleImage(t, "")})
+	assert.Equal(t, []string{"000-veth.ko"}, names())
+	writeFiles(t, dir, map[string]string{"vmlinuz": "22"})
+	assert.Equal(t, []string{"000-veth.ko", "001-vrf.ko"}, names())
+}
