@@ -1,0 +1,158 @@
+package ipam
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/blocks"
+	"github.com/netchurn/netchurn/seam"
+)
+
+// nodeRecord says which object the books of a node's name belong to.
+type nodeRecord struct {
+	uid string
+	// version is the newest that the operator has seen or written.
+	version int64
+}
+
+// reconcileNode changes the books only by a live read. So a stale object frees
+// nothing, and a grant whose write failed stays reserved until the next try.
+func (o *operator) reconcileNode(name string) error {
+	if o.poolsStale {
+		o.waiting[name] = true
+		return nil
+	}
+	cached := o.nodeCache.Get(name)
+	if cached != nil && o.settled(cached) {
+		return nil
+	}
+	stored, err := seam.Mutate(o.Client(), seam.KindNode, name, func(live *seam.Object) *seam.Object {
+		if o.nodes[name].uid != live.UID {
+			o.forget(name)
+			// A relist never reports the delete of a node that the cache did not hold.
+			if cached == nil || cached.UID != live.UID {
+				return nil
+			}
+			o.claim(live)
+		}
+		return withStatus(live, o.serve(name, seam.Status[NodeStatus](live)))
+	})
+	switch {
+	case errors.Is(err, seam.ErrNotFound):
+		o.forget(name)
+	case err != nil:
+		return fmt.Errorf("grant blocks to node/%s: %w", name, err)
+	case o.nodes[name].uid == stored.UID:
+		o.nodes[name] = nodeRecord{uid: stored.UID, version: stored.ResourceVersion}
+	}
+	return nil
+}
+
+// settled reports whether the node agrees with the books and lacks nothing,
+// which spares most events a live read.
+func (o *operator) settled(node *seam.Object) bool {
+	record, status := o.nodes[node.Name], seam.Status[NodeStatus](node)
+	if record.uid != node.UID || record.version > node.ResourceVersion || len(status.Exhausted) > 0 {
+		return false
+	}
+	var held, orphans ByPool
+	for _, b := range o.books.Blocks(node.Name) {
+		held = held.with(b.Pool, b.Prefix)
+		if b.Orphan {
+			orphans = orphans.with(b.Pool, b.Prefix)
+		}
+	}
+	for pool := range status.Requested {
+		for _, f := range blocks.Families() {
+			if o.books.Serves(pool, f) && status.short(pool, f) {
+				return false
+			}
+		}
+	}
+	return held.equal(status.Blocks) && orphans.equal(status.Orphans)
+}
+
+// claim enters a node's blocks in the books. One that cannot be claimed costs
+// the node none of its others, which may be in use.
+func (o *operator) claim(node *seam.Object) {
+	o.nodes[node.Name] = nodeRecord{uid: node.UID, version: node.ResourceVersion}
+	held := seam.Status[NodeStatus](node).Blocks
+	dropOrphans := o.Bugs().On(BugOrphansLostOnRestart) || o.Bugs().On(BugForgetsOrphans)
+	for _, pool := range held.Pools() {
+		for _, block := range held[pool] {
+			if dropOrphans && !o.books.Covers(pool, block) {
+				continue
+			}
+			if err := o.books.Claim(node.Name, pool, block); err != nil {
+				o.Log().Error(err)
+			}
+		}
+	}
+}
+
+func (o *operator) forget(name string) {
+	if _, known := o.nodes[name]; known {
+		delete(o.nodes, name)
+		o.books.ReleaseNode(name)
+		o.freed()
+	}
+}
+
+// serve brings the books in line with a live status, and returns the status that the node should have.
+func (o *operator) serve(node string, live NodeStatus) NodeStatus {
+	next := NodeStatus{Blocks: live.Blocks, Requested: maps.Clone(live.Requested)}
+	var unlisted []blocks.Block
+	for _, b := range o.books.Blocks(node) {
+		switch {
+		case !live.Blocks.Has(b.Pool, b.Prefix):
+			unlisted = append(unlisted, b)
+		case b.Orphan:
+			next.Orphans = next.Orphans.with(b.Pool, b.Prefix)
+			if !live.Orphans.Has(b.Pool, b.Prefix) {
+				// The request counted this block's pods. The agent will ask again without them.
+				delete(next.Requested, b.Pool)
+			}
+		}
+	}
+	// These were given back, or their grant did not land and is made again.
+	for _, b := range unlisted {
+		if !b.Orphan && next.short(b.Pool, blocks.FamilyOf(b.Prefix.Addr())) {
+			next.Blocks = next.Blocks.with(b.Pool, b.Prefix)
+		} else {
+			o.release(node, b.Prefix)
+		}
+	}
+	for _, pool := range slices.Sorted(maps.Keys(next.Requested)) {
+		if !o.grant(node, pool, &next) {
+			next.Exhausted = append(next.Exhausted, pool)
+			o.waiting[node] = true
+		}
+	}
+	return next
+}
+
+func (o *operator) release(node string, block netip.Prefix) {
+	if err := o.books.Release(node, block); err != nil {
+		o.Log().Error(err)
+	}
+	o.freed()
+}
+
+// grant adds blocks of one pool to the status, and reports whether there were enough.
+func (o *operator) grant(node, pool string, status *NodeStatus) (enough bool) {
+	enough = true
+	for _, f := range blocks.Families() {
+		for o.books.Serves(pool, f) && status.short(pool, f) {
+			block, err := o.books.Next(node, pool, f)
+			if err != nil {
+				enough = false
+				break
+			}
+			status.Blocks = status.Blocks.with(pool, block)
+		}
+	}
+	return enough
+}
