@@ -4,6 +4,7 @@ package api
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/netchurn/netchurn/seam"
@@ -47,29 +48,57 @@ type PodStatus struct {
 	// The operator writes these together and once: they last as long as the pod.
 	AssignedIP   netip.Addr `yaml:"assignedIP" help:"The IPv4 address that the operator gave the pod."`
 	AssignedIPv6 netip.Addr `yaml:"assignedIPv6" help:"The IPv6 address that the operator gave the pod."`
-	Tag          uint64     `yaml:"tag" help:"The tenant tag of the VPC that the pod joined."`
+	Unassigned   string     `yaml:"unassigned" help:"Why the operator gave the pod no addresses."`
 
 	// The pod's node writes these.
+	Tag      uint64     `yaml:"tag" help:"The tenant tag that the pod sends."`
 	SID      netip.Addr `yaml:"sid" help:"Where other nodes send the pod's packets."`
 	Argument int        `yaml:"argument" help:"The VPC's argument on the pod's node."`
 	Table    uint32     `yaml:"table" help:"The VPC's routing table on the pod's node."`
+}
+
+// Addresses returns those that are assigned, IPv4 first.
+func (s PodStatus) Addresses() []netip.Addr { return valid(s.AssignedIP, s.AssignedIPv6) }
+
+// Addresses returns those that the pod names, IPv4 first.
+func (s PodSpec) Addresses() []netip.Addr { return valid(s.IP, s.IPv6) }
+
+func valid(addrs ...netip.Addr) []netip.Addr {
+	return slices.DeleteFunc(addrs, func(a netip.Addr) bool { return !a.IsValid() })
 }
 
 // NodeSpec places a node in the uSID block.
 type NodeSpec struct {
 	// SRv6ID is wider than the field of a SID, so that a value out of range can
 	// be seen and refused.
-	SRv6ID int `yaml:"srv6ID" help:"The node's field in its SIDs, 1 to 57343; N for the Nth node if not given."`
+	SRv6ID *int `yaml:"srv6ID" help:"The node's field in its SIDs, 1 to 57343; N for the Nth node if not given."`
+}
+
+// SRv6ID returns a node's ID as it was given, or 0 if there is none.
+func SRv6ID(node *seam.Object) int {
+	if id := seam.Spec[NodeSpec](node).SRv6ID; id != nil {
+		return *id
+	}
+	return 0
 }
 
 // NodeStatus is written by the node's agent.
 type NodeStatus struct {
-	Reason string `yaml:"reason" help:"Why the node takes no VPC pods."`
+	Reason string `yaml:"reason" help:"What is wrong with the node's srv6ID."`
 }
 
 // VRFInstanceSpec gives a VPC its argument on one node.
 type VRFInstanceSpec struct {
 	Argument int `yaml:"argument" help:"The VPC's field in the node's SIDs, 1 to 4095."`
+}
+
+// VRFInstanceStatus is written together with the spec. Older code wrote none.
+type VRFInstanceStatus struct {
+	Table uint32 `yaml:"table" help:"The VPC's routing table on the node."`
+	// A write that leaves the argument alone must not make it look younger, so
+	// it records the version and generation that the object had before.
+	ArgumentVersion    int64 `yaml:"argumentVersion" help:"The resource version at which the argument was written."`
+	ArgumentGeneration int64 `yaml:"argumentGeneration" help:"The generation for which argumentVersion holds."`
 }
 
 // InstanceName names the instance of a VPC on a node.
@@ -90,4 +119,24 @@ type AdvertisementSpec struct {
 	IP   netip.Addr `yaml:"ip" family:"4"`
 	IPv6 netip.Addr `yaml:"ipv6" family:"6"`
 	SID  netip.Addr `yaml:"sid" family:"6"`
+	// Serial is a resource version of the pod. Of two advertisements for one
+	// address, the one with the higher serial is of the later holder.
+	Serial int64 `yaml:"serial"`
 }
+
+// Addresses returns those that are advertised, IPv4 first.
+func (s AdvertisementSpec) Addresses() []netip.Addr { return valid(s.IP, s.IPv6) }
+
+// The reasons in the status of pods, VPCs and nodes.
+const (
+	UnknownVPC        = "UnknownVPC"
+	InvalidSubnets    = "InvalidSubnets"
+	AwaitingOperator  = "AwaitingOperator"
+	AddressOutsideVPC = "AddressOutsideVPC"
+	AddressInUse      = "AddressInUse"
+	SubnetExhausted   = "SubnetExhausted"
+	NoFreeArgument    = "NoFreeArgument"
+	StaleSandbox      = "StaleSandbox"
+	InvalidSRv6ID     = "InvalidSRv6ID"
+	DuplicateSRv6ID   = "DuplicateSRv6ID"
+)
