@@ -153,7 +153,9 @@ func goTestFiles(args []string) (inputs, outputs []string) {
 		return nil, nil
 	}
 	// Golden files, and the cases that property tests and fuzzing find.
-	outputs = []string{"testdata"}
+	if guest.Writable("testdata") == nil {
+		outputs = append(outputs, "testdata")
+	}
 	if _, ok := flags["artifacts"]; ok {
 		outputs = append(outputs, filepath.Join(flags["outputdir"], "_artifacts"))
 	}

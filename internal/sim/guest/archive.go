@@ -41,7 +41,7 @@ func (a *archive) add(path string, mode cpio.FileMode, size int64, content io.Re
 		return err
 	}
 	if a.size += size; a.size > maxArchive {
-		return &PathError{fmt.Errorf("carry %s: the inputs come to more than %d MiB", path, maxArchive>>20)}
+		return fmt.Errorf("carry %s: the inputs come to more than %d MiB", path, maxArchive>>20)
 	}
 	err := a.WriteHeader(&cpio.Header{Name: path[1:], Mode: mode, Size: size})
 	if err == nil && size > 0 {
@@ -91,7 +91,7 @@ func (a *archive) addTree(path string, source bool, parents ...fs.FileInfo) erro
 	case info.Mode().IsRegular():
 		return a.addFile(path, path)
 	case !info.IsDir() && len(parents) == 0:
-		return &PathError{fmt.Errorf("carry %s: not a regular file or a folder", path)}
+		return fmt.Errorf("carry %s: not a regular file or a folder", path)
 	case !info.IsDir(), slices.ContainsFunc(parents, func(p fs.FileInfo) bool { return os.SameFile(p, info) }):
 		return nil
 	}

@@ -148,10 +148,11 @@ func TestRunEndsAHungGuest(t *testing.T) {
 
 func TestRunRefusesBadPathsBeforeBooting(t *testing.T) {
 	for want, o := range map[string]Options{
-		"no-such-program":             {Program: "no-such-program"},
-		"no-such-input":               {Program: "sh", Inputs: []string{"no-such-input"}},
-		"the guest has its own /dev":  {Program: "sh", Inputs: []string{"/dev/stdin"}},
-		"the guest has its own /proc": {Program: "sh", Outputs: []string{"/"}},
+		"no-such-program":              {Program: "no-such-program"},
+		"/bin/sh/out: not a directory": {Program: "sh", Outputs: []string{"/bin/sh/out"}},
+		"no-such-input":                {Program: "sh", Inputs: []string{"no-such-input"}},
+		"the guest has its own /dev":   {Program: "sh", Inputs: []string{"/dev/stdin"}},
+		"the guest has its own /proc":  {Program: "sh", Outputs: []string{"/"}},
 	} {
 		_, err := Run(t.Context(), o)
 		assert.ErrorAs(t, err, new(*PathError))

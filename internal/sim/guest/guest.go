@@ -8,6 +8,7 @@ package guest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -102,7 +103,22 @@ func (o *Options) resolve() (err error) {
 			return &PathError{err}
 		}
 	}
+	// Finding this out after a long run would lose its results.
+	for _, output := range o.Outputs {
+		if err := Writable(output); err != nil {
+			return &PathError{fmt.Errorf("write %s: %w", output, err)}
+		}
+	}
 	return nil
+}
+
+// Writable returns nil if path can be written to or, if it is missing, created.
+func Writable(path string) error {
+	err := unix.Access(path, unix.W_OK)
+	if parent := filepath.Dir(path); errors.Is(err, unix.ENOENT) && parent != path {
+		return Writable(parent)
+	}
+	return err
 }
 
 // PathError blames a path in the Options, as opposed to the machine.

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cavaliergopher/cpio"
@@ -70,11 +71,10 @@ func (a *archive) addJob(o *Options) error {
 		a.addProgram(o.Program, o.Program),
 		a.addDir(o.Dir),
 	}
-	for _, path := range o.Inputs {
-		errs = append(errs, a.addTree(path, false))
-	}
-	for _, path := range o.Sources {
-		errs = append(errs, a.addTree(path, true))
+	for i, path := range slices.Concat(o.Inputs, o.Sources) {
+		if err := a.addTree(path, i >= len(o.Inputs)); err != nil {
+			return &PathError{err}
+		}
 	}
 	for _, path := range o.Outputs {
 		errs = append(errs, a.addDir(existingDir(path)))

@@ -21,7 +21,7 @@ const memoryMiB = 2048
 const commandLine = "console=ttyS0 quiet" +
 	// A broken kernel ends the guest at once.
 	" panic=-1 oops=panic sysctl.kernel.hung_task_panic=1" +
-	// These halve the time to boot, and to tear namespaces down.
+	// These cut the time to boot, and to tear namespaces down.
 	" mitigations=off cryptomgr.notests=1 rcupdate.rcu_expedited=1 init_on_alloc=0" +
 	// The timer check fails by chance when the host is busy.
 	" no_timer_check tsc=reliable" +
