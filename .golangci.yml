@@ -30,6 +30,9 @@ linters:
             - "${config-path}/kernel/**"
             - "${config-path}/ipam/**"
             - "!$test"
+          allow:
+            # The core of ipam, which is internal to keep its bug switches out of the API.
+            - github.com/netchurn/netchurn/internal/blocks
           deny:
             - pkg: github.com/netchurn/netchurn/internal
               desc: &leaves seam, kernel and ipam are leaves
