@@ -1,0 +1,14 @@
+// Package systems lists the built-in systems.
+package systems
+
+import (
+	"github.com/netchurn/netchurn/internal/sim/systems/ipam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// All returns the built-in systems, in the order in which their CNI plugins run.
+func All() []sim.System {
+	return []sim.System{
+		ipam.System(),
+	}
+}

@@ -1,0 +1,115 @@
+package ipam
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/blocks"
+	"github.com/netchurn/netchurn/internal/controlplane/ipam"
+	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+const operator = "operator"
+
+// findings holds the first bad grant of each kind. Grants are judged as they
+// are written, because the block may be given back before the step ends.
+type findings struct {
+	twice, outside error
+}
+
+func uniqueBlocks(w sim.World) error  { return sim.State[findings](w).twice }
+func grantedInPool(w sim.World) error { return sim.State[findings](w).outside }
+
+func observe(w sim.World, _ string, e seam.Event) {
+	if e.New == nil || e.New.Kind != seam.KindNode {
+		return
+	}
+	found, before := sim.State[findings](w), seam.Status[ipam.NodeStatus](e.Old).Blocks
+	for g := range grantsOf(e.New) {
+		if before.Has(g.pool, g.block) {
+			continue
+		}
+		if found.twice == nil {
+			found.twice = heldElsewhere(w, g)
+		}
+		if found.outside == nil && w.Informed(operator, ipam.KindPool) {
+			found.outside = outsidePool(w, g)
+		}
+	}
+}
+
+func heldElsewhere(w sim.World, g grant) error {
+	for other := range grantsOf(w.List(seam.KindNode)...) {
+		if other != g && other.block.Overlaps(g.block) {
+			return fmt.Errorf("node/%s was granted %s of pool/%s, while node/%s holds %s of pool/%s",
+				g.node, g.block, g.pool, other.node, other.block, other.pool)
+		}
+	}
+	return nil
+}
+
+// outsidePool lets the accepted version serve after a refusal, even one whose
+// cause has just gone: the operator may not have heard of that.
+func outsidePool(w sim.World, g grant) error {
+	pool := w.Get(ipam.KindPool, g.pool)
+	if seam.Status[ipam.PoolStatus](pool).Reason != "" && accepted(pool).covers(g.block) {
+		return nil
+	}
+	if spec, err := seam.Spec[ipam.PoolSpec](pool).Parse(); err == nil && version(spec).covers(g.block) {
+		return nil
+	}
+	return fmt.Errorf("node/%s was granted %s, which pool/%s does not cover", g.node, g.block, g.pool)
+}
+
+// noStrayRows holds every row of local_pods to a running pod with that address and link.
+func noStrayRows(w sim.World) error {
+	pods := clusterPods(w)
+	for _, node := range w.Nodes() {
+		rows, err := datapath.LocalPods.On(node).List()
+		if err != nil {
+			return fmt.Errorf("list %s of node/%s: %w", datapath.LocalPods, node.Name(), err)
+		}
+		for _, row := range rows {
+			if !slices.ContainsFunc(pods[node.Name()], func(pod *sim.Pod) bool {
+				return pod.Running && pod.Sandbox == row.Value.Link && (pod.IP == row.Key.IP || pod.IPv6 == row.Key.IP)
+			}) {
+				return &sim.AtRow{Node: node.Name(), Table: string(datapath.LocalPods), Key: row.Key.String(), Problem: "belongs to no running pod"}
+			}
+		}
+	}
+	return nil
+}
+
+// noSpareBlocks finds an empty block that its node could do without.
+func noSpareBlocks(w sim.World) error {
+	pods, versions := clusterPods(w), map[string]version{}
+	for _, pool := range w.List(ipam.KindPool) {
+		versions[pool.Name] = serving(w, pool.Name)
+	}
+	for g := range grantsOf(w.List(seam.KindNode)...) {
+		if residents(pods[g.node], g.block) > 0 {
+			continue
+		}
+		v := versions[g.pool]
+		u := usageOf(w.Get(seam.KindNode, g.node), pods[g.node], g.pool, v, blocks.FamilyOf(g.block.Addr()))
+		if !v.covers(g.block) || u.free-blocks.Usable(g.block) >= headroom(pods[g.node], g.pool) {
+			return fmt.Errorf("node/%s keeps %s of pool/%s, which is empty and not needed", g.node, g.block, g.pool)
+		}
+	}
+	return nil
+}
+
+// headroom is how many free addresses of the pool a node has reason to keep.
+func headroom(pods []*sim.Pod, pool string) (n int) {
+	if pool == ipam.DefaultPool {
+		n = ipam.DefaultBuffer
+	}
+	for _, pod := range pods {
+		if !pod.Running && ipam.PoolOf(pod.Object) == pool {
+			n++
+		}
+	}
+	return n
+}
