@@ -3,6 +3,7 @@ package systems
 
 import (
 	"github.com/netchurn/netchurn/internal/sim/systems/ipam"
+	"github.com/netchurn/netchurn/internal/sim/systems/srv6"
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -10,5 +11,6 @@ import (
 func All() []sim.System {
 	return []sim.System{
 		ipam.System(),
+		srv6.System(),
 	}
 }

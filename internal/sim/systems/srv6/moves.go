@@ -1,0 +1,197 @@
+package srv6
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/netchurn/netchurn/internal/controlplane/srv6/api"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+func generate(g sim.Gen) string {
+	return sim.Pick(g, "", "", "limits: {arguments: 1}", "limits: {arguments: 2}")
+}
+
+func moves() []sim.Move {
+	return []sim.Move{
+		{Name: "vpc-pod", Weight: 10, Make: createPod},
+		{Name: "vpc-pods-together", Weight: 5, Make: createPodsTogether},
+		{Name: "vpc-pod-fault", Weight: 4, Make: createPodWithFault},
+		{Name: "vpc-pod-replace", Weight: 5, Make: replacePod},
+		{Name: "vpc-send", Weight: 4, Make: sendToAddress},
+		{Name: "vpc-change", Weight: 2, Make: changeVPC},
+		{Name: "srv6-id", Weight: 2, Make: changeID},
+		{Name: "vrfinstance", Weight: 2, Make: writeInstance},
+		{Name: "vpc-cni", Weight: 2, Make: repeatCNI},
+		{Name: "srv6-tamper", Weight: 2, Make: tamper},
+	}
+}
+
+func step(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
+
+func vpcName(g sim.Gen) string { return sim.Pick(g, "red", "red", "blue", "blue", "green") }
+
+// subnets overlap between VPCs, and with the cluster network. One holds a single pod.
+func subnets(g sim.Gen) string {
+	const dual = `[10.1.0.0/24, "fd01::/64"]`
+	return sim.Pick(g, dual, dual, dual, "[10.1.0.0/24]", "[10.1.0.0/24]", "[10.0.0.0/24]", `["fd01::/64"]`, "[10.1.0.0/30]")
+}
+
+// needVPC creates the VPC if it is missing, except now and then.
+func needVPC(g sim.Gen, name string) []string {
+	if g.World.Get(api.KindVPC, name) != nil || g.Rand.IntN(12) == 0 {
+		return nil
+	}
+	return step("create: vpc/%s, subnets: %s", name, subnets(g))
+}
+
+func podStep(g sim.Gen, name, node, vpc string) string {
+	return fmt.Sprintf("create: pod/%s, node: %s, vpc: %s", name, node, vpc) +
+		sim.Pick(g, "", "", "", "", ", ip: 10.1.0.2", ", ip: 10.1.0.3") + sim.Pick(g, "", "", "", ", interface: tap")
+}
+
+// vpcPod picks a running VPC pod, or returns nil.
+func vpcPod(g sim.Gen) *sim.Pod {
+	pods := slices.DeleteFunc(slices.Clone(g.World.Pods()), func(p *sim.Pod) bool { return !p.Running || vpcOf(p) == "" })
+	return sim.Pick(g, pods...)
+}
+
+// place picks a node and a VPC, often those of a pod that is there already.
+func place(g sim.Gen) (node, vpc string) {
+	node, vpc = g.Node(), vpcName(g)
+	if pod := vpcPod(g); pod != nil && node != "" {
+		node, vpc = sim.Pick(g, node, pod.Node), sim.Pick(g, vpc, vpcOf(pod))
+	}
+	return node, vpc
+}
+
+func createPod(g sim.Gen) []string {
+	name := g.FreePod()
+	node, vpc := place(g)
+	if name == "" || node == "" {
+		return nil
+	}
+	return append(needVPC(g, vpc), podStep(g, name, node, vpc))
+}
+
+func createPodsTogether(g sim.Gen) (steps []string) {
+	node := g.Node()
+	var names, vpcs, pods []string
+	for range 2 + g.Rand.IntN(2) {
+		name, vpc := g.FreePod(), vpcName(g)
+		if node == "" || name == "" || slices.Contains(names, name) {
+			continue
+		}
+		if !slices.Contains(vpcs, vpc) {
+			steps = append(steps, needVPC(g, vpc)...)
+		}
+		names, vpcs, pods = append(names, name), append(vpcs, vpc), append(pods, "{"+podStep(g, name, node, vpc)+"}")
+	}
+	if len(pods) < 2 {
+		return nil
+	}
+	return append(steps, "together: ["+strings.Join(pods, ", ")+"]")
+}
+
+// createPodWithFault has one of the writes of an ADD go wrong.
+func createPodWithFault(g sim.Gen) []string {
+	name := g.FreePod()
+	node, vpc := place(g)
+	if name == "" || node == "" {
+		return nil
+	}
+	write := sim.Pick(g, "api/vrfinstance", "api/advertisement", "api/pod", "table/vrf_table", "table/vrf_links", "table/routes")
+	fault := sim.Pick(g, "crash: cni/%s, write: %s", "pause: cni/%s, write: %s",
+		"fail: cni/%s, write: %s, error: timeout", "fail: cni/%s, write: %s, error: lost-reply")
+	return append(needVPC(g, vpc), fmt.Sprintf(fault, name, write), podStep(g, name, node, vpc))
+}
+
+// replacePod hands a pod's place, and often its name and address, to another.
+func replacePod(g sim.Gen) []string {
+	old := vpcPod(g)
+	if old == nil || g.Node() == "" || len(old.Object.Finalizers) > 0 {
+		return nil
+	}
+	vpc := vpcName(g)
+	steps := append(needVPC(g, vpc), "delete: pod/"+old.Name)
+	return append(steps, podStep(g, old.Name, sim.Pick(g, old.Node, old.Node, g.Node()), vpc))
+}
+
+// sendToAddress sends to an address that may be anybody's, or nobody's any more.
+func sendToAddress(g sim.Gen) []string {
+	pod := vpcPod(g)
+	switch {
+	case pod == nil:
+		return nil
+	case pod.IP.IsValid():
+		return step("send: pod/%s, to: %s", pod.Name, sim.Pick(g, "10.1.0.2", "10.1.0.3", "10.1.0.4", "10.0.0.2"))
+	default:
+		return step("send: pod/%s, to: %q, family: 6", pod.Name, sim.Pick(g, "fd01::2", "fd01::3"))
+	}
+}
+
+func changeVPC(g sim.Gen) []string {
+	name := vpcName(g)
+	if g.World.Get(api.KindVPC, name) == nil {
+		return needVPC(g, name)
+	}
+	if g.Rand.IntN(2) == 0 {
+		return step("delete: vpc/%s", name)
+	}
+	return step("update: vpc/%s, subnets: %s", name, sim.Pick(g, subnets(g), subnets(g), "[10.1.0.1/24]"))
+}
+
+func changeID(g sim.Gen) []string {
+	node := g.Node()
+	if node == "" {
+		return nil
+	}
+	return step("update: node/%s, srv6ID: %d", node, sim.Pick(g, 1, 2, 20, 21, 22, 0xDFFF, 0, 0xE000, 65537, 65556))
+}
+
+// writeInstance plays older code, whose arguments may be anything.
+func writeInstance(g sim.Gen) []string {
+	node, vpc := place(g)
+	if node == "" {
+		return nil
+	}
+	name, argument := api.InstanceName(node, vpc), sim.Pick(g, 0, 4096, 65537, 1, 2, 4095)
+	switch {
+	case g.World.Get(api.KindVRFInstance, name) == nil:
+		return step("create: vrfinstance/%s, argument: %d", name, argument)
+	case g.Rand.IntN(4) == 0:
+		return step("delete: vrfinstance/%s", name)
+	default:
+		return step("update: vrfinstance/%s, argument: %d", name, argument)
+	}
+}
+
+func repeatCNI(g sim.Gen) []string {
+	pod := vpcPod(g)
+	if pod == nil {
+		return nil
+	}
+	calls := []string{"ADD", "CHECK"}
+	if !strings.HasSuffix(pod.Sandbox, ".1") {
+		calls = append(calls, "DEL, sandbox: previous", "ADD, sandbox: previous")
+	}
+	return step("cni: pod/%s, command: %s", pod.Name, sim.Pick(g, calls...))
+}
+
+// tamper removes rows, or adds some that lead nowhere. A row that is made to lead
+// to another tenant would break isolation under any control plane.
+func tamper(g sim.Gen) []string {
+	node, _ := place(g)
+	if g.World.Get(seam.KindNode, node) == nil {
+		return nil
+	}
+	in := fmt.Sprintf("block: %q", block)
+	return step("tamper: node/%s, table: %s", node, sim.Pick(g,
+		"locator_table, clear: true", "function_table, clear: true", "vrf_table, clear: true", "remote_sids, clear: true",
+		"locator_table, put: {"+in+", node: 99}",
+		"vrf_table, put: {"+in+", argument: 1, table: 1999, tag: 999999}",
+		"vrf_table, put: {"+in+", argument: 9, table: 1999, tag: 999999}",
+		`remote_sids, put: {tag: 999999, ip: 10.1.0.2, sid: "2001:db8:ff01:63:e001::"}`))
+}
