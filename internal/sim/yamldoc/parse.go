@@ -8,7 +8,8 @@ import (
 
 // Parse returns a value for each document that is not empty. It is an error if
 // there is none. Beyond YAML, ${i} and IPv6 addresses need no quotes anywhere.
-// A tab counts as a space, even within quotes, where \t gives a real one.
+// Blanks at the end of a line never count, and a tab counts as a space, even
+// within quotes, where \t gives a real one.
 func Parse(file string, data []byte) ([]*Value, error) {
 	src, err := prepare(file, data)
 	if err != nil {

@@ -70,6 +70,7 @@ var badFiles = []struct{ text, want string }{
 	{"a: 'x", "f:1:4: this quote is never closed"},
 	{"a: 1\n b: 2", "f:2:3: this key continues the text on line 1"},
 	{"a:\n    b: 1\n  c: 2", `f:3:3: unexpected "c"; check the indentation`},
+	{"- a: 1\n    - b: 2\n", "check the indentation"},
 	{"a: b: c", `f:1:4: a value that contains ": " needs quotes`},
 	{"a: - b", `f:1:4: a list with "-" starts on the line after`},
 	{"a: [1]]", `f:1:7: unexpected "]"`},

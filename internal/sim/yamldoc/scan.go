@@ -51,9 +51,8 @@ func scan(file string, src source) ([]lexeme, error) {
 		if l.first && flow == 0 && !blockText && src.tabbed[l.pos.Line] {
 			return nil, Pos{file, l.pos.Line, 1}.Errorf("the line is indented with a tab; YAML needs spaces")
 		}
-		// The scanner would let the missing comma in {a: 1 b: 2} pass.
-		if flow > 0 && l.typ == token.StringType && strings.Contains(t.Value+" ", ": ") {
-			return nil, l.pos.Errorf(`a "," or "}" is missing in %s, or it needs quotes`, quoteShort(l.text))
+		if l.typ == token.StringType && !blockText && strings.Contains(t.Value+" ", ": ") {
+			return nil, swallowedKey(l, flow > 0)
 		}
 		switch l.typ {
 		case token.SequenceStartType, token.MappingStartType:
@@ -63,13 +62,22 @@ func scan(file string, src source) ([]lexeme, error) {
 		case token.TagType:
 			tags++ // The scanner loses a column at each.
 		case token.NullType, token.BoolType, token.IntegerType, token.BinaryIntegerType, token.OctetIntegerType,
-			token.HexIntegerType, token.FloatType, token.InfinityType, token.NanType, token.MergeKeyType:
+			token.HexIntegerType, token.FloatType, token.InfinityType, token.NanType:
 			l.typ = token.StringType
 		default:
 		}
 		out, previous = append(out, l), l
 	}
 	return append(out, lexeme{typ: token.DocumentEndType, pos: previous.pos, first: true}), nil
+}
+
+// swallowedKey is the error for unquoted text that has run over a key, which the
+// scanner lets pass.
+func swallowedKey(l lexeme, inFlow bool) error {
+	if inFlow {
+		return l.pos.Errorf(`a "," or "}" is missing in %s, or it needs quotes`, quoteShort(l.text))
+	}
+	return l.pos.Errorf("the text %s runs on into the next line; check the indentation", quoteShort(l.text))
 }
 
 func tokenize(file, text string) (tokens token.Tokens, err error) {

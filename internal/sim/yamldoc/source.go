@@ -117,7 +117,7 @@ func checkCharacters(line string, at Pos) error {
 		switch {
 		case r == utf8.RuneError && !strings.HasPrefix(line[i:], string(utf8.RuneError)):
 			return at.Errorf("byte 0x%02x is not valid UTF-8; save the file as UTF-8", line[i])
-		case r != '\t' && unicode.IsControl(r), strings.ContainsRune(maskedColon+maskedOpen+maskedClose, r):
+		case r != '\t' && unicode.IsControl(r), strings.ContainsRune(maskedColon+maskedOpen+maskedClose+maskedLess, r):
 			return at.Errorf("character %U is not allowed in YAML", r)
 		case blanks > MaxBlanks:
 			return at.Errorf("more than %d blanks in a row", MaxBlanks)
@@ -132,16 +132,19 @@ const (
 	maskedColon = "\ufdd0"
 	maskedOpen  = "\ufdd1"
 	maskedClose = "\ufdd2"
+	maskedLess  = "\ufdd3"
 )
 
 var (
 	variable = regexp.MustCompile(`\$\{(\w+)\}`)
-	unmasker = strings.NewReplacer(maskedColon, ":", maskedOpen, "{", maskedClose, "}")
+	unmasker = strings.NewReplacer(maskedColon, ":", maskedOpen, "{", maskedClose, "}", maskedLess, "<")
 )
 
 // mask hides the braces of ${i} and the colons of IPv6 addresses, which YAML
 // would take for structure in "{a: p${i}}" and "a: fd00::".
 func mask(line string) string {
+	// The scanner takes quadratic time on a run of these.
+	line = strings.ReplaceAll(line, "<", maskedLess)
 	if strings.Contains(line, "${") {
 		line = variable.ReplaceAllString(line, "$$"+maskedOpen+"${1}"+maskedClose)
 	}
@@ -168,6 +171,6 @@ func mask(line string) string {
 // needs no space after one.
 func endsKey(before, after string) bool {
 	before = strings.TrimRight(before, " ")
-	return after == "" || strings.Contains(` ,[]{}`, after[:1]) ||
+	return after == "" || strings.ContainsAny(after[:1], ` ,[]{}`) ||
 		strings.HasSuffix(before, `"`) || strings.HasSuffix(before, `'`)
 }
