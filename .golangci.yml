@@ -120,6 +120,9 @@ linters:
       disabled-checks:
         - ifElseChain
 
+    misspell:
+      ignore-rules: [ect] # ECN-capable transport
+
     nolintlint:
       require-explanation: true
       require-specific: true
