@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
+/* Packets that the kernel drops in one of the cluster's namespaces. */
+#pragma once
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
+
+#include "probe_frame.h"
+
+#define AF_NETLINK 16
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct net {
+	__u64 net_cookie;
+};
+
+typedef struct {
+	struct net *net;
+} possible_net_t;
+
+struct net_device {
+	int ifindex;
+	possible_net_t nd_net;
+};
+
+struct sock_common {
+	unsigned short skc_family;
+	possible_net_t skc_net;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+};
+
+struct sk_buff {
+	struct net_device *dev;
+	struct sock *sk;
+	__be16 protocol;
+	__u16 network_header;
+	unsigned char *head;
+};
+#pragma clang attribute pop
+
+struct freed_event {
+	struct probe_header header;
+	__u32 reason;
+	__u32 ifindex;
+	__u32 ethertype;
+	__u8 packet[68]; /* enough to tell noise and ICMP errors from a probe */
+};
+
+/* A namespace's cookie, to its place. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 16);
+	__type(key, __u64);
+	__type(value, __u32);
+} places SEC(".maps");
+
+static __always_inline void record_freed(struct sk_buff *skb, __u32 reason)
+{
+	struct probe_state *state = probe_state();
+	struct freed_event event = {};
+	struct net_device *dev;
+	__u64 cookie;
+	__u32 *place;
+
+	if (!state || !state->armed)
+		return;
+	dev = BPF_CORE_READ(skb, dev);
+	if (dev)
+		cookie = BPF_CORE_READ(dev, nd_net.net, net_cookie);
+	else if (BPF_CORE_READ(skb, sk, __sk_common.skc_family) == AF_NETLINK)
+		return;
+	else
+		cookie = BPF_CORE_READ(skb, sk, __sk_common.skc_net.net, net_cookie);
+	place = bpf_map_lookup_elem(&places, &cookie);
+	if (!place)
+		return;
+
+	event.header.source = *place;
+	event.header.kind = PROBE_FREED;
+	event.reason = reason;
+	event.ifindex = BPF_CORE_READ(dev, ifindex);
+	event.ethertype = bpf_ntohs(BPF_CORE_READ(skb, protocol));
+	bpf_probe_read_kernel(event.packet, sizeof(event.packet),
+			      BPF_CORE_READ(skb, head) + BPF_CORE_READ(skb, network_header));
+	emit(state, &event, sizeof(event));
+}

@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// ExplainLimit adds the remedy to an error that means a limit of this process
+// or machine is used up. It returns any other error as it is.
+func ExplainLimit(err error) error {
+	var errno unix.Errno
+	var explained *limitError
+	if !errors.As(err, &errno) || errors.As(err, &explained) {
+		return err
+	}
+	switch errno {
+	case unix.EMFILE:
+		return &limitError{err, "out of descriptors: raise the hard limit with ulimit -Hn"}
+	case unix.ENFILE:
+		return &limitError{err, "the machine is out of descriptors: raise the sysctl fs.file-max"}
+	case unix.ENOBUFS:
+		return &limitError{err, "the neighbour table may be full: raise the sysctls net.ipv4.neigh.default.gc_thresh3 and net.ipv6.neigh.default.gc_thresh3"}
+	case unix.ENOMEM:
+		return &limitError{err, "out of kernel memory: raise ulimit -l, or the cgroup's memory.max"}
+	}
+	return err
+}
+
+type limitError struct {
+	err    error
+	remedy string
+}
+
+func (e *limitError) Error() string { return fmt.Sprintf("%v (%s)", e.err, e.remedy) }
+func (e *limitError) Unwrap() error { return e.err }
+
+func raiseDescriptorLimit() error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return fmt.Errorf("read the descriptor limit: %w", err)
+	}
+	limit.Cur = limit.Max
+	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return fmt.Errorf("raise the descriptor limit: %w", err)
+	}
+	return nil
+}
