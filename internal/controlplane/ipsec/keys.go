@@ -1,0 +1,56 @@
+package ipsec
+
+import (
+	"crypto/hkdf"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+
+	"github.com/netchurn/netchurn/internal/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/wire"
+	"github.com/netchurn/netchurn/seam"
+)
+
+const aesKeyLen = 16
+
+// keyring is the generations that should have states, oldest first.
+type keyring struct {
+	uid         string
+	generations []Generation
+}
+
+func keyringOf(key *seam.Object) keyring {
+	ring := keyring{uid: uidOf(key)}
+	for _, g := range seam.Status[KeyStatus](key).Generations {
+		if !g.Retired {
+			ring.generations = append(ring.generations, g)
+		}
+	}
+	return ring
+}
+
+func (k keyring) numbers() []int64 {
+	numbers := make([]int64, len(k.generations))
+	for i, g := range k.generations {
+		numbers[i] = g.Number
+	}
+	return numbers
+}
+
+// end is one end of a tunnel.
+type end struct {
+	uid   string
+	epoch int64
+	ip    netip.Addr
+}
+
+// state derives one direction of a tunnel. Both ends come to the same key.
+func (k keyring) state(g Generation, from, to end, reqID uint32) (xfrm.State, error) {
+	info := fmt.Sprintf("generation %d from %q epoch %d to %q epoch %d", g.Number, from.uid, from.epoch, to.uid, to.epoch)
+	material, err := hkdf.Key(sha256.New, []byte(g.Secret), []byte(k.uid), info, aesKeyLen+wire.ESPSaltLen)
+	if err != nil {
+		return xfrm.State{}, fmt.Errorf("derive a key: %w", err)
+	}
+	return xfrm.State{Src: from.ip, Dst: to.ip, ReqID: reqID, Key: hex.EncodeToString(material)}, nil
+}
