@@ -3,14 +3,19 @@ package systems
 
 import (
 	"github.com/netchurn/netchurn/internal/sim/systems/ipam"
+	"github.com/netchurn/netchurn/internal/sim/systems/ipsec"
 	"github.com/netchurn/netchurn/internal/sim/systems/srv6"
 	"github.com/netchurn/netchurn/sim"
 )
 
 // All returns the built-in systems, in the order in which their CNI plugins run.
-func All() []sim.System {
+func All() []sim.System { return With(ipsec.Options{}) }
+
+// With is All, with a choice of ESP engine.
+func With(esp ipsec.Options) []sim.System {
 	return []sim.System{
 		ipam.System(),
+		ipsec.System(esp),
 		srv6.System(),
 	}
 }

@@ -1,0 +1,102 @@
+package ipsec
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/netchurn/netchurn/internal/controlplane/ipsec"
+	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+func invariants() []sim.Invariant {
+	return []sim.Invariant{
+		{Name: "unique-node-id", When: sim.AfterStep, Check: checkUniqueIDs},
+		{Name: "no-plaintext", When: sim.EveryProbe, Check: checkNoPlaintext},
+		{Name: "no-leaks", When: sim.Converged, Check: checkNoLeaks},
+	}
+}
+
+// checked is what unique-node-id has already seen.
+type checked struct {
+	// moves counts the changes to nodes' addresses.
+	moves int64
+	nodes map[string]checkedNode
+}
+
+type checkedNode struct {
+	moves, table int64
+}
+
+func observe(w sim.World, _ string, e seam.Event) {
+	if e.Latest().Kind == seam.KindNode && seam.Spec[seam.NodeSpec](e.Old) != seam.Spec[seam.NodeSpec](e.New) {
+		sim.State[checked](w).moves++
+	}
+}
+
+// holders maps each node address to the nodes that have it.
+func holders(w sim.World) map[netip.Addr][]string {
+	holders := map[netip.Addr][]string{}
+	for _, node := range w.List(seam.KindNode) {
+		for _, addr := range ipsec.AddressesOf(node) {
+			holders[addr] = append(holders[addr], node.Name)
+		}
+	}
+	return holders
+}
+
+// checkRows blames the first row of a table for which problem says something.
+func checkRows[K seam.Key[K], V any](node sim.Node, table seam.TableName[K, V], problem func(K, V) string) error {
+	rows, err := table.On(node).List()
+	if err != nil {
+		return fmt.Errorf("list %s on node/%s: %w", table, node.Name(), err)
+	}
+	for _, row := range rows {
+		if text := problem(row.Key, row.Value); text != "" {
+			return &sim.AtRow{Node: node.Name(), Table: string(table), Key: row.Key.String(), Problem: text}
+		}
+	}
+	return nil
+}
+
+func checkUniqueIDs(w sim.World) error {
+	state := sim.State[checked](w)
+	if state.nodes == nil {
+		state.nodes = map[string]checkedNode{}
+	}
+	var truth map[netip.Addr][]string
+	for _, node := range w.Nodes() {
+		now := checkedNode{state.moves, node.Version(string(datapath.NodeIDs))}
+		if state.nodes[node.Name()] == now || node.Tampered() || !w.CaughtUp("agent/"+node.Name()) {
+			continue
+		}
+		if truth == nil {
+			truth = holders(w)
+		}
+		if err := uniqueIDsOn(node, truth); err != nil {
+			return err
+		}
+		state.nodes[node.Name()] = now
+	}
+	return nil
+}
+
+func uniqueIDsOn(node sim.Node, truth map[netip.Addr][]string) error {
+	ids, owners := map[string]uint16{}, map[uint16]string{}
+	return checkRows(node, datapath.NodeIDs, func(key datapath.AddrKey, row datapath.NodeID) string {
+		names := truth[key.IP]
+		if len(names) != 1 || names[0] == node.Name() {
+			return ""
+		}
+		peer := names[0]
+		if id, ok := ids[peer]; ok && id != row.ID {
+			return fmt.Sprintf("gives node/%s ID %d as well as ID %d", peer, row.ID, id)
+		}
+		if owner, ok := owners[row.ID]; ok && owner != peer {
+			return fmt.Sprintf("gives node/%s ID %d, which node/%s has too", peer, row.ID, owner)
+		}
+		ids[peer], owners[row.ID] = row.ID, peer
+		return ""
+	})
+}
