@@ -73,7 +73,7 @@ func accept(key *seam.Object, generations []Generation) KeyStatus {
 	case spec.Secret == "":
 		status.Reason = ReasonEmptySecret
 	case holder < 0:
-		status.Generations = append(generations, Generation{Number: key.Generation, SPI: uint8(spec.SPI), Secret: spec.Secret})
+		status.Generations = append(status.Generations, Generation{Number: key.Generation, SPI: uint8(spec.SPI), Secret: spec.Secret})
 	case holder < len(generations)-1 || generations[holder].Secret != spec.Secret:
 		status.Reason = ReasonSPIInUse
 	}

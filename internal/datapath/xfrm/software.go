@@ -1,12 +1,10 @@
 package xfrm
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
-	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/internal/wire"
@@ -86,13 +84,7 @@ func (s *software) output(mark datapath.Mark, inner packet, hop kernel.Hop, note
 	}
 	hop.Detail = fmt.Sprintf("SPI %d to %s", key.SPI, state.Dst)
 	note(hop)
-	err = s.tap.send(s.sealed.Bytes())
-	if errors.Is(err, unix.ENETUNREACH) {
-		// The kernel finds this out when it looks for the tunnel's route.
-		note(kernel.Hop{Place: hop.Place, Point: hop.Point, Dropped: OutNoStates})
-		return nil
-	}
-	return err
+	return s.tap.send(s.sealed.Bytes())
 }
 
 func (s *software) input(mark datapath.Mark, outer packet, hop kernel.Hop, note func(kernel.Hop)) error {
