@@ -7,6 +7,7 @@
 #include "cluster.h"
 #include "decap.h"
 #include "encap.h"
+#include "nat.h"
 
 #define ICMPV6_FIRST_ND 133 /* router solicitation */
 #define ICMPV6_LAST_ND 137 /* redirect */
@@ -41,8 +42,7 @@ GLOBAL outcome tenant_egress(struct __sk_buff *skb, const struct packet *p, cons
 	if (!addr_equal(&p->src, p->ipv6 ? &from->ipv6 : &from->ipv4) || !(p->src.halves[0] | p->src.halves[1]))
 		return DROP(SPOOFED_SOURCE);
 	next_hop = p->dst;
-	/* HOOK for the router: change next_hop, or return a drop or NAT's outcome. */
-	return tenant_forward(skb, p, from, &next_hop);
+	return port_egress(skb, p, &next_hop) ?: tenant_forward(skb, p, from, &next_hop);
 }
 
 static __always_inline outcome pod_outcome(struct __sk_buff *skb)
@@ -86,10 +86,9 @@ static __always_inline outcome uplink_outcome(struct __sk_buff *skb)
 	 * the namespace. */
 	if ((skb->mark & MARK_DIRECTION) == MARK_DECRYPT)
 		return decrypted_ingress(skb, &p);
-	result = srv6_ingress(skb, &p);
+	result = srv6_ingress(skb, &p) ?: nat_ingress(skb, &p);
 	if (result)
 		return result;
-	/* HOOK for NAT: return its outcome for a packet to an external address. */
 	result = cluster_ingress(skb, &p);
 	return result == ACTION_PASS && is_noise(skb, &p) ? ACTION_IGNORE : result;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "icmp.h"
+#include "router.h"
 #include "sid.h"
 #include "tenant.h"
 
@@ -85,6 +86,7 @@ GLOBAL outcome decapsulate(struct __sk_buff *skb, const struct packet *outer, __
 
 	query = (struct tenant_query){ .dst = inner.dst, .tag = vrf->tag, .table = vrf->table };
 	query.length = wire_length(skb, offset, &inner);
+	route_inbound(vrf->tag, &inner, &query.dst);
 	refusal = find_tenant_route(skb, &query, &route);
 	if (refusal)
 		return refusal;

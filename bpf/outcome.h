@@ -18,6 +18,12 @@ enum drop_reason {
 	DROP_ECN_VIOLATION,
 	DROP_NO_ROUTE,
 	DROP_TOO_BIG,
+	DROP_ROUTER_DROP,
+	DROP_NO_NAT_RULE,
+	DROP_NO_NAT_FLOW,
+	DROP_SNAT_EXHAUSTED,
+	DROP_NAT_UNSUPPORTED,
+	DROP_FLOW_TABLE_FULL,
 };
 
 enum action {
@@ -40,6 +46,8 @@ enum action {
 	ACTION_FORWARD,
 	ACTION_ENCAPSULATE,
 	ACTION_DECAPSULATE,
+	ACTION_TRANSLATE_OUT,
+	ACTION_TRANSLATE_IN,
 };
 
 /* An outcome is an action, with any drop reason in its second byte. It is an

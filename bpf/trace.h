@@ -30,6 +30,9 @@ enum table {
 	TABLE_REMOTE_SIDS,
 	TABLE_ROUTES,
 	TABLE_NEIGHBORS,
+	TABLE_PORTS,
+	TABLE_ROUTER,
+	TABLE_NAT,
 };
 
 /* Each table's key is some of an address and a number: see report.go. */

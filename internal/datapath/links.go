@@ -15,7 +15,7 @@ import (
 // links by ifindex, and the interface of a link that has gone will serve another
 // sandbox, so the link's rows are bound to its interface afresh, or to none.
 func (n *Node) Relink(link string) error {
-	err := errors.Join(n.relinkLocalPods(func(name string) bool { return name == link }), n.vrfLinks.relink(link))
+	err := errors.Join(n.relinkLocalPods(func(name string) bool { return name == link }), n.vrfLinks.relink(link), n.ports.relink(link))
 	if err != nil {
 		return fmt.Errorf("bind the rows of link %s: %w", link, err)
 	}
@@ -77,11 +77,11 @@ func (t *vrfLinkTable) Put(key kernel.LinkKey, value VRFLink) error {
 	if err := t.mapTable.Put(key, value); err != nil {
 		return err
 	}
-	return t.rowError("put", key, t.relink(key.Name))
+	return t.rowError("put", key, errors.Join(t.relink(key.Name), t.node.ports.relink(key.Name)))
 }
 
 func (t *vrfLinkTable) Delete(key kernel.LinkKey) error {
-	if err := t.unbind(key.Name); err != nil {
+	if err := errors.Join(t.unbind(key.Name), t.node.ports.relink(key.Name)); err != nil {
 		return t.rowError("delete", key, err)
 	}
 	return t.mapTable.Delete(key)

@@ -158,8 +158,12 @@ func (t *mapTable[K, V, MK, MV]) List() ([]seam.Row[K, V], error) {
 }
 
 func (t *mapTable[K, V, MK, MV]) rowError(operation string, key K, err error) error {
+	return rowError(operation, t.name, key, err)
+}
+
+func rowError[K seam.Key[K], V any](operation string, table seam.TableName[K, V], key K, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s %s[%s]: %w", operation, string(t.name), key, err)
+	return fmt.Errorf("%s %s[%s]: %w", operation, string(table), key, err)
 }

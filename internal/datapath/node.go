@@ -24,6 +24,7 @@ const PinFolder = "datapath"
 type Node struct {
 	clusterTables
 	srv6Tables
+	gatewayTables
 
 	machine  kernel.Machine
 	objects  bpf.DatapathObjects
@@ -48,6 +49,7 @@ func Load(m kernel.Machine) (*Node, error) {
 	}
 	n.openClusterTables()
 	n.openSRv6Tables()
+	n.openGatewayTables()
 	if err := n.start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the datapath: %w", err), n.Close())
 	}
@@ -87,7 +89,7 @@ func (n *Node) start() error {
 	settings := n.settings
 	settings.Source = n.machine.Tracing().Source
 	settings.Uplink, settings.UplinkMtu, settings.ToGateway = uint32(uplink.Index), kernel.UplinkMTU, toPeer(uplink)
-	if err := errors.Join(n.writeSettings(settings), n.relinkAll()); err != nil {
+	if err := errors.Join(n.writeSettings(settings), n.relinkAll(), n.adoptPorts()); err != nil {
 		return err
 	}
 	return errors.Join(

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
+	"strings"
 
 	bpf "github.com/netchurn/netchurn/internal/bpf/datapath"
 	"github.com/netchurn/netchurn/internal/datapath/sid"
@@ -42,10 +43,19 @@ func (n *Node) detail(report *bpf.DatapathReport) string {
 		return fmt.Sprint("to node ", fromAddr(&report.NextHop))
 	case bpf.DatapathActionACTION_ENCAPSULATE:
 		return fmt.Sprint("encapsulated to ", fromAddr(&report.NextHop))
+	case bpf.DatapathActionACTION_TRANSLATE_OUT:
+		return fmt.Sprint(translated, "to ", fromAddr(&report.NextHop))
+	case bpf.DatapathActionACTION_TRANSLATE_IN:
+		return translated + "for link " + n.linkName(uint64(report.Ifindex))
 	default:
 		return ""
 	}
 }
+
+const translated = "translated "
+
+// Translated reports whether NAT rewrote the packet at this hop.
+func Translated(hop kernel.Hop) bool { return strings.HasPrefix(hop.Detail, translated) }
 
 func (n *Node) linkName(ifindex uint64) string {
 	name, _ := n.machine.Link(int(ifindex))
@@ -74,6 +84,8 @@ func (n *Node) rowKey(row *bpf.DatapathRowRef) string {
 		return kernel.RouteKey{Table: uint32(row.Number), To: netip.PrefixFrom(addr, addr.BitLen())}.String()
 	case bpf.DatapathTableTABLE_NEIGHBORS:
 		return kernel.NeighborKey{Link: n.linkName(row.Number), IP: addr}.String()
+	case bpf.DatapathTableTABLE_PORTS:
+		return n.names.byID[uint32(row.Number)]
 	default:
 		return ""
 	}

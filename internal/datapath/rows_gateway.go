@@ -25,6 +25,9 @@ const (
 // FlowIdle is how long a flow lasts without a packet in either direction.
 const FlowIdle = 60 * time.Second
 
+// MaxFlows is how many flows a node holds, those that wait for a sweep included.
+const MaxFlows = 8192
+
 // MaxNATRules bounds the outbound rules of one port, family and tag, and the
 // inbound rules of one address.
 const MaxNATRules = 64
@@ -42,7 +45,6 @@ func (k PortKey) String() string        { return k.Port }
 // another link.
 type Port struct {
 	Link string `yaml:"link"`
-	Tag  uint64 `yaml:"tag" help:"The tenant tag of the port's VPC."`
 	// Epoch is ignored by Put. It starts at 1, and the tables raise it with each
 	// write of a rule, so that no crash can come between the two.
 	Epoch uint32 `yaml:"epoch,volatile" help:"Rises with every write of one of the port's rules."`

@@ -95,6 +95,10 @@ func maxEntries(name string, capacity int) uint32 {
 	switch name {
 	case bpf.DatapathMapLocatorTable, bpf.DatapathMapFunctionTable:
 		return smallest
+	case bpf.DatapathMapFlows, bpf.DatapathMapBindings:
+		return MaxFlows
+	case bpf.DatapathMapNatRules, bpf.DatapathMapPortNames:
+		return uint32(max(1024, rowsPerObject*capacity))
 	default:
 		return uint32(max(smallest, rowsPerObject*capacity))
 	}

@@ -16,18 +16,20 @@ import (
 type DatapathAction uint32
 
 const (
-	DatapathActionACTION_NONE        DatapathAction = 0
-	DatapathActionACTION_IGNORE      DatapathAction = 1
-	DatapathActionACTION_DISCARD     DatapathAction = 2
-	DatapathActionACTION_DROP        DatapathAction = 3
-	DatapathActionACTION_REJECT      DatapathAction = 4
-	DatapathActionACTION_PASS        DatapathAction = 5
-	DatapathActionACTION_ENCRYPT     DatapathAction = 6
-	DatapathActionACTION_DECRYPT     DatapathAction = 7
-	DatapathActionACTION_DELIVER     DatapathAction = 8
-	DatapathActionACTION_FORWARD     DatapathAction = 9
-	DatapathActionACTION_ENCAPSULATE DatapathAction = 10
-	DatapathActionACTION_DECAPSULATE DatapathAction = 11
+	DatapathActionACTION_NONE          DatapathAction = 0
+	DatapathActionACTION_IGNORE        DatapathAction = 1
+	DatapathActionACTION_DISCARD       DatapathAction = 2
+	DatapathActionACTION_DROP          DatapathAction = 3
+	DatapathActionACTION_REJECT        DatapathAction = 4
+	DatapathActionACTION_PASS          DatapathAction = 5
+	DatapathActionACTION_ENCRYPT       DatapathAction = 6
+	DatapathActionACTION_DECRYPT       DatapathAction = 7
+	DatapathActionACTION_DELIVER       DatapathAction = 8
+	DatapathActionACTION_FORWARD       DatapathAction = 9
+	DatapathActionACTION_ENCAPSULATE   DatapathAction = 10
+	DatapathActionACTION_DECAPSULATE   DatapathAction = 11
+	DatapathActionACTION_TRANSLATE_OUT DatapathAction = 12
+	DatapathActionACTION_TRANSLATE_IN  DatapathAction = 13
 )
 
 type DatapathAddr struct {
@@ -44,6 +46,13 @@ type DatapathAttachment struct {
 	Table  uint32
 	Tap    bool
 	_      [3]byte
+}
+
+type DatapathBindingKey struct {
+	_        structs.HostLayout
+	External DatapathAddr
+	Protocol uint32
+	Number   uint32
 }
 
 type DatapathDropReason uint32
@@ -64,6 +73,12 @@ const (
 	DatapathDropReasonDROP_ECN_VIOLATION          DatapathDropReason = 12
 	DatapathDropReasonDROP_NO_ROUTE               DatapathDropReason = 13
 	DatapathDropReasonDROP_TOO_BIG                DatapathDropReason = 14
+	DatapathDropReasonDROP_ROUTER_DROP            DatapathDropReason = 15
+	DatapathDropReasonDROP_NO_NAT_RULE            DatapathDropReason = 16
+	DatapathDropReasonDROP_NO_NAT_FLOW            DatapathDropReason = 17
+	DatapathDropReasonDROP_SNAT_EXHAUSTED         DatapathDropReason = 18
+	DatapathDropReasonDROP_NAT_UNSUPPORTED        DatapathDropReason = 19
+	DatapathDropReasonDROP_FLOW_TABLE_FULL        DatapathDropReason = 20
 )
 
 type DatapathEndpoint struct {
@@ -71,6 +86,27 @@ type DatapathEndpoint struct {
 	Node   DatapathAddr
 	NodeId uint16
 	_      [6]byte
+}
+
+type DatapathFlow struct {
+	_              structs.HostLayout
+	External       DatapathAddr
+	LastSeen       uint64
+	Epoch          uint32
+	Action         DatapathNatAction
+	ExternalNumber uint16
+	Inbound        bool
+	_              [5]byte
+}
+
+type DatapathFlowKey struct {
+	_             structs.HostLayout
+	Private       DatapathAddr
+	Remote        DatapathAddr
+	Port          uint32
+	PrivateNumber uint16
+	RemoteNumber  uint16
+	Protocol      uint64
 }
 
 type DatapathLinkName struct {
@@ -91,6 +127,41 @@ type DatapathMacs struct {
 	Src [6]uint8
 }
 
+type DatapathNatAction uint32
+
+const (
+	DatapathNatActionNAT_FLOATING  DatapathNatAction = 5
+	DatapathNatActionNAT_EPHEMERAL DatapathNatAction = 10
+	DatapathNatActionNAT_SNAT      DatapathNatAction = 100
+	DatapathNatActionNAT_DROP      DatapathNatAction = 255
+)
+
+type DatapathNatKey struct {
+	_       structs.HostLayout
+	Address DatapathAddr
+	Port    uint32
+	Gateway uint32
+	Family  uint64
+}
+
+type DatapathNatRule struct {
+	_       structs.HostLayout
+	Address DatapathAddr
+	Hits    uint64
+	Port    uint32
+	First   uint16
+	Last    uint16
+	Action  DatapathNatAction
+	_       [4]byte
+}
+
+type DatapathNatSet struct {
+	_     structs.HostLayout
+	Count uint32
+	Best  uint32
+	Rules [64]DatapathNatRule
+}
+
 type DatapathPoint uint32
 
 const (
@@ -99,6 +170,14 @@ const (
 	DatapathPointPOINT_FROM_DECRYPT DatapathPoint = 2
 	DatapathPointPOINT_TO_UPLINK    DatapathPoint = 3
 )
+
+type DatapathPort struct {
+	_       structs.HostLayout
+	Id      uint32
+	Epoch   uint32
+	Ifindex uint32
+	Link    DatapathLinkName
+}
 
 type DatapathProbeState struct {
 	_     structs.HostLayout
@@ -133,6 +212,34 @@ type DatapathReportEvent struct {
 		Kind   uint32
 	}
 	Report DatapathReport
+}
+
+type DatapathRoute struct {
+	_       structs.HostLayout
+	Via     DatapathAddr
+	Hits    uint64
+	Bits    uint32
+	Gateway uint32
+	Action  DatapathRouteAction
+	_       [4]byte
+}
+
+type DatapathRouteAction uint32
+
+const (
+	DatapathRouteActionROUTE_SUBNET  DatapathRouteAction = 1
+	DatapathRouteActionROUTE_ADDRESS DatapathRouteAction = 2
+	DatapathRouteActionROUTE_GATEWAY DatapathRouteAction = 3
+	DatapathRouteActionROUTE_DROP    DatapathRouteAction = 4
+)
+
+type DatapathRouteKey struct {
+	_      structs.HostLayout
+	Bits   uint32
+	Port   uint32
+	Ipv6   uint32
+	Custom uint32
+	To     DatapathAddr
 }
 
 type DatapathRowRef struct {
@@ -172,6 +279,9 @@ const (
 	DatapathTableTABLE_REMOTE_SIDS    DatapathTable = 8
 	DatapathTableTABLE_ROUTES         DatapathTable = 9
 	DatapathTableTABLE_NEIGHBORS      DatapathTable = 10
+	DatapathTableTABLE_PORTS          DatapathTable = 11
+	DatapathTableTABLE_ROUTER         DatapathTable = 12
+	DatapathTableTABLE_NAT            DatapathTable = 13
 )
 
 type DatapathVrf struct {
@@ -195,17 +305,25 @@ type DatapathVrfLink struct {
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	DatapathMapAttachments   = "attachments"
+	DatapathMapBindings      = "bindings"
 	DatapathMapDrafts        = "drafts"
 	DatapathMapEncryptKeys   = "encrypt_keys"
 	DatapathMapEndpoints     = "endpoints"
+	DatapathMapFlows         = "flows"
 	DatapathMapFunctionTable = "function_table"
+	DatapathMapLinkPorts     = "link_ports"
 	DatapathMapLocalPods     = "local_pods"
 	DatapathMapLocatorTable  = "locator_table"
+	DatapathMapNatRules      = "nat_rules"
 	DatapathMapNodeIds       = "node_ids"
+	DatapathMapPortNames     = "port_names"
+	DatapathMapPorts         = "ports"
 	DatapathMapProbeEvents   = "probe_events"
 	DatapathMapProbeStates   = "probe_states"
 	DatapathMapRemoteSids    = "remote_sids"
+	DatapathMapRouter        = "router"
 	DatapathMapSettings      = "settings"
+	DatapathMapTenantPorts   = "tenant_ports"
 	DatapathMapVrfLinks      = "vrf_links"
 	DatapathMapVrfTable      = "vrf_table"
 	DatapathProgFromDecrypt  = "from_decrypt"
@@ -267,17 +385,25 @@ type DatapathProgramSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type DatapathMapSpecs struct {
 	Attachments   *ebpf.MapSpec `ebpf:"attachments"`
+	Bindings      *ebpf.MapSpec `ebpf:"bindings"`
 	Drafts        *ebpf.MapSpec `ebpf:"drafts"`
 	EncryptKeys   *ebpf.MapSpec `ebpf:"encrypt_keys"`
 	Endpoints     *ebpf.MapSpec `ebpf:"endpoints"`
+	Flows         *ebpf.MapSpec `ebpf:"flows"`
 	FunctionTable *ebpf.MapSpec `ebpf:"function_table"`
+	LinkPorts     *ebpf.MapSpec `ebpf:"link_ports"`
 	LocalPods     *ebpf.MapSpec `ebpf:"local_pods"`
 	LocatorTable  *ebpf.MapSpec `ebpf:"locator_table"`
+	NatRules      *ebpf.MapSpec `ebpf:"nat_rules"`
 	NodeIds       *ebpf.MapSpec `ebpf:"node_ids"`
+	PortNames     *ebpf.MapSpec `ebpf:"port_names"`
+	Ports         *ebpf.MapSpec `ebpf:"ports"`
 	ProbeEvents   *ebpf.MapSpec `ebpf:"probe_events"`
 	ProbeStates   *ebpf.MapSpec `ebpf:"probe_states"`
 	RemoteSids    *ebpf.MapSpec `ebpf:"remote_sids"`
+	Router        *ebpf.MapSpec `ebpf:"router"`
 	Settings      *ebpf.MapSpec `ebpf:"settings"`
+	TenantPorts   *ebpf.MapSpec `ebpf:"tenant_ports"`
 	VrfLinks      *ebpf.MapSpec `ebpf:"vrf_links"`
 	VrfTable      *ebpf.MapSpec `ebpf:"vrf_table"`
 }
@@ -309,17 +435,25 @@ func (o *DatapathObjects) Close() error {
 // It can be passed to LoadDatapathObjects or ebpf.CollectionSpec.LoadAndAssign.
 type DatapathMaps struct {
 	Attachments   *ebpf.Map `ebpf:"attachments"`
+	Bindings      *ebpf.Map `ebpf:"bindings"`
 	Drafts        *ebpf.Map `ebpf:"drafts"`
 	EncryptKeys   *ebpf.Map `ebpf:"encrypt_keys"`
 	Endpoints     *ebpf.Map `ebpf:"endpoints"`
+	Flows         *ebpf.Map `ebpf:"flows"`
 	FunctionTable *ebpf.Map `ebpf:"function_table"`
+	LinkPorts     *ebpf.Map `ebpf:"link_ports"`
 	LocalPods     *ebpf.Map `ebpf:"local_pods"`
 	LocatorTable  *ebpf.Map `ebpf:"locator_table"`
+	NatRules      *ebpf.Map `ebpf:"nat_rules"`
 	NodeIds       *ebpf.Map `ebpf:"node_ids"`
+	PortNames     *ebpf.Map `ebpf:"port_names"`
+	Ports         *ebpf.Map `ebpf:"ports"`
 	ProbeEvents   *ebpf.Map `ebpf:"probe_events"`
 	ProbeStates   *ebpf.Map `ebpf:"probe_states"`
 	RemoteSids    *ebpf.Map `ebpf:"remote_sids"`
+	Router        *ebpf.Map `ebpf:"router"`
 	Settings      *ebpf.Map `ebpf:"settings"`
+	TenantPorts   *ebpf.Map `ebpf:"tenant_ports"`
 	VrfLinks      *ebpf.Map `ebpf:"vrf_links"`
 	VrfTable      *ebpf.Map `ebpf:"vrf_table"`
 }
@@ -327,17 +461,25 @@ type DatapathMaps struct {
 func (m *DatapathMaps) Close() error {
 	return _DatapathClose(
 		m.Attachments,
+		m.Bindings,
 		m.Drafts,
 		m.EncryptKeys,
 		m.Endpoints,
+		m.Flows,
 		m.FunctionTable,
+		m.LinkPorts,
 		m.LocalPods,
 		m.LocatorTable,
+		m.NatRules,
 		m.NodeIds,
+		m.PortNames,
+		m.Ports,
 		m.ProbeEvents,
 		m.ProbeStates,
 		m.RemoteSids,
+		m.Router,
 		m.Settings,
+		m.TenantPorts,
 		m.VrfLinks,
 		m.VrfTable,
 	)

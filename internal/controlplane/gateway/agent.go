@@ -16,7 +16,6 @@ import (
 type port struct {
 	sandbox string
 	vpc     string
-	tenant  uint64
 }
 
 // agent keeps the rules of one node's ports. All writes hold the node's lock.
@@ -34,8 +33,8 @@ type agent struct {
 	routerQueue, natQueue, vpcQueue seam.Queue
 
 	ports map[string]port
-	// routes has the route set of each tenant tag that has a port here.
-	routes map[uint64]api.RouteSet
+	// routes has the route set of each VPC that has a port here.
+	routes map[string]api.RouteSet
 	// entries is the gateway map as it was last taken in, by port.
 	entries map[string]entry
 }
@@ -52,7 +51,7 @@ func StartAgent(p seam.Process) {
 		nat: layer[datapath.NATKey, datapath.NATRule]{
 			datapath.NAT, datapath.NAT.On(p), func(k datapath.NATKey) string { return k.Port },
 		},
-		ports: map[string]port{}, routes: map[uint64]api.RouteSet{}, entries: map[string]entry{},
+		ports: map[string]port{}, routes: map[string]api.RouteSet{}, entries: map[string]entry{},
 	}
 	a.routerQueue = p.Queue("router", a.updater(func(name string, r rules) error { return a.router.sync(name, r.router) }))
 	a.natQueue = p.Queue("nat", a.updater(func(name string, r rules) error { return a.nat.sync(name, r.nat) }))
@@ -91,7 +90,7 @@ func (a *agent) updater(write func(name string, r rules) error) func(string) err
 
 // rules derives what a port should have from the two caches.
 func (a *agent) rules(name string) rules {
-	return derive(name, a.routes[a.ports[name].tenant].Routes, a.entryOf(name))
+	return derive(name, a.routes[a.ports[name].vpc].Routes, a.entryOf(name))
 }
 
 func (a *agent) portNames() []string { return slices.Sorted(maps.Keys(a.ports)) }
@@ -108,11 +107,11 @@ func (a *agent) forget(name string) {
 		delete(a.entries, name)
 	}
 	for _, other := range a.ports {
-		if other.tenant == gone.tenant {
+		if other.vpc == gone.vpc {
 			return
 		}
 	}
-	delete(a.routes, gone.tenant)
+	delete(a.routes, gone.vpc)
 }
 
 // remove takes a port out of memory and the kernel. Its row goes first, so that
@@ -142,10 +141,10 @@ func (a *agent) portRow(name string) (row datapath.Port, ok bool, err error) {
 // putRow switches a port's rules on, unless its row is right already.
 func (a *agent) putRow(name string, have datapath.Port) error {
 	want := a.ports[name]
-	if have.Link == want.sandbox && have.Tag == want.tenant {
+	if have.Link == want.sandbox {
 		return nil
 	}
-	if err := a.portTable.Put(datapath.PortKey{Port: name}, datapath.Port{Link: want.sandbox, Tag: want.tenant}); err != nil {
+	if err := a.portTable.Put(datapath.PortKey{Port: name}, datapath.Port{Link: want.sandbox}); err != nil {
 		return fmt.Errorf("put port %s: %w", name, err)
 	}
 	return nil

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"maps"
-	"math"
 	"net/netip"
 	"slices"
 
@@ -12,75 +11,67 @@ import (
 	"github.com/netchurn/netchurn/seam"
 )
 
-// lastVersion belongs to the route set of a deleted VPC.
-const lastVersion = math.MaxInt64
-
-// orphanRoutes lets the pods of a deleted VPC reach each other and nothing else.
-func orphanRoutes(tenant uint64) api.RouteSet {
+// orphanRoutes let the pods of a deleted VPC reach each other and nothing else.
+func orphanRoutes() []api.Route {
 	within := api.Target{Action: datapath.ToSubnet}
-	return api.RouteSet{Tag: tenant, Version: lastVersion, Routes: []api.Route{
+	return []api.Route{
 		{To: netip.PrefixFrom(netip.IPv4Unspecified(), 0), Target: within},
 		{To: netip.PrefixFrom(netip.IPv6Unspecified(), 0), Target: within},
-	}}
+	}
 }
 
 func (a *agent) routeSetChanged(e seam.Event) {
-	set := seam.Status[api.RouteSet](e.New)
-	a.offerRoutes(set)
-	for _, p := range a.ports {
-		if p.vpc == e.Latest().Name && p.tenant != set.Tag {
-			a.vpcQueue.Add(p.vpc)
-		}
+	vpc := e.Latest().Name
+	if e.New != nil {
+		a.offerRoutes(vpc, seam.Status[api.RouteSet](e.New))
+	} else if _, ok := a.routes[vpc]; ok {
+		a.vpcQueue.Add(vpc)
 	}
 }
 
-// offerRoutes updates a tenant's ports, if it has any here and the set is newer
+// offerRoutes updates a VPC's ports, if it has any here and the set is newer
 // than theirs.
-func (a *agent) offerRoutes(set api.RouteSet) {
-	if have, ok := a.routes[set.Tag]; !ok || set.Version <= have.Version {
-		return
+func (a *agent) offerRoutes(vpc string, set api.RouteSet) {
+	if have, ok := a.routes[vpc]; ok && set.Version > have.Version {
+		a.takeRoutes(vpc, set)
 	}
-	a.routes[set.Tag] = set
+}
+
+func (a *agent) takeRoutes(vpc string, set api.RouteSet) {
+	a.routes[vpc] = set
 	for _, name := range a.portNames() {
-		if a.ports[name].tenant == set.Tag {
+		if a.ports[name].vpc == vpc {
 			a.routerQueue.Add(name)
 		}
 	}
 }
 
-// confirmVPC asks the VPC itself about ports whose route set is missing, since
-// that alone does not show that the VPC is gone.
+// confirmVPC asks about a VPC whose route set is missing, since that alone does
+// not show that the VPC is gone.
 func (a *agent) confirmVPC(vpc string) error {
-	for _, name := range a.portNames() {
-		if p := a.ports[name]; p.vpc == vpc && a.routes[p.tenant].Version != lastVersion {
-			set, err := a.routesFromVPC(p)
-			if err != nil {
-				return err
-			}
-			a.offerRoutes(set)
-		}
+	before := a.routes[vpc].Version
+	live, err := a.get(srv6.KindVPC, vpc)
+	if live != nil {
+		a.offerRoutes(vpc, api.RoutesOf(live))
+	} else if have, ok := a.routes[vpc]; err == nil && ok && have.Version == before {
+		a.takeRoutes(vpc, api.RouteSet{Version: have.Version, Routes: orphanRoutes()})
 	}
-	return nil
+	return err
 }
 
-func (a *agent) routesFromVPC(p port) (api.RouteSet, error) {
-	vpc, err := a.get(srv6.KindVPC, p.vpc)
-	if seam.Status[srv6.VPCStatus](vpc).Tag != p.tenant {
-		return orphanRoutes(p.tenant), err
-	}
-	return api.RoutesOf(vpc), nil
-}
-
-// fetchRoutes finds a port's routes without waiting for a watch or the operator.
-func (a *agent) fetchRoutes(p port) (api.RouteSet, error) {
-	if set, ok := a.routes[p.tenant]; ok {
+// fetchRoutes finds a VPC's routes without waiting for a watch or the operator.
+func (a *agent) fetchRoutes(vpc string) (api.RouteSet, error) {
+	if set, ok := a.routes[vpc]; ok {
 		return set, nil
 	}
-	live, err := a.get(api.KindRouteSet, p.vpc)
-	if set := seam.Status[api.RouteSet](live); err != nil || set.Tag == p.tenant {
-		return set, err
+	if live, err := a.get(api.KindRouteSet, vpc); err != nil || live != nil {
+		return seam.Status[api.RouteSet](live), err
 	}
-	return a.routesFromVPC(p)
+	live, err := a.get(srv6.KindVPC, vpc)
+	if live == nil {
+		return api.RouteSet{Routes: orphanRoutes()}, err
+	}
+	return api.RoutesOf(live), nil
 }
 
 // entry is a port's part of the gateway map, and the resource version of that map.
@@ -159,10 +150,10 @@ func (a *agent) fetchEntry(pod *seam.Object) (e entry, ok bool, err error) {
 // may have run ahead of set and e while those were fetched.
 func (a *agent) remember(name string, p port, set api.RouteSet, e entry) {
 	a.ports[name] = p
-	if _, ok := a.routes[p.tenant]; !ok {
-		a.routes[p.tenant] = set
+	if _, ok := a.routes[p.vpc]; !ok {
+		a.routes[p.vpc] = set
 	}
-	a.offerRoutes(seam.Status[api.RouteSet](a.routeSets.Get(p.vpc)))
+	a.offerRoutes(p.vpc, seam.Status[api.RouteSet](a.routeSets.Get(p.vpc)))
 	a.offerEntry(name, e)
 	if watched := entryIn(a.gatewayMaps.Get(a.p.Node()), name); watched.version > e.version {
 		a.offerEntry(name, watched)

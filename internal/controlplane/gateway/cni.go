@@ -18,7 +18,6 @@ func portFor(pod *seam.Object) port {
 	return port{
 		sandbox: seam.Status[seam.PodStatus](pod).Sandbox,
 		vpc:     seam.Spec[srv6.PodSpec](pod).VPC,
-		tenant:  seam.Status[srv6.PodStatus](pod).Tag,
 	}
 }
 
@@ -55,8 +54,8 @@ func (a *agent) Add(call seam.Call) error {
 			return err
 		}
 	}
-	_, routesCached := a.routes[p.tenant]
-	set, err := a.fetchRoutes(p)
+	_, routesCached := a.routes[p.vpc]
+	set, err := a.fetchRoutes(p.vpc)
 	if err != nil {
 		return err
 	}

@@ -29,12 +29,8 @@ func startRouteSets(p seam.Process) {
 			}
 			return withdraw(client, api.KindRouteSet, name)
 		}
-		set := api.RoutesOf(vpc)
-		if set.Tag == 0 {
-			return withdraw(client, api.KindRouteSet, name)
-		}
-		return publish(client, api.KindRouteSet, name, set, func(a, b api.RouteSet) bool {
-			return a.Tag == b.Tag && a.Version == b.Version && slices.Equal(a.Routes, b.Routes)
+		return publish(client, api.KindRouteSet, name, api.RoutesOf(vpc), func(a, b api.RouteSet) bool {
+			return a.Version == b.Version && slices.Equal(a.Routes, b.Routes)
 		})
 	})
 	enqueue := func(e seam.Event) { queue.Add(e.Latest().Name) }

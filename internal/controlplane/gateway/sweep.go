@@ -102,11 +102,10 @@ func (a *agent) resyncPort(name string, s snapshot, how treatment) error {
 			return err
 		}
 	}
-	if seam.Status[api.RouteSet](a.routeSets.Get(p.vpc)).Tag != p.tenant {
+	if a.routeSets.Get(p.vpc) == nil {
 		a.vpcQueue.Add(p.vpc)
 	}
-	// With no gateway map yet, or none just now, the port's entry is unknown.
-	if how != leaveAlone && a.entries[name].version != 0 {
+	if how != leaveAlone {
 		if how == rewrite {
 			s.router[name], s.nat[name] = blank(s.router[name]), blank(s.nat[name])
 		}
@@ -131,7 +130,7 @@ func blank[K seam.Key[K], V any](rows []seam.Row[K, V]) []seam.Row[K, V] {
 // trusted only where it agrees with the kernel's row.
 func (a *agent) owner(name string, row datapath.Port) (p port, live bool, err error) {
 	pod := a.pods.Get(name)
-	if p = portFor(pod); p.sandbox != row.Link || p.tenant != row.Tag || !a.isLocal(pod) {
+	if p = portFor(pod); p.sandbox != row.Link || !a.isLocal(pod) {
 		if pod, err = a.get(seam.KindPod, name); err != nil {
 			return p, false, err
 		}
@@ -148,11 +147,12 @@ func (a *agent) owner(name string, row datapath.Port) (p port, live bool, err er
 }
 
 func (a *agent) adopt(name string, p port) error {
-	set, err := a.fetchRoutes(p)
+	set, err := a.fetchRoutes(p.vpc)
 	if err != nil {
 		return err
 	}
-	a.remember(name, p, set, entryIn(a.gatewayMaps.Get(a.p.Node()), name))
+	// The pod's status stands in for the gateway map, should that be missing.
+	a.remember(name, p, set, entry{Port: seam.Status[api.PodStatus](a.pods.Get(name)).Port})
 	return nil
 }
 

@@ -68,9 +68,8 @@ func (t *Target) UnmarshalText(text []byte) error {
 
 // RouteSet is the status of a routeset, which is named after its VPC.
 type RouteSet struct {
-	Tag uint64 `yaml:"tag" help:"The VPC's tenant tag. Versions compare only within one."`
-	// Version is the VPC's generation, so it cannot start again if the routeset
-	// is lost and written anew.
+	// Version is the VPC's resource version, so it cannot start again when the
+	// routeset is lost, or the VPC is deleted and made anew.
 	Version int64   `yaml:"version" help:"Rises when the VPC changes."`
 	Routes  []Route `yaml:"routes" help:"The VPC's subnets, then its routes."`
 }
@@ -78,7 +77,7 @@ type RouteSet struct {
 // RoutesOf resolves a VPC's routes. Of two for the same prefix and class the
 // first is kept, and one whose next hop is of the other family drops.
 func RoutesOf(vpc *seam.Object) RouteSet {
-	set := RouteSet{Tag: seam.Status[srv6.VPCStatus](vpc).Tag, Version: vpc.Generation}
+	set := RouteSet{Version: vpc.ResourceVersion}
 	seen := map[Route]bool{}
 	add := func(route Route) {
 		route.To = route.To.Masked()
