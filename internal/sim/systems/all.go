@@ -2,6 +2,7 @@
 package systems
 
 import (
+	"github.com/netchurn/netchurn/internal/sim/systems/gateway"
 	"github.com/netchurn/netchurn/internal/sim/systems/ipam"
 	"github.com/netchurn/netchurn/internal/sim/systems/ipsec"
 	"github.com/netchurn/netchurn/internal/sim/systems/srv6"
@@ -17,5 +18,6 @@ func With(esp ipsec.Options) []sim.System {
 		ipam.System(),
 		ipsec.System(esp),
 		srv6.System(),
+		gateway.System(),
 	}
 }

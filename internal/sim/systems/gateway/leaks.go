@@ -1,0 +1,96 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/controlplane/gateway/api"
+	srv6 "github.com/netchurn/netchurn/internal/controlplane/srv6/api"
+	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+func noLeaks(w sim.World) error {
+	for _, node := range w.Nodes() {
+		if err := rowsHaveOwners(w, node); err != nil {
+			return err
+		}
+	}
+	for _, set := range w.List(api.KindRouteSet) {
+		if !set.Terminating && w.Get(srv6.KindVPC, set.Name) == nil {
+			return fmt.Errorf("%s has no VPC", set.Ref())
+		}
+	}
+	for _, o := range w.List(api.KindGatewayMap) {
+		if err := mapHasOwners(w, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func mapHasOwners(w sim.World, o *seam.Object) error {
+	served := func(pod *seam.Object) bool { return srv6.InVPC(pod) && seam.Spec[seam.PodSpec](pod).Node == o.Name }
+	if o.Terminating {
+		return nil
+	}
+	if !slices.ContainsFunc(w.List(seam.KindPod), served) {
+		return fmt.Errorf("%s is for a node with no VPC pod", o.Ref())
+	}
+	var stale []string
+	for name := range seam.Status[api.GatewayMap](o).Ports {
+		if !served(w.Get(seam.KindPod, name)) {
+			stale = append(stale, name)
+		}
+	}
+	if len(stale) > 0 {
+		return fmt.Errorf("%s still has the port %s", o.Ref(), slices.Min(stale))
+	}
+	return nil
+}
+
+func rowsHaveOwners(w sim.World, node sim.Node) error {
+	return cmp.Or(
+		eachRow(w, node, datapath.Ports, func(k datapath.PortKey) string { return k.Port },
+			func(pod *sim.Pod, _ datapath.PortKey, port datapath.Port) bool { return port.Link == pod.Sandbox }),
+		eachRow(w, node, datapath.Router, func(k datapath.RouterKey) string { return k.Port },
+			func(pod *sim.Pod, k datapath.RouterKey, rule datapath.RouterRule) bool {
+				vpc := vpcOf(w, pod)
+				if vpc == nil {
+					return rule.Action == datapath.ToSubnet
+				}
+				return slices.ContainsFunc(api.RoutesOf(vpc).Routes, func(r api.Route) bool { return r.To == k.To && r.Custom == k.Custom })
+			}),
+		eachRow(w, node, datapath.NAT, func(k datapath.NATKey) string { return k.Port },
+			func(pod *sim.Pod, k datapath.NATKey, _ datapath.NATRule) bool {
+				return !k.Address.IsValid() || slices.ContainsFunc(grants(w), func(g grant) bool { return g.pod == pod.Name && g.IP == k.Address })
+			}),
+		eachRow(w, node, datapath.Flows, func(k datapath.FlowKey) string { return k.Port },
+			func(_ *sim.Pod, _ datapath.FlowKey, flow datapath.Flow) bool {
+				return w.Now()-flow.LastSeen <= datapath.FlowIdle+seam.SweepInterval
+			}),
+	)
+}
+
+// eachRow requires every row's port to be a VPC pod's on this node, and the row
+// to be one which that pod has a use for.
+func eachRow[K seam.Key[K], V any](w sim.World, node sim.Node, table seam.TableName[K, V], portOf func(K) string, used func(*sim.Pod, K, V) bool) error {
+	rows, err := table.On(node).List()
+	if err != nil {
+		return fmt.Errorf("list %s of node/%s: %w", table, node.Name(), err)
+	}
+	for _, row := range rows {
+		var problem string
+		if pod := w.Pod(portOf(row.Key)); pod == nil || pod.Node != node.Name() || vpcName(pod) == "" {
+			problem = "belongs to no VPC pod on this node"
+		} else if !used(pod, row.Key, row.Value) {
+			problem = "is of no more use to pod/" + pod.Name
+		} else {
+			continue
+		}
+		return &sim.AtRow{Node: node.Name(), Table: string(table), Key: row.Key.String(), Problem: problem}
+	}
+	return nil
+}
