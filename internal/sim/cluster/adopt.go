@@ -19,7 +19,11 @@ type adoption struct {
 	// gateway is the node's interface that answers for the pod's next hop: the
 	// veth's other end, or its bridge. It is 0 if there is none.
 	gateway int
+	bridged bool
 }
+
+// Bridged reports whether a CNI plugin put the sandbox on a bridge.
+func (s *Sandbox) Bridged() bool { return s.adopted != nil && s.adopted.bridged }
 
 // Adopt takes note of the eth0 that a CNI plugin made, so that probes can use it
 // from the first packet on. Call it again after a plugin changes or removes it.
@@ -81,6 +85,7 @@ func (s *Sandbox) introduce(eth0 netlink.Link) error {
 	m, a := s.machine, s.adopted
 	gateway, err := m.awaitLink(eth0.Attrs().ParentIndex)
 	if err == nil && gateway.MasterIndex != 0 {
+		a.bridged = true
 		gateway, err = m.awaitLink(gateway.MasterIndex)
 	}
 	if err != nil {
