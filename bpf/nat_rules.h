@@ -42,8 +42,11 @@ PINNED_MAP(nat_rules, struct nat_key, struct nat_set);
 
 static __always_inline struct nat_rule *rule_at(struct nat_set *set, __u64 index)
 {
+	if (index >= MAX_NAT_RULES)
+		return NULL;
+	/* The mask is for the verifier, and the barrier keeps the compiler from dropping it. */
 	barrier_var(index);
-	return index < MAX_NAT_RULES ? &set->rules[index] : NULL;
+	return &set->rules[index & (MAX_NAT_RULES - 1)];
 }
 
 struct rule_search {
