@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func newValidateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate PATH...",
+		Short: "Check scenario files, without root",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			scenarios, err := new(setup).load(cmd, paths)
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "ok: %s\n", plural(len(scenarios), "scenario"))
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/sim/cluster"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
+)
+
+// Play runs all steps of the scenario and converges. The caller closes the run.
+func Play(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options) *Run {
+	r := Start(ctx, lab, sc, options)
+	for _, step := range sc.Steps {
+		if !r.Step(step) {
+			break
+		}
+	}
+	r.Converge()
+	return r
+}
+
+// Execute plays the scenario on fresh namespaces: once, or once for every
+// operation that `nth: each` matches, up to the first failure. inspect, unless
+// nil, sees the last run while its cluster is alive.
+func Execute(ctx context.Context, sc *scenario.Scenario, options Options, inspect func(*Run)) Result {
+	lab, err := NewLab(cluster.Options{Capacity: sc.Capacity, Reuse: sc.Each})
+	if err != nil {
+		return Broken(sc, err)
+	}
+	result := playEach(ctx, lab, sc, options, inspect)
+	if err := lab.Close(); err != nil && result.Outcome == Pass {
+		return Broken(sc, err)
+	}
+	return result
+}
+
+func playEach(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options, inspect func(*Run)) Result {
+	for options.Nth = 1; ; options.Nth++ {
+		r := Play(ctx, lab, sc, options)
+		result := r.Result()
+		if result.Outcome != Pass || !r.eachFired() {
+			if sc.Each && result.Failure != nil && r.eachFired() {
+				result.Failure.Title += fmt.Sprintf(" (with nth: %d)", options.Nth)
+			}
+			if inspect != nil {
+				inspect(r)
+			}
+			r.Close()
+			return result
+		}
+		r.Close()
+		if err := lab.Reset(); err != nil {
+			return Broken(sc, err)
+		}
+	}
+}
+
+// Broken is the result of a run that the machine could not carry.
+func Broken(sc *scenario.Scenario, err error) Result {
+	return Result{
+		Outcome: Error,
+		Failure: &Failure{Symptom: SymptomError, Line: sc.Doc.Pos.Line, Title: "build the cluster", Problem: err.Error()},
+	}
+}
+
+// Unmet returns why this kernel cannot run the scenario, or nil.
+func Unmet(sc *scenario.Scenario) error {
+	for _, name := range sc.Requires {
+		if err := features.Check(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package report
+
+import (
+	"io"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/netchurn/netchurn/internal/sim/trace"
+)
+
+// Logger returns a function that logs each event with its process, node and virtual time.
+func Logger(w io.Writer) func(*trace.Event) {
+	log := logrus.New()
+	log.SetOutput(w)
+	log.SetFormatter(&logrus.TextFormatter{DisableTimestamp: true})
+	return func(e *trace.Event) {
+		fields := logrus.Fields{"process": e.Actor, "vtime": e.Time}
+		if e.Node != "" {
+			fields["node"] = e.Node
+		}
+		if e.Type == trace.Step {
+			fields["line"] = e.Line
+		}
+		if e.Fate != nil {
+			fields["path"] = Path(e.Fate)
+		}
+		level := logrus.InfoLevel
+		if e.Type == trace.Failed || e.Type == trace.Crash || e.Type == trace.Log && e.Target != "info" {
+			level = logrus.WarnLevel
+		}
+		log.WithFields(fields).Log(level, e.Text())
+	}
+}

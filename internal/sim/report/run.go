@@ -1,0 +1,95 @@
+// Package report tells people and programs what a run found.
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/guest"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
+	"github.com/netchurn/netchurn/internal/sim/trace"
+	"github.com/netchurn/netchurn/seam"
+)
+
+// Run is a scenario's result, with the conditions under which it ran.
+type Run struct {
+	engine.Result
+	Scenario *scenario.Scenario
+	Bugs     seam.Bugs
+	Kernel   string
+	ESP      string
+	// ForcedESP means that the engine was asked for by name.
+	ForcedESP bool
+	Took      time.Duration
+	// Skipped is the reason for a skip, with the remedy.
+	Skipped string
+	// Again replaces the command that repeats the run.
+	Again string
+}
+
+// Command is a shell command that repeats the run.
+func (r *Run) Command() string {
+	if r.Again != "" {
+		return r.Again
+	}
+	words := []string{"sudo", "netchurn", "run", Quote(r.Scenario.File), "--seed", strconv.FormatUint(r.Scenario.Seed, 10)}
+	for _, bug := range slices.Sorted(maps.Keys(r.Bugs)) {
+		words = append(words, "--bug", bug)
+	}
+	if r.ForcedESP {
+		words = append(words, "--esp", r.ESP)
+	}
+	if guest.Inside() {
+		words = append(words[1:], "--kernel", "auto")
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=:+@%-]+$`)
+
+// Quote makes one shell word of any text.
+func Quote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+type jsonRun struct {
+	File    string         `json:"file"`
+	Name    string         `json:"name"`
+	Result  engine.Outcome `json:"result"`
+	Trace   string         `json:"trace"`
+	Seconds float64        `json:"seconds"`
+	Kernel  string         `json:"kernel"`
+	ESP     string         `json:"esp"`
+	Skipped string         `json:"skipped,omitempty"`
+	Failure *jsonFailure   `json:"failure,omitempty"`
+}
+
+type jsonFailure struct {
+	Line    int    `json:"line"`
+	Symptom string `json:"symptom"`
+	Message string `json:"message"`
+}
+
+// WriteJSON writes one line.
+func (r *Run) WriteJSON(w io.Writer) error {
+	line := jsonRun{
+		File: r.Scenario.File, Name: r.Scenario.Name, Result: r.Outcome, Trace: trace.Hash(r.Events),
+		Seconds: r.Took.Round(time.Microsecond).Seconds(), Kernel: r.Kernel, ESP: r.ESP, Skipped: r.Skipped,
+	}
+	if f := r.Failure; f != nil {
+		line.Failure = &jsonFailure{f.Line, f.Symptom, f.Title + ": " + f.Error()}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(line)
+}

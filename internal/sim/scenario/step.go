@@ -1,0 +1,262 @@
+package scenario
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/netchurn/netchurn/internal/sim/yamldoc"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// Step is one verb with its subject and options.
+type Step struct {
+	Verb    string
+	Subject string
+	// Value is the step as written, with ${i} filled in.
+	Value *yamldoc.Value
+	// Text is Value on one line. Random choices during the step derive from it.
+	Text   string
+	Action Action
+}
+
+// Action is what a step does: a pointer to one of this package's verb structs.
+type Action interface{ action() }
+
+type is struct{}
+
+func (is) action() {}
+
+// Together applies its steps before anything runs.
+type Together struct {
+	is    `yaml:"-"`
+	Steps []Step
+}
+
+// Advance moves the clock.
+type Advance struct {
+	is `yaml:"-"`
+	By time.Duration
+}
+
+// Custom is a verb that a system brought.
+type Custom struct {
+	is      `yaml:"-"`
+	Verb    sim.Verb
+	Options reflect.Value
+}
+
+// Repeat holds the options of repeat, which is unrolled and so is no Action.
+type Repeat struct {
+	Steps *yamldoc.Value `yaml:"steps,required"`
+	As    string         `yaml:"as" help:"The name that stands for the round: i if not given."`
+}
+
+type parseFunc func(p *parser, subject, options *yamldoc.Value) (Action, error)
+
+func verbs() map[string]parseFunc {
+	return map[string]parseFunc{
+		"create": (*parser).create, "update": (*parser).update, "delete": (*parser).delete,
+		"stop": (*parser).signal, "start": (*parser).signal, "restart": (*parser).signal, "resume": (*parser).signal,
+		"hold": (*parser).hold, "release": (*parser).release,
+		"crash": (*parser).interrupt, "pause": (*parser).interrupt, "fail": (*parser).fail,
+		"reboot": (*parser).machine, "cut": (*parser).machine, "heal": (*parser).machine,
+		"tamper": (*parser).tamper, "cni": (*parser).cni, "check": (*parser).check,
+		"send": (*parser).send, "inject": (*parser).inject, "probe": (*parser).probe,
+		"advance": (*parser).advance, "together": (*parser).together, "repeat": nil,
+	}
+}
+
+type binding struct{ name, value string }
+
+type parser struct {
+	*Language
+	dir      string
+	verbs    map[string]parseFunc
+	names    *names
+	flows    map[string]bool
+	bindings []binding
+	count    int
+	each     bool
+}
+
+func newParser(sc *Scenario) *parser {
+	return &parser{Language: sc.Language, dir: sc.Settings.Dir, verbs: verbs(), names: newNames(sc), flows: map[string]bool{}}
+}
+
+// ParseStep reads a step that is not part of the file, from the inside of a flow
+// map. It does not know which objects exist. A repeat gives several steps.
+func (sc *Scenario) ParseStep(text string) ([]Step, error) {
+	docs, err := yamldoc.Parse(sc.File, []byte("{"+text+"}"))
+	if err != nil {
+		return nil, err
+	}
+	p := &parser{Language: sc.Language, dir: sc.Settings.Dir, verbs: verbs(), flows: map[string]bool{}}
+	return p.step(docs[0])
+}
+
+func (p *parser) steps(list *yamldoc.Value) (steps []Step, err error) {
+	if list.Kind != yamldoc.List {
+		return nil, list.Errorf("want a list of steps, each beginning with a dash")
+	}
+	for _, item := range list.Items {
+		parsed, err := p.step(item)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, parsed...)
+	}
+	return steps, nil
+}
+
+func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
+	if v.Kind != yamldoc.Map || len(v.Entries) == 0 {
+		return nil, v.Errorf("a step is a map that begins with a verb, such as `create: pod/web`")
+	}
+	if p.count++; p.count > MaxSteps {
+		return nil, v.Errorf("more than %d steps, with every repeat unrolled: that is the limit", MaxSteps)
+	}
+	verb, err := p.verb(v)
+	if err != nil {
+		return nil, err
+	}
+	if verb == "repeat" {
+		return p.repeat(v)
+	}
+	if verb != "together" {
+		v = p.bind(v)
+	}
+	parse := p.verbs[verb]
+	if parse == nil {
+		parse = func(p *parser, subject, options *yamldoc.Value) (Action, error) {
+			return p.custom(p.Verbs[verb], subject, options)
+		}
+	}
+	subject := v.Get(verb)
+	action, err := parse(p, subject, v.Without(verb))
+	if err != nil {
+		return nil, err
+	}
+	if together, ok := action.(*Together); ok {
+		v = v.With(verb, Values(together.Steps))
+	}
+	return []Step{{Verb: verb, Subject: subject.Text, Value: v, Text: v.String(), Action: action}}, nil
+}
+
+// Values returns steps as a YAML list.
+func Values(steps []Step) *yamldoc.Value {
+	list := yamldoc.NewList()
+	for _, step := range steps {
+		list.Items = append(list.Items, step.Value)
+	}
+	return list
+}
+
+// verb finds the step's verb. It belongs first, but tools that sort keys, and
+// merge keys, may have moved it.
+func (p *parser) verb(v *yamldoc.Value) (string, error) {
+	for _, e := range v.Entries {
+		_, builtin := p.verbs[e.Key]
+		_, custom := p.Verbs[e.Key]
+		if isTamperOption := e.Key == "delete" && v.Get("tamper") != nil; (builtin || custom) && !isTamperOption {
+			return e.Key, nil
+		}
+	}
+	first := v.Entries[0]
+	return "", first.Errorf("unknown verb %q%s", first.Key, hint(first.Key, p.VerbNames()))
+}
+
+func (p *parser) bind(v *yamldoc.Value) *yamldoc.Value {
+	for _, b := range slices.Backward(p.bindings) {
+		v = v.Replace("${"+b.name+"}", b.value)
+	}
+	return v
+}
+
+func (p *parser) repeat(v *yamldoc.Value) (steps []Step, err error) {
+	options := Repeat{As: "i"}
+	if err := yamldoc.Decode(v.Without("repeat"), &options); err != nil {
+		return nil, err
+	}
+	var count int
+	subject := p.bind(v.Get("repeat"))
+	if err := yamldoc.Decode(subject, &count); err != nil {
+		return nil, err
+	}
+	list := v.Get("steps")
+	if count < 1 {
+		return nil, subject.Errorf("repeat takes a count of 1 or more, not %d", count)
+	}
+	if count > MaxSteps || count*len(list.Items) > MaxSteps {
+		return nil, subject.Errorf("%d rounds give more than %d steps: that is the limit", count, MaxSteps)
+	}
+	if list.Kind == yamldoc.List && len(list.Items) == 0 {
+		return nil, list.Errorf("nothing to repeat")
+	}
+	for round := 1; round <= count; round++ {
+		p.bindings = append(p.bindings, binding{options.As, strconv.Itoa(round)})
+		parsed, err := p.steps(list)
+		if err != nil {
+			return nil, err
+		}
+		p.bindings = p.bindings[:len(p.bindings)-1]
+		steps = append(steps, parsed...)
+	}
+	return steps, nil
+}
+
+func (p *parser) together(subject, options *yamldoc.Value) (Action, error) {
+	steps, err := p.steps(subject)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range steps {
+		switch step.Action.(type) {
+		case *Send, *Inject, *Probe, *Check, *Advance:
+			return nil, step.Value.Errorf("%s needs a settled cluster, so it cannot be part of together", step.Verb)
+		}
+	}
+	return &Together{Steps: steps}, noOptions(options)
+}
+
+func (p *parser) advance(subject, options *yamldoc.Value) (Action, error) {
+	var a Advance
+	if err := yamldoc.Decode(subject, &a.By); err != nil {
+		return nil, err
+	}
+	if a.By <= 0 || a.By > MaxAdvance {
+		return nil, subject.Errorf("advance takes a duration above zero and up to %.0fh, not %s", MaxAdvance.Hours(), subject)
+	}
+	return &a, noOptions(options)
+}
+
+func (p *parser) custom(verb sim.Verb, subject, options *yamldoc.Value) (Action, error) {
+	if len(verb.Subjects) > 0 {
+		if _, err := p.ref(subject, verb.Subjects...); err != nil {
+			return nil, err
+		}
+		if _, err := p.object(subject); err != nil {
+			return nil, err
+		}
+	}
+	c := &Custom{Verb: verb, Options: reflect.New(verb.Options)}
+	if err := yamldoc.Decode(options, c.Options.Interface()); err != nil {
+		return nil, err
+	}
+	if v, ok := reflect.TypeAssert[interface{ Validate() error }](c.Options); ok {
+		if err := v.Validate(); err != nil {
+			return nil, options.Errorf("%s", strings.TrimSpace(err.Error()))
+		}
+	}
+	return c, nil
+}
+
+func noOptions(options *yamldoc.Value) error {
+	if len(options.Entries) > 0 {
+		e := options.Entries[0]
+		return e.Errorf("unknown field %q: this verb takes no options", e.Key)
+	}
+	return nil
+}

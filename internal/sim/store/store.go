@@ -1,0 +1,183 @@
+// Package store is the API store. It behaves like Kubernetes where bugs depend
+// on it: UIDs, resource versions, generations, finalizers, selectors and watches.
+package store
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/netchurn/netchurn/seam"
+)
+
+// Store holds every object.
+type Store struct {
+	// Changed is told of each change before any watch is. What it returns goes to
+	// the watches as the change's Origin.
+	Changed func(seam.Event) int
+
+	kinds   map[string]*kind
+	version int64
+	uids    int
+	order   int
+}
+
+type label struct{ key, value string }
+
+type kind struct {
+	index
+	version int64
+	labels  map[label]*index
+	watches []*Watch
+}
+
+// New makes an empty store.
+func New(changed func(seam.Event) int) *Store {
+	return &Store{Changed: changed, kinds: map[string]*kind{}}
+}
+
+func (s *Store) kind(name string) *kind {
+	k := s.kinds[name]
+	if k == nil {
+		k = &kind{labels: map[label]*index{}}
+		s.kinds[name] = k
+	}
+	return k
+}
+
+// Order returns a number that is higher than that of every change queued so far.
+func (s *Store) Order() int {
+	s.order++
+	return s.order
+}
+
+// Latest is the resource version of the last change.
+func (s *Store) Latest() int64 { return s.version }
+
+// Version is the resource version of the last change to a kind.
+func (s *Store) Version(kind string) int64 { return s.kind(kind).version }
+
+// Get returns nil if there is no such object.
+func (s *Store) Get(kind, name string) *seam.Object { return s.kind(kind).get(name) }
+
+// List returns the objects that carry the labels, in name order.
+func (s *Store) List(kind string, selector map[string]string) []*seam.Object {
+	k := s.kind(kind)
+	if len(selector) == 0 {
+		return k.list()
+	}
+	smallest := &k.index
+	for key, value := range selector {
+		x := k.labels[label{key, value}]
+		if x == nil {
+			return nil
+		}
+		if len(x.byName) < len(smallest.byName) {
+			smallest = x
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(smallest.list()), func(o *seam.Object) bool { return !o.Matches(selector) })
+}
+
+// Create implements seam.Client.
+func (s *Store) Create(o *seam.Object) (*seam.Object, error) {
+	if s.Get(o.Kind, o.Name) != nil {
+		return nil, fmt.Errorf("create %s: %w", o.Ref(), seam.ErrExists)
+	}
+	s.uids++
+	created := *o
+	created.UID, created.Generation, created.Terminating = "u"+strconv.Itoa(s.uids), 1, false
+	s.commit(nil, &created)
+	return &created, nil
+}
+
+// Update implements seam.Client.
+func (s *Store) Update(o *seam.Object) (*seam.Object, error) {
+	old := s.Get(o.Kind, o.Name)
+	if old == nil {
+		return nil, fmt.Errorf("update %s: %w", o.Ref(), seam.ErrNotFound)
+	}
+	if old.UID != o.UID || old.ResourceVersion != o.ResourceVersion {
+		return nil, fmt.Errorf("update %s: %w", o.Ref(), seam.ErrConflict)
+	}
+	next := *o
+	next.Generation, next.Terminating = old.Generation, old.Terminating
+	switch {
+	case next.Terminating && len(next.Finalizers) == 0:
+		s.commit(old, nil)
+		return &next, nil
+	case !equal(old.Spec, next.Spec):
+		next.Generation++
+	case equal(old.Status, next.Status) && maps.Equal(old.Labels, next.Labels) && slices.Equal(old.Finalizers, next.Finalizers):
+		return old, nil
+	}
+	s.commit(old, &next)
+	return &next, nil
+}
+
+// Delete implements seam.Client.
+func (s *Store) Delete(o *seam.Object) error {
+	old := s.Get(o.Kind, o.Name)
+	switch {
+	case old == nil:
+		return fmt.Errorf("delete %s: %w", o.Ref(), seam.ErrNotFound)
+	case o.UID != "" && o.UID != old.UID, o.ResourceVersion != 0 && o.ResourceVersion != old.ResourceVersion:
+		return fmt.Errorf("delete %s: %w", o.Ref(), seam.ErrConflict)
+	case len(old.Finalizers) == 0:
+		s.commit(old, nil)
+	case !old.Terminating:
+		next := *old
+		next.Terminating = true
+		s.commit(old, &next)
+	}
+	return nil
+}
+
+// Remove takes a stored object out whatever its finalizers.
+func (s *Store) Remove(o *seam.Object) { s.commit(o, nil) }
+
+func (s *Store) commit(old, next *seam.Object) {
+	event := seam.Event{Old: old, New: next}
+	name, k := event.Latest().Name, s.kind(event.Latest().Kind)
+	s.version++
+	k.version = s.version
+	if old != nil {
+		for key, value := range old.Labels {
+			k.labels[label{key, value}].set(name, nil)
+		}
+	}
+	if next != nil {
+		next.ResourceVersion = s.version
+		for key, value := range next.Labels {
+			l := label{key, value}
+			if k.labels[l] == nil {
+				k.labels[l] = &index{}
+			}
+			k.labels[l].set(name, next)
+		}
+	}
+	k.set(name, next)
+	change := Change{Name: name, Object: next, Origin: s.Changed(event), Order: s.Order()}
+	for _, w := range k.watches {
+		w.push(change)
+	}
+}
+
+// Differing returns the parts of b that a does not have with the same value. A
+// missing part counts as a zero one.
+func Differing(a, b seam.Parts) (parts seam.Parts) {
+	for _, part := range b {
+		other, ok := a.Find(part.Type().Elem())
+		switch {
+		case !ok && part.Elem().IsZero():
+		case ok && (other.Pointer() == part.Pointer() || reflect.DeepEqual(other.Interface(), part.Interface())):
+		default:
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func equal(a, b seam.Parts) bool { return Differing(a, b) == nil && Differing(b, a) == nil }

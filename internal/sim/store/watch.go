@@ -1,0 +1,184 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/netchurn/netchurn/seam"
+)
+
+// Change is a queued watch event. One with no Name marks the end of the first listing.
+type Change struct {
+	Name string
+	// Object is nil for a delete.
+	Object *seam.Object
+	Origin int
+	Order  int
+}
+
+// Watch is one process's stream of one kind, and the cache that it fills. It
+// implements seam.Cache.
+type Watch struct {
+	Kind string
+
+	store       *Store
+	cache       index
+	ready, held []Change
+	holding     bool
+	synced      bool
+	onSynced    []func()
+	// queued is told of each change, and whether it was held.
+	queued func(c Change, held bool)
+}
+
+// Watch starts a watch with a listing of what exists now.
+func (s *Store) Watch(kind string, hold bool, queued func(c Change, held bool)) *Watch {
+	w := &Watch{Kind: kind, store: s, holding: hold, queued: queued}
+	k := s.kind(kind)
+	k.watches = append(k.watches, w)
+	for _, c := range w.listing() {
+		w.push(c)
+	}
+	w.push(Change{Order: s.Order()})
+	return w
+}
+
+// Close ends the watch.
+func (w *Watch) Close() {
+	k := w.store.kind(w.Kind)
+	k.watches = slices.DeleteFunc(k.watches, func(o *Watch) bool { return o == w })
+}
+
+func (w *Watch) listing() (changes []Change) {
+	for _, o := range w.store.List(w.Kind, nil) {
+		changes = append(changes, Change{Name: o.Name, Object: o, Order: w.store.Order()})
+	}
+	return changes
+}
+
+func (w *Watch) push(c Change) {
+	if w.holding {
+		w.held = append(w.held, c)
+	} else {
+		w.ready = append(w.ready, c)
+	}
+	w.queued(c, w.holding)
+}
+
+// Get implements seam.Cache.
+func (w *Watch) Get(name string) *seam.Object { return w.cache.get(name) }
+
+// List implements seam.Cache.
+func (w *Watch) List() []*seam.Object { return w.cache.list() }
+
+// Synced implements seam.Cache.
+func (w *Watch) Synced() bool { return w.synced }
+
+// OnSynced implements seam.Cache.
+func (w *Watch) OnSynced(f func()) {
+	if w.synced {
+		f()
+		return
+	}
+	w.onSynced = append(w.onSynced, f)
+}
+
+// Behind reports whether any change has yet to be delivered.
+func (w *Watch) Behind() bool { return len(w.ready)+len(w.held) > 0 }
+
+// Peek returns the change that Take would.
+func (w *Watch) Peek() (Change, bool) {
+	if len(w.ready) == 0 {
+		return Change{}, false
+	}
+	return w.ready[0], true
+}
+
+// Take applies the next change to the cache. It returns the event, which is empty
+// if the cache did not change, and what waited for the first listing to end.
+func (w *Watch) Take() (seam.Event, []func()) {
+	c := w.ready[0]
+	w.ready = w.ready[1:]
+	if c.Name == "" {
+		w.synced = true
+		return seam.Event{}, w.onSynced
+	}
+	event := seam.Event{Old: w.cache.get(c.Name), New: c.Object}
+	w.cache.set(c.Name, c.Object)
+	return event, nil
+}
+
+// Hold stops delivery, also of what is already queued.
+func (w *Watch) Hold() {
+	w.holding = true
+	w.held, w.ready = slices.Concat(w.ready, w.held), nil
+}
+
+// Coalesce leaves the last held change of each name.
+func (w *Watch) Coalesce() {
+	last := map[string]int{}
+	for i, c := range w.held {
+		last[c.Name] = i
+	}
+	var kept []Change
+	for i, c := range w.held {
+		if c.Name != "" && last[c.Name] == i {
+			kept = append(kept, c)
+		}
+	}
+	w.replaceHeld(kept)
+}
+
+// Relist replaces all that is queued with what exists now, then the deletes.
+func (w *Watch) Relist() {
+	origins := map[string]int{}
+	w.held, w.ready = slices.Concat(w.ready, w.held), nil
+	for _, c := range w.held {
+		origins[c.Name] = c.Origin
+	}
+	changes := w.listing()
+	for _, o := range w.cache.list() {
+		if w.store.Get(w.Kind, o.Name) == nil {
+			changes = append(changes, Change{Name: o.Name, Order: w.store.Order()})
+		}
+	}
+	for i := range changes {
+		changes[i].Origin = origins[changes[i].Name]
+	}
+	w.replaceHeld(changes)
+}
+
+// replaceHeld keeps the end of the first listing, if that is held, behind changes.
+func (w *Watch) replaceHeld(changes []Change) {
+	if slices.ContainsFunc(w.held, func(c Change) bool { return c.Name == "" }) {
+		changes = append(changes, Change{Order: w.store.Order()})
+	}
+	w.held = changes
+}
+
+// Held returns the held changes.
+func (w *Watch) Held() []Change { return w.held }
+
+// Release ends the hold.
+func (w *Watch) Release() {
+	w.holding = false
+	w.ready, w.held = append(w.ready, w.held...), nil
+}
+
+// Let passes the held changes that pass accepts. The end of the first listing
+// goes too once nothing is left before it. A watch that was not on hold passes all.
+func (w *Watch) Let(pass func(Change) bool) {
+	if !w.holding {
+		w.Release()
+		return
+	}
+	var kept []Change
+	passed := false
+	for _, c := range w.held {
+		if c.Name == "" && passed && len(kept) == 0 || c.Name != "" && pass(c) {
+			w.ready, passed = append(w.ready, c), true
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	w.held = kept
+}

@@ -1,0 +1,124 @@
+// Package trace is the logical record of a run. The same scenario and seed give
+// the same events, on any machine.
+package trace
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/netchurn/netchurn/kernel"
+)
+
+// Type says what an event is.
+type Type string
+
+// The types of event, with the use that each makes of Target, Key and Detail.
+const (
+	// Step begins a step, or a phase of converging: Detail.
+	Step Type = "step"
+	// Create, Update and Delete are API writes: api/KIND, name, what changed.
+	Create Type = "create"
+	Update Type = "update"
+	Delete Type = "delete"
+	// Put and Remove are table writes on Node: table/NAME, key, columns.
+	Put    Type = "put"
+	Remove Type = "remove"
+	// Failed is a write that reported an error: its target and key, the error.
+	Failed Type = "failed"
+	// Held is a watch event kept from the actor, and Watch one given to it:
+	// api/KIND, name, and add, update, delete or synced.
+	Held  Type = "held"
+	Watch Type = "watch"
+	// Start, Stop, Crash, Pause and Resume change a process. Crash and Pause have
+	// the target and key of the operation that did not happen.
+	Start  Type = "start"
+	Stop   Type = "stop"
+	Crash  Type = "crash"
+	Pause  Type = "pause"
+	Resume Type = "resume"
+	// Sweep begins a process's sweeps.
+	Sweep Type = "sweep"
+	// Call begins a CNI call and Return ends it: command, sandbox, result.
+	Call   Type = "call"
+	Return Type = "return"
+	// Log is a message: its level, and Detail.
+	Log Type = "log"
+	// Packet is a probe: its destination, its protocol, its fate.
+	Packet Type = "packet"
+)
+
+// Scenario is the actor of what steps do themselves.
+const Scenario = "scenario"
+
+// Event is one thing that happened.
+type Event struct {
+	// ID is the event's place in the trace, from 1.
+	ID int `json:"id"`
+	// Cause is the event that led to this one, or 0.
+	Cause int `json:"cause,omitempty"`
+	// Step counts steps from 1. Building the cluster is step 0, and converging is
+	// one past the last.
+	Step int           `json:"step"`
+	Line int           `json:"line,omitempty"`
+	Time time.Duration `json:"time"`
+	// Actor is a process, kubelet, Scenario, or the sender of a packet.
+	Actor  string `json:"actor"`
+	Node   string `json:"node,omitempty"`
+	Type   Type   `json:"type"`
+	Target string `json:"target,omitempty"`
+	Key    string `json:"key,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// Fate is set on a Packet. Only its summary in Detail is part of the hash,
+	// since frames hold what the kernel chose.
+	Fate *kernel.Fate `json:"-"`
+}
+
+// IsWrite reports whether the event is a write to the API or a table.
+func (e *Event) IsWrite() bool {
+	switch e.Type {
+	case Create, Update, Delete, Put, Remove:
+		return true
+	}
+	return false
+}
+
+// Text tells what the actor did.
+func (e *Event) Text() string {
+	subject := e.Target
+	if kind, ok := strings.CutPrefix(e.Target, "api/"); ok {
+		subject = strings.TrimSuffix(kind+"/"+e.Key, "/")
+	} else if table, ok := strings.CutPrefix(e.Target, "table/"); ok {
+		subject = table + "[" + e.Key + "]"
+	} else if e.Key != "" {
+		subject += " " + e.Key
+	}
+	verb := string(e.Type)
+	switch e.Type {
+	case Create, Update, Delete:
+		verb += "d"
+	case Remove:
+		verb = "deleted"
+	case Failed:
+		verb = "failed to write"
+	case Step:
+		return e.Detail
+	}
+	text := strings.TrimSpace(verb + " " + subject)
+	if e.Detail != "" {
+		text += ": " + e.Detail
+	}
+	return text
+}
+
+// Hash sums up a trace. Lines are left out, so a comment does not change it.
+func Hash(events []Event) string {
+	h := sha256.New()
+	for i := range events {
+		e := &events[i]
+		fmt.Fprintf(h, "%d %d %d %q %q %s %q %q %q\n", e.Cause, e.Step, e.Time, e.Actor, e.Node, e.Type, e.Target, e.Key, e.Detail)
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8])
+}

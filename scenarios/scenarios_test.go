@@ -1,0 +1,15 @@
+package scenarios
+
+import (
+	"testing"
+
+	"github.com/netchurn/netchurn/sim/simtest"
+)
+
+func TestScenarios(t *testing.T) {
+	simtest.Run(t, ".", simtest.Select(func(s simtest.Scenario) bool { return len(s.Requires) == 0 }))
+}
+
+func TestGuestScenarios(t *testing.T) {
+	simtest.Run(t, ".", simtest.Select(func(s simtest.Scenario) bool { return len(s.Requires) > 0 }))
+}
