@@ -1,0 +1,178 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/enginetest"
+	"github.com/netchurn/netchurn/internal/sim/trace"
+)
+
+func TestVerbs(t *testing.T) {
+	for name, steps := range map[string]string{
+		"a call waits for a stopped agent": `
+- stop: agent/a
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- delete: pod/two
+- {check: pod/three, status: {phase: Pending, reason: AgentDown}}
+- {check: node/a, table: links, rows: [{name: one.1}, {name: two.1}]}
+- start: agent/a
+- {check: node/a, table: links, rows: [{name: one.1}, {name: three.1}]}`,
+		"a hold outlasts a restart": `
+- create: note/early
+- {hold: agent/a, kinds: [note]}
+- restart: agent/a
+- check: agent/a
+- create: note/late
+- {release: agent/a, only: [note/late]}
+- {check: agent/a, logged: saw late}
+- {release: agent/a, count: 1}
+- {check: agent/a, logged: saw early}`,
+		"coalescing makes one update of a delete and a create": `
+- create: note/n
+- hold: agent/a
+- delete: note/n
+- create: note/n
+- {release: agent/a, as: coalesced}
+- {check: agent/a, logged: saw n new=true old=true}`,
+		"a crash leaves half the work and frees the lock": `
+- {crash: cni/three, write: table/routes}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- {check: node/a, table: links, has: {name: three.1}}
+- {check: node/a, table: routes, lacks: {link: three.1}}
+- {create: pod/four, node: a, ip: 10.0.0.4}
+- {send: pod/one, to: pod/four}
+- start: cni/three
+- {send: pod/one, to: pod/three}`,
+		"a paused call keeps the lock": `
+- {pause: cni/three, nth: 2}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- {create: pod/four, node: a, ip: 10.0.0.4}
+- {check: pod/four, status: {phase: Pending}}
+- resume: cni/three
+- {check: pod/four, status: {phase: Running}}`,
+		"a call dies with its agent": `
+- {pause: cni/three, nth: 2}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- restart: agent/a
+- check: cni/three
+- resume: cni/three
+- {check: cni/three, tableWrites: 2}`,
+		"failed writes back off": `
+- {fail: cni/three, write: table/links, times: 2, error: full}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- advance: 2999ms
+- {check: pod/three, status: {phase: Pending, reason: CNIFailed}}
+- advance: 1ms
+- {check: pod/three, status: {phase: Running}}`,
+		"a lost reply hides a write that happened": `
+- {fail: cni/three, write: table/links, error: lost-reply}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- {check: pod/three, status: {phase: Pending}}
+- {check: node/a, table: links, has: {name: three.1}}`,
+		"a queue retries": `
+- {fail: agent/a, write: api/note}
+- create: note/touch
+- {check: agent/a, logged: "note touch: write api/note touch: timed out"}
+- {crash: agent/a, read: api/note}
+- advance: 1s`,
+		"a reboot gives new sandboxes": `
+- reboot: node/a
+- {check: node/a, table: links, rows: [{name: one.2}, {name: two.2}]}
+- {cni: pod/one, command: CHECK, sandbox: previous, expect: error}
+- {cni: pod/one, command: DEL, sandbox: previous}
+- {send: pod/one, to: pod/two, protocol: tcp, reply: true, expect: {via: local, src: pod/one, ttl: 63}}`,
+		"the kubelet mends a pod after a stray DEL": `
+- {cni: pod/one, command: DEL}
+- {check: pod/one, status: {phase: Pending}}
+- advance: 1s
+- {cni: pod/one, command: CHECK}`,
+		"finalizers keep a node and its pods": `
+- {update: node/a, finalizers: [test]}
+- delete: node/a
+- {send: pod/one, to: pod/two}
+- {update: node/a, finalizers: []}
+- {check: pod/one, exists: false}`,
+		"a kept machine is adopted": `
+- {tamper: node/a, table: routes, put: {to: 192.0.2.0/24, link: uplink, via: 198.18.0.9}}
+- {delete: node/a, keepMachine: true}
+- create: node/a
+- {check: node/a, table: routes, rows: [{to: 192.0.2.0/24}]}
+- delete: node/a
+- create: node/a
+- {check: node/a, table: routes, rows: 0}`,
+		"a cut link drops": `
+- cut: node/a
+- {send: pod/one, to: internet, expect: {dropped: link_cut}}
+- heal: node/a
+- {send: pod/one, to: internet, expect: {via: plain}}`,
+		"each write in turn": `
+- {crash: cni/three, nth: each}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- start: cni/three
+- {send: pod/one, to: pod/three}`,
+	} {
+		t.Run(name, func(t *testing.T) { enginetest.Passes(t, parse(t, steps)) })
+	}
+}
+
+func TestWrongExpectationsFail(t *testing.T) {
+	for step, symptom := range map[string]string{
+		"{send: pod/one, to: pod/two, expect: dropped}":                                         "expect",
+		"{send: pod/one, to: pod/two, expect: {delivered: pod/one}}":                            "expect",
+		"{send: pod/one, to: pod/two, expect: {via: plain}}":                                    "expect",
+		"{send: pod/one, to: pod/two, expect: {src: pod/two}}":                                  "expect",
+		"{send: pod/one, to: pod/two, expect: {ttl: 64}}":                                       "expect",
+		"{send: pod/one, to: pod/two, expect: {ecn: ce}}":                                       "expect",
+		"{send: pod/one, to: pod/two, srcPort: 5, expect: {srcPort: 6}}":                        "expect",
+		"{send: pod/one, to: pod/two, family: 6}":                                               "expect",
+		"{send: pod/one, to: 192.0.2.1}":                                                        "no_route",
+		"{send: pod/one, to: 192.0.2.1, expect: {dropped: link_cut}}":                           "no_route",
+		"{send: pod/one, to: 192.0.2.1, expect: {dropped: no_route, at: node/a}}":               "expect",
+		"{send: pod/one, to: 192.0.2.1, expect: {dropped: no_route, icmp: {type: 3, code: 9}}}": "expect",
+		"{send: pod/one, to: internet, reply: true}":                                            "no_route",
+		"{cni: pod/one, command: CHECK, expect: error}":                                         "expect",
+		"{check: pod/one, status: {ip: 10.0.0.2}}":                                              "check",
+		"{check: pod/one, exists: false}":                                                       "check",
+		"{check: node/a, table: links, rows: 3}":                                                "check",
+		"{check: node/a, table: links, rows: [{name: two.1}, {name: one.1}]}":                   "check",
+		"{check: node/a, table: links, has: {name: one.2}}":                                     "check",
+		"{check: node/a, table: links, lacks: {name: one.1}}":                                   "check",
+		"{check: cni/one, tableWrites: 2, table: links}":                                        "check",
+		"{check: cni/one, apiLists: 1}":                                                         "check",
+		"{check: agent/a, logged: anything}":                                                    "check",
+		"{crash: agent/a}":                                                                      "error",
+		"{fail: operator, nth: each}":                                                           "error",
+		"{tamper: node/a, table: links, delete: {name: nobody}}":                                "error",
+	} {
+		t.Run(step, func(t *testing.T) {
+			assert.Equal(t, 6, enginetest.Fails(t, parse(t, "- "+step), symptom).Line)
+		})
+	}
+}
+
+func TestEachReportsTheRoundThatFailed(t *testing.T) {
+	failure := enginetest.Fails(t, parse(t, `
+- {crash: cni/three, nth: each}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- {check: node/a, table: links, rows: 2}`), engine.SymptomCheck)
+	assert.Contains(t, failure.Title, "nth: 2")
+}
+
+func TestTheSeedAloneDecidesTheTrace(t *testing.T) {
+	sc := parse(t, `
+- together:
+  - {create: pod/three, node: a, ip: 10.0.0.3}
+  - {create: pod/four, node: a, ip: 10.0.0.4}
+  - delete: pod/one
+  - restart: agent/a`)
+	hashes := map[string]bool{}
+	for sc.Seed = range 4 {
+		hash := trace.Hash(enginetest.Passes(t, sc).Events)
+		assert.Equal(t, hash, trace.Hash(enginetest.Passes(t, sc).Events))
+		hashes[hash] = true
+	}
+	assert.Greater(t, len(hashes), 1)
+}

@@ -1,0 +1,99 @@
+package sched
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// interleave runs two tasks of four operations at each place, and returns the last order.
+func interleave(t *testing.T, seed uint64, places ...string) string {
+	s := New(seed)
+	defer s.Close()
+	var order strings.Builder
+	for _, place := range places {
+		order.Reset()
+		s.SetPlace(place)
+		for _, name := range []string{"a", "b"} {
+			s.Go(name, "", func() {
+				for range 4 {
+					s.Yield()
+					order.WriteString(name)
+				}
+			})
+		}
+		require.NoError(t, s.Settle(100))
+	}
+	return order.String()
+}
+
+func TestSeedZeroIsFirstComeFirstServed(t *testing.T) {
+	assert.Equal(t, "aaaabbbb", interleave(t, 0, "step"))
+}
+
+func TestSeedsInterleaveRepeatably(t *testing.T) {
+	orders := map[string]bool{}
+	for seed := uint64(1); seed <= 200; seed++ {
+		order := interleave(t, seed, "step")
+		orders[order] = true
+		assert.Equal(t, order, interleave(t, seed, "an earlier step", "step"), "an earlier step changed a later one")
+	}
+	assert.Greater(t, len(orders), 20)
+}
+
+func TestAKilledTaskDoesNothingMore(t *testing.T) {
+	s := New(0)
+	var unwound, wentOn bool
+	task := s.Go("a", "", func() {
+		defer func() {
+			unwound = s.Dying()
+			s.Yield()
+			wentOn = true
+		}()
+		s.Park()
+		wentOn = true
+	})
+	require.NoError(t, s.Settle(10))
+	s.Kill(task)
+	s.Wake(task)
+	require.NoError(t, s.Settle(10))
+	assert.True(t, unwound)
+	assert.False(t, wentOn)
+}
+
+func TestSettleEndsOnLivelockAndPanic(t *testing.T) {
+	s := New(0)
+	defer s.Close()
+	s.Go("spinner", "", func() {
+		for {
+			s.Yield()
+		}
+	})
+	require.ErrorIs(t, s.Settle(10), ErrLivelock)
+
+	s = New(0)
+	s.Go("careless", "", func() { panic("oops") })
+	require.EqualError(t, s.Settle(10), "careless panicked: oops")
+}
+
+func TestTimersFireInOrder(t *testing.T) {
+	s := New(0)
+	var fired []string
+	after := func(d time.Duration, name string) func() {
+		return s.After(d, func() { fired = append(fired, name+"@"+s.Now().String()) })
+	}
+	after(2*time.Second, "late")
+	after(time.Second, "first")
+	after(time.Second, "second")
+	after(time.Millisecond, "cancelled")()
+
+	assert.True(t, s.Tick(time.Minute))
+	assert.Equal(t, []string{"first@1s", "second@1s"}, fired)
+	assert.True(t, s.Tick(time.Minute))
+	assert.False(t, s.Tick(time.Minute))
+	assert.Equal(t, time.Minute, s.Now())
+	assert.Len(t, fired, 3)
+}
