@@ -198,7 +198,9 @@ func prefixKey(prefix netip.Prefix) bpf.ProbeRouteKey {
 	return key
 }
 
-func hostKey(addr netip.Addr) bpf.ProbeRouteKey { return prefixKey(netip.PrefixFrom(addr, addr.BitLen())) }
+func hostKey(addr netip.Addr) bpf.ProbeRouteKey {
+	return prefixKey(netip.PrefixFrom(addr, addr.BitLen()))
+}
 
 // routeKeys splits a range of ports into aligned blocks, each a prefix.
 func routeKeys(r kernel.UnderlayRoute) []bpf.ProbeRouteKey {

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -68,10 +69,10 @@ func (p *Prober) listenFor(in *Inject) error {
 func (in *Inject) interpret(events []cluster.Event, read []arrival) ([]trail, []arrival) {
 	var trails []trail
 	var got []arrival
-	for _, literal := range []bool{false, true} {
+	for _, literal := range []*Inject{nil, in} {
 		trails, got = tracker{receivers: in.Receivers, literal: literal}.follow(events), nil
 		for _, a := range read {
-			if literal && a.class != noise || a.class == ordinary {
+			if literal != nil && a.class != noise || a.class == ordinary {
 				got = append(got, a)
 			}
 		}
@@ -80,4 +81,19 @@ func (in *Inject) interpret(events []cluster.Event, read []arrival) ([]trail, []
 		}
 	}
 	return trails, got
+}
+
+// resembles tells a crafted packet that looks like noise from the real noise
+// around it, such as the multicast reports that a new interface sends by a timer.
+func (in *Inject) resembles(events []cluster.Event, i int) bool {
+	e := &events[i]
+	if e.Kind == cluster.Reported {
+		// It is noise by the event that follows, which has the packet.
+		e = &events[i+1]
+	}
+	if _, body := transport(e.EtherType, e.Packet); len(body) > 0 {
+		const withChecksum = 4
+		return bytes.Contains(in.Packet, body[:min(len(body), withChecksum)])
+	}
+	return e.EtherType == in.EtherType
 }

@@ -101,9 +101,12 @@ func TestDelivery(t *testing.T) {
 	checkDelivery(newWorld(t, cluster.Options{}))
 }
 
-func TestGuestDelivery(t *testing.T) {
+func TestGuestProbes(t *testing.T) {
 	testenv.Require(t, "esp")
-	checkDelivery(pooled(t))
+	w := pooled(t)
+	checkDelivery(w)
+	checkFlow(w)
+	checkInject(w)
 }
 
 func checkDelivery(w *world) {

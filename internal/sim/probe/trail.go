@@ -25,8 +25,8 @@ type tracker struct {
 	// frames are in transit.
 	sender    cluster.Endpoint
 	receivers []cluster.Endpoint
-	// literal takes every packet to be the probe, whatever it looks like.
-	literal bool
+	// literal, if set, is a probe that itself looks like an answer or like noise.
+	literal *Inject
 }
 
 // follow returns a trail for each packet that an endpoint sent, and at least one.
@@ -34,9 +34,9 @@ func (k tracker) follow(events []cluster.Event) []trail {
 	trails := make([]trail, 1, 2)
 	for i := range events {
 		e, t := &events[i], &trails[len(trails)-1]
-		class, icmp := ordinary, kernel.ICMP{}
-		if !k.literal {
-			class, icmp = classifyAt(events, i)
+		class, icmp := classifyAt(events, i)
+		if k.literal != nil && (class != noise || k.literal.resembles(events, i)) {
+			class = ordinary
 		}
 		switch class {
 		case noise:
