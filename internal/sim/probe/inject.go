@@ -72,7 +72,7 @@ func (in *Inject) interpret(events []cluster.Event, read []arrival) ([]trail, []
 	for _, literal := range []*Inject{nil, in} {
 		trails, got = tracker{receivers: in.Receivers, literal: literal}.follow(events), nil
 		for _, a := range read {
-			if literal != nil && a.class != noise || a.class == ordinary {
+			if a.class == ordinary || literal != nil && (a.class != noise || bytes.HasSuffix(in.Packet, a.data)) {
 				got = append(got, a)
 			}
 		}
@@ -91,9 +91,7 @@ func (in *Inject) resembles(events []cluster.Event, i int) bool {
 		// It is noise by the event that follows, which has the packet.
 		e = &events[i+1]
 	}
-	if _, body := transport(e.EtherType, e.Packet); len(body) > 0 {
-		const withChecksum = 4
-		return bytes.Contains(in.Packet, body[:min(len(body), withChecksum)])
-	}
-	return e.EtherType == in.EtherType
+	const withChecksum = 4
+	_, body := transport(e.EtherType, e.Packet)
+	return len(body) > 0 && bytes.Contains(in.Packet, body[:min(len(body), withChecksum)])
 }

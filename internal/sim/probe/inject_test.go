@@ -84,10 +84,21 @@ func TestInjectMalformed(t *testing.T) {
 			assert.Regexp(t, "^kernel/[A-Z_]+ at node/n2$", outcome(w.inject(in)), "%d bytes", length)
 		}
 	}
-	for _, etherType := range []uint16{0x88b5, 0x0806} {
-		fate := w.inject(probe.Inject{At: w.Nodes[0], EtherType: etherType, Packet: make([]byte, 50)})
-		assert.Regexp(t, "^kernel/[A-Z_]+ at node/n1$", outcome(fate))
-	}
+	fate := w.inject(probe.Inject{At: w.Nodes[0], EtherType: 0x88b5, Packet: make([]byte, 50)})
+	assert.Regexp(t, "^kernel/[A-Z_]+ at node/n1$", outcome(fate))
 	require.NoError(t, w.Nodes[1].SetCut(true))
 	assert.Equal(t, "link_cut at underlay", outcome(w.inject(w.crafted(w.b, probe.UDP, false))))
+}
+
+// New interfaces send multicast reports for a while, so the cluster is a fresh one.
+func TestInjectWhatLooksLikeNoise(t *testing.T) {
+	w := pooled(t)
+	const neighborSolicitation, multicastReport = 135, 143
+	for _, kind := range []byte{neighborSolicitation, multicastReport} {
+		for range 200 {
+			in := w.crafted(w.b, probe.ICMP, true)
+			in.Packet[40] = kind
+			require.Regexp(t, "^kernel/[A-Z]+_CSUM at "+w.b.Place()+"$", outcome(w.inject(in)))
+		}
+	}
 }
