@@ -21,6 +21,7 @@ type agent struct {
 	links     seam.Table[kernel.LinkKey, kernel.Link]
 	localPods seam.Table[datapath.AddrKey, datapath.LocalPod]
 	nodes     seam.Cache
+	pods      seam.Cache
 	queue     seam.Queue
 
 	// leases holds the addresses in use, by sandbox. It is nil until restored.
@@ -43,6 +44,8 @@ func StartAgent(p seam.Process) {
 			a.review()
 		}
 	})
+	a.pods = p.Client().Watch(seam.KindPod, a.podChanged)
+	a.pods.OnSynced(a.restorePending)
 	// The kubelet tries a waiting pod again after any event, so this needs no handler.
 	p.Client().Watch(KindPool, nil)
 	p.Sweep("ipam", a.sweep)
@@ -87,7 +90,8 @@ func (a *agent) adjust(node *seam.Object) *seam.Object {
 	next.Requested = a.demand(status, used)
 	for pool, held := range status.Blocks {
 		for _, block := range slices.Backward(held) {
-			if countIn(block, used) > 0 {
+			// Until the pods are listed, an empty block may be one that a pod waits for.
+			if countIn(block, used) > 0 || !a.pods.Synced() {
 				continue
 			}
 			smaller := next
@@ -106,8 +110,10 @@ func (a *agent) adjust(node *seam.Object) *seam.Object {
 // demand is what is in use outside orphans, plus what is pending, plus the buffer.
 func (a *agent) demand(status NodeStatus, used map[netip.Addr]bool) map[string]Demand {
 	extra := map[string]int{DefaultPool: DefaultBuffer}
-	for _, pool := range a.pending {
-		extra[pool]++
+	for sandbox, pool := range a.pending {
+		if _, leased := a.leases[sandbox]; !leased {
+			extra[pool]++
+		}
 	}
 	demand := map[string]Demand{}
 	for _, pool := range slices.AppendSeq(status.Blocks.Pools(), maps.Keys(extra)) {

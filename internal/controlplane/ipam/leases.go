@@ -70,6 +70,27 @@ func (a *agent) restore() error {
 	return nil
 }
 
+// restorePending recalls the pods that were waiting when the agent last ran, so
+// that a block granted meanwhile is kept for them.
+func (a *agent) restorePending() {
+	for _, pod := range a.pods.List() {
+		status := seam.Status[seam.PodStatus](pod)
+		if seam.Spec[seam.PodSpec](pod).Node == a.Node() && !vpcapi.InVPC(pod) && status.Phase != seam.Running && status.Sandbox != "" {
+			a.pending[status.Sandbox] = PoolOf(pod)
+		}
+	}
+	a.review()
+}
+
+// podChanged ends the wait of a sandbox that is gone. Its DEL may have come before the listing that showed it.
+func (a *agent) podChanged(e seam.Event) {
+	sandbox := seam.Status[seam.PodStatus](e.Old).Sandbox
+	if _, waiting := a.pending[sandbox]; waiting && sandbox != seam.Status[seam.PodStatus](e.New).Sandbox {
+		delete(a.pending, sandbox)
+		a.review()
+	}
+}
+
 // owner reads the cluster-network pod whose sandbox this is, or returns nil. A
 // pod names its sandbox before the first ADD and no name is used twice, so a
 // sandbox that has no owner never gains one.
@@ -98,7 +119,7 @@ func (a *agent) sweep() error {
 		return err
 	}
 	slices.Sort(sandboxes)
-	for _, sandbox := range sandboxes {
+	for _, sandbox := range slices.Compact(sandboxes) {
 		pod, err := a.owner(sandbox)
 		if err != nil {
 			return err
