@@ -100,7 +100,8 @@ func PutRoute(r Route) Request {
 		parts = append(parts, nl.NewRtAttr(unix.RTA_VIA, append(nl.Uint16Attr(uint16(Family(r.Via))), r.Via.AsSlice()...)))
 	}
 	if r.MTU != 0 {
-		parts = append(parts, nest(unix.RTA_METRICS, u32(unix.RTAX_MTU, r.MTU)))
+		// bpf_fib_lookup heeds a route's MTU only if it is locked.
+		parts = append(parts, nest(unix.RTA_METRICS, u32(unix.RTAX_MTU, r.MTU), u32(unix.RTAX_LOCK, 1<<unix.RTAX_MTU)))
 	}
 	return request("add a route", unix.RTM_NEWROUTE, flags, parts...).ignoring(unix.EEXIST)
 }

@@ -1,0 +1,104 @@
+package bpftests
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+// burst is how many packets are timed together. The pod's socket holds them all.
+const burst = 64
+
+// race sends fresh packets from the underlay to a socket in a pod, by turns
+// through the datapath and, with the datapath taken off the uplink, through the
+// kernel. Both times include the sender's system call and the pod's stack.
+type race struct {
+	*node
+	in     *inbox
+	filter *netlink.BpfFilter
+	inner  []byte
+}
+
+func newRace(b *testing.B, f family) *race {
+	n := addNode(b, newCluster(b), 1)
+	n.addTenantPod("red1", red, 1, "veth")
+	return &race{
+		node: n, in: listen(b, n.pods["red1"]), inner: ip{src: f.host(9), dst: f.host(1)}.udp(),
+		filter: &netlink.BpfFilter{Fd: n.Programs().FromUplink.FD(), DirectAction: true, FilterAttrs: netlink.FilterAttrs{
+			LinkIndex: n.iface(kernel.Uplink).Index, Parent: netlink.HANDLE_MIN_INGRESS,
+			Handle: 1, Priority: datapath.Priority, Protocol: unix.ETH_P_ALL,
+		}},
+	}
+}
+
+// time returns the nanoseconds per packet of each of a few bursts.
+func (r *race) time(packet []byte) (each [8]float64) {
+	etherType := uint16(familyOf(packet).etherType())
+	for i := range each {
+		start := time.Now()
+		for range burst {
+			if err := r.machine.Inject(etherType, packet); err != nil {
+				r.tb.Fatal(err)
+			}
+		}
+		each[i] = float64(time.Since(start)) / burst
+		for range burst {
+			r.in.await(r.tb)
+		}
+	}
+	return each
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+// run reports medians, which a busy machine disturbs far less than means.
+func (r *race) run(b *testing.B, forKernel []byte) {
+	encapsulated := red.tunnel(2, 1).around(r.inner)
+	var ours, theirs []float64
+	for b.Loop() {
+		times := r.time(encapsulated)
+		ours = append(ours, times[:]...)
+		require.NoError(b, r.machine.Netlink().FilterDel(r.filter))
+		times = r.time(forKernel)
+		theirs = append(theirs, times[:]...)
+		require.NoError(b, r.machine.Netlink().FilterAdd(r.filter))
+	}
+	require.EqualValues(b, len(ours)*burst, must(r.VRFs().Get(red.key())).Packets, "packets that the datapath decapsulated")
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(ours), "datapath-ns/packet")
+	b.ReportMetric(median(theirs), "kernel-ns/packet")
+	b.ReportMetric(median(ours)/median(theirs), "datapath/kernel")
+}
+
+// The kernel only forwards the inner packet, over the same links.
+func BenchmarkDecapsulationAgainstForwarding(b *testing.B) {
+	for _, f := range families {
+		b.Run(f.String(), func(b *testing.B) {
+			r := newRace(b, f)
+			put(r.node, r.machine.Routes(), hostRoute(0, f.host(1)), kernel.Route{Link: "red1"})
+			r.run(b, r.inner)
+		})
+	}
+}
+
+func BenchmarkGuestDecapsulationAgainstEndDT46(b *testing.B) {
+	testenv.Require(b, "seg6")
+	for _, f := range families {
+		b.Run(f.String(), func(b *testing.B) {
+			r := newRace(b, f)
+			put(r.node, r.Seg6Routes(), datapath.Seg6Key{SID: red.sid(1)}, datapath.Seg6Route{Table: red.table})
+			r.run(b, red.tunnel(2, 1).around(r.inner))
+		})
+	}
+}

@@ -1,0 +1,96 @@
+package bpftests
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/cluster"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+// twoNodes adds node 2 to the standard node, with the pods that it knows of.
+func twoNodes(tb testing.TB, c *cluster.Cluster) (a, b *node) {
+	a, b = standardNode(tb, c), addNode(tb, c, 2)
+	b.addClusterPod("far", 1)
+	b.addTenantPod("red9", red, 9, "veth")
+	b.learnClusterPod(1, 1)
+	b.learnTenantPod(red, 1, 1)
+	b.learnTenantPod(red, 1, 2)
+	routeLocators(tb, c, 2)
+	return a, b
+}
+
+func TestDeliveryToASocket(t *testing.T) {
+	c := newCluster(t)
+	a, b := twoNodes(t, c)
+	for name, path := range map[string][2]*cluster.Sandbox{
+		"cluster, local":      {a.pods["web"], a.pods["db"]},
+		"cluster, remote":     {a.pods["web"], b.pods["far"]},
+		"tenant, veth to tap": {a.pods["red1"], a.pods["red2"]},
+		"tenant, tap to veth": {a.pods["red2"], a.pods["red1"]},
+		"tenant, remote veth": {a.pods["red2"], b.pods["red9"]},
+		"tenant, remote tap":  {b.pods["red9"], a.pods["red2"]},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := listen(t, path[1])
+			four, six := path[1].Addrs()
+			for _, f := range families {
+				watch(t, c, func() error { return sendTo(t, path[0], pick(f, four, six).AsSlice(), f.String()) })
+				assert.Equal(t, f.String(), string(in.await(t)))
+			}
+		})
+	}
+}
+
+func dropReasons(events []cluster.Event) (reasons []string) {
+	for _, event := range events {
+		if event.Hop.Dropped != "" {
+			reasons = append(reasons, event.Hop.Dropped)
+		}
+	}
+	return reasons
+}
+
+// The datapath takes the decrypt mark as proof of decryption.
+func TestAMarkDoesNotCrossTheWire(t *testing.T) {
+	c := newCluster(t)
+	a, b := twoNodes(t, c)
+	require.NoError(t, a.SetIPsec(true))
+	fd := openSocket(t, b.machine, unix.AF_PACKET, unix.SOCK_RAW)
+	require.NoError(t, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_MARK, int(datapath.DecryptMark(2))))
+
+	from := b.iface(kernel.Uplink)
+	for _, f := range families {
+		frame := ethernet(a.iface(kernel.Uplink).MAC, from.MAC, f.etherType(), ip{src: f.pod(2, 1), dst: f.pod(1, 1)}.udp())
+		events := watch(t, c, func() error { return unix.Sendto(fd, frame, 0, &unix.SockaddrLinklayer{Ifindex: from.Index}) })
+		assert.Equal(t, []string{"unencrypted"}, dropReasons(events))
+	}
+}
+
+func TestCountersSurviveASecondPut(t *testing.T) {
+	n := standardNode(t, newCluster(t))
+	inner := ip{src: ipv4.host(9), dst: ipv4.host(1)}
+	for _, packet := range [][]byte{inner.udpOfSize(100), inner.udpOfSize(50), inner.withTTL(1).udp()} {
+		n.run(packetCase{at: fromUplink, in: red.tunnel(2, 1).around(packet)})
+	}
+
+	put(n, n.VRFs(), red.key(), datapath.VRF{Table: red.table, Tag: red.tag})
+	assert.Equal(t, datapath.VRF{Table: red.table, Tag: red.tag, Packets: 2, Bytes: 150}, must(n.VRFs().Get(red.key())))
+
+	put(n, n.VRFs(), red.key(), datapath.VRF{Table: red.table, Tag: blue.tag, Packets: 7})
+	assert.Equal(t, datapath.VRF{Table: red.table, Tag: blue.tag}, must(n.VRFs().Get(red.key())), "another tenant")
+}
+
+func TestNothingIsReportedUnlessArmed(t *testing.T) {
+	c := newCluster(t)
+	n := standardNode(t, c)
+	watch(t, c, func() error { return nil })
+	in := listen(t, n.pods["db"])
+	require.NoError(t, sendTo(t, n.pods["web"], ipv4.pod(1, 2).AsSlice(), "quiet"))
+	assert.Equal(t, "quiet", string(in.await(t)))
+	assert.Empty(t, must(c.Events()))
+}
