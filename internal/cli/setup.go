@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -93,7 +92,7 @@ func (s *setup) ready(cmd *cobra.Command) (esp string, err error) {
 func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenario.Scenario, outputs ...string) error {
 	inputs := slices.Clone(paths)
 	for _, sc := range scenarios {
-		inputs = appendNamedFiles(inputs, sc.Settings.Dir, sc.Doc)
+		inputs = append(inputs, sc.NamedFiles()...)
 	}
 	slices.Sort(inputs)
 	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })
@@ -102,21 +101,4 @@ func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenari
 		return failWith(cmd, exitError(status), err)
 	}
 	return exitError(status)
-}
-
-// appendNamedFiles adds the paths under the keys by which the language names files.
-func appendNamedFiles(paths []string, dir string, v *yamldoc.Value) []string {
-	for _, item := range v.Items {
-		paths = appendNamedFiles(paths, dir, item)
-	}
-	for _, e := range v.Entries {
-		paths = appendNamedFiles(paths, dir, e.Value)
-		if path := e.Value.Text; path != "" && slices.Contains([]string{"pcap", "bytecode", "object", "config", "path"}, e.Key) {
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(dir, path)
-			}
-			paths = append(paths, path)
-		}
-	}
-	return paths
 }

@@ -76,6 +76,10 @@ func (m *Machine) beforeProbe() error {
 	return eachResident(m, kernel.Explainer.BeforeProbe)
 }
 
+// OnFrame has f, unless nil, told of every frame that is seen while the cluster
+// is armed. That includes what no fate has: handshakes and ICMP errors.
+func (c *Cluster) OnFrame(f func(kernel.Hop)) { c.tracer.onFrame = f }
+
 // Disarm stops recording.
 func (c *Cluster) Disarm() { atomic.StoreUint32(&c.tracer.state.Armed, 0) }
 
@@ -164,6 +168,9 @@ func (t *tracer) decode(raw []byte) (err error) {
 		return err
 	}
 	t.events = append(t.events, event)
+	if t.onFrame != nil && event.Hop.Frame != nil {
+		t.onFrame(event.Hop)
+	}
 	return err
 }
 

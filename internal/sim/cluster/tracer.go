@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	bpf "github.com/netchurn/netchurn/internal/bpf/probe"
+	"github.com/netchurn/netchurn/kernel"
 )
 
 // tracer owns the programs and maps of bpf/probe.c.
@@ -33,6 +34,8 @@ type tracer struct {
 
 	probes uint32
 	events []Event
+	// onFrame, if set, is told of every frame.
+	onFrame func(kernel.Hop)
 	// err is the first failure while collecting events.
 	err error
 }

@@ -190,7 +190,11 @@ func (p *process) hold(kinds []string) {
 
 func (p *process) release(o *scenario.Release) {
 	watches := p.watches(o.Kinds)
+	all := o.Count == 0 && len(o.Only) == 0
 	for _, w := range watches {
+		if all && len(w.Held()) > 0 {
+			p.life.record(trace.Event{Cause: p.run.cause, Type: trace.Released, Target: w.target, Detail: o.As})
+		}
 		switch o.As {
 		case "coalesced":
 			w.Coalesce()
@@ -198,7 +202,7 @@ func (p *process) release(o *scenario.Release) {
 			w.Relist()
 		}
 	}
-	if o.Count == 0 && len(o.Only) == 0 {
+	if all {
 		for _, kind := range o.Kinds {
 			delete(p.holds, kind)
 		}

@@ -26,6 +26,8 @@ type Options struct {
 	Nth int
 	// OnEvent is told of each event as it happens.
 	OnEvent func(*trace.Event)
+	// Capture keeps every frame, for Run.Frames.
+	Capture bool
 }
 
 // Run is one scenario under way. It implements sim.World.
@@ -67,6 +69,7 @@ type Run struct {
 	line    int
 	title   string
 	events  []trace.Event
+	frames  []trace.Frame
 	failure *Failure
 }
 
@@ -89,6 +92,7 @@ func Start(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options
 
 func (r *Run) build() error {
 	r.Lab.Cluster.SetTime(0)
+	r.startCapture()
 	r.startKubelet()
 	for _, o := range r.Scenario.Objects {
 		if err := r.create(o); err != nil {

@@ -32,6 +32,8 @@ const (
 	// api/KIND, name, and add, update, delete or synced.
 	Held  Type = "held"
 	Watch Type = "watch"
+	// Released ends a hold that kept events back: api/KIND, and how they go.
+	Released Type = "released"
 	// Start, Stop, Crash, Pause and Resume change a process. Crash and Pause have
 	// the target and key of the operation that did not happen.
 	Start  Type = "start"
@@ -74,6 +76,15 @@ type Event struct {
 	// Fate is set on a Packet. Only its summary in Detail is part of the hash,
 	// since frames hold what the kernel chose.
 	Fate *kernel.Fate `json:"-"`
+}
+
+// Frame is an Ethernet frame that crossed an interface during a probe.
+type Frame struct {
+	// Event is the probe's Packet event.
+	Event int
+	// Place and Point are as in a kernel.Hop.
+	Place, Point string
+	Data         []byte
 }
 
 // IsWrite reports whether the event is a write to the API or a table.
