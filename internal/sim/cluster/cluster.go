@@ -80,6 +80,9 @@ func (c *Cluster) build() (err error) {
 	if c.home, err = openThreadNamespace(); err != nil {
 		return err
 	}
+	if err = checkHeadroom(c.home); err != nil {
+		return err
+	}
 	if c.bpffs, err = detachedBPFFS(); err != nil {
 		return fmt.Errorf("mount a BPF file system: %w", err)
 	}

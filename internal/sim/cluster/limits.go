@@ -28,6 +28,16 @@ func ExplainLimit(err error) error {
 	return err
 }
 
+// AtLimit reports whether an error means that descriptors or kernel memory ran
+// out, which is no fault of the code under test.
+func AtLimit(err error) bool {
+	if err == nil {
+		return false
+	}
+	_, ok := errors.AsType[*limitError](ExplainLimit(err))
+	return ok
+}
+
 type limitError struct {
 	err    error
 	remedy string
@@ -44,6 +54,20 @@ func raiseDescriptorLimit() error {
 	limit.Cur = limit.Max
 	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return fmt.Errorf("raise the descriptor limit: %w", err)
+	}
+	return nil
+}
+
+// checkHeadroom fails while the cause is still plain: a BPF loader that runs out
+// of descriptors blames the kernel's features.
+func checkHeadroom(fd int) error {
+	const headroom = 64
+	for range headroom {
+		spare, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return ExplainLimit(err)
+		}
+		defer unix.Close(spare)
 	}
 	return nil
 }

@@ -39,6 +39,9 @@ var (
 )
 
 func (c *Cluster) newMachine() (*Machine, error) {
+	if err := checkHeadroom(c.home); err != nil {
+		return nil, err
+	}
 	ns, err := c.newNamespace(routerSettings)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"fmt"
+
+	"github.com/netchurn/netchurn/internal/sim/cluster"
 	"github.com/netchurn/netchurn/internal/sim/table"
 	"github.com/netchurn/netchurn/internal/sim/trace"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
@@ -77,7 +80,9 @@ func (r *Run) write(target, key string, apply func(a actor) error) error {
 	a, failure := r.before(false, target, key)
 	var err error
 	if failure == nil || failure.Error == lostReply {
-		err = apply(a)
+		if err = apply(a); cluster.AtLimit(err) {
+			r.sched.Abort(fmt.Errorf("%s writes %s[%s]: %w", a.process.name, target, key, err))
+		}
 	}
 	if failure != nil {
 		err = failure.err(target, key)

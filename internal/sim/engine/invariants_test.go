@@ -4,7 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/sim/enginetest"
 )
@@ -35,4 +40,25 @@ func TestEachInvariantFires(t *testing.T) {
 
 func TestAllowWaivesAnInvariant(t *testing.T) {
 	enginetest.Passes(t, parse(t, "allow: [quiet]"), "rewrites")
+}
+
+// A program that steals a packet leaves no trace of a drop.
+func TestExplainedFateFires(t *testing.T) {
+	live := enginetest.Start(t, parse(t, ""))
+	thief, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type: ebpf.SchedCLS, License: "Dual BSD/GPL",
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, int32(netlink.TC_ACT_STOLEN)), asm.Return()},
+	})
+	require.NoError(t, err)
+	defer thief.Close()
+	m := live.Node("a").Machine()
+	link, _ := m.Interface("one.1")
+	require.NoError(t, m.Netlink().FilterReplace(&netlink.BpfFilter{Fd: thief.FD(), DirectAction: true, FilterAttrs: netlink.FilterAttrs{
+		LinkIndex: link.Index, Parent: netlink.HANDLE_MIN_INGRESS, Handle: 1, Priority: 1, Protocol: unix.ETH_P_ALL,
+	}}))
+	live.Lab.Prober.Limit /= 100
+	require.False(t, live.Converge())
+	failure := live.Result().Failure
+	assert.Equal(t, "explained-fate", failure.Symptom)
+	assert.Contains(t, failure.Error(), "neither delivered nor dropped")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/netchurn/netchurn/internal/sim/cluster"
 	"github.com/netchurn/netchurn/internal/sim/sched"
 	"github.com/netchurn/netchurn/internal/sim/trace"
 	"github.com/netchurn/netchurn/kernel"
@@ -110,5 +111,5 @@ func classify(err error) *Failure {
 	case errors.Is(err, sched.ErrLivelock):
 		return &Failure{Symptom: SymptomLivelock, Problem: err.Error()}
 	}
-	return &Failure{Symptom: SymptomError, Problem: err.Error()}
+	return &Failure{Symptom: SymptomError, Problem: cluster.ExplainLimit(err).Error()}
 }
