@@ -72,7 +72,7 @@ func (a *agent) subject(call seam.Call) (t attachment, err error) {
 	if t.pod, err = find(a.client, seam.KindPod, call.Pod.Name); err != nil {
 		return t, err
 	}
-	if sandboxOf(t.pod) != call.Sandbox {
+	if sandboxOf(t.pod) != call.Sandbox || t.pod.Terminating {
 		return t, &seam.WaitError{Reason: api.StaleSandbox}
 	}
 	vpc, err := find(a.client, api.KindVPC, vpcOf(t.pod))
