@@ -36,7 +36,11 @@ func excusePending(w sim.World, pod *sim.Pod) bool {
 }
 
 func available(addr netip.Addr, u usage, pods []*sim.Pod) bool {
-	return residents(pods, netip.PrefixFrom(addr, addr.BitLen())) == 0 && slices.ContainsFunc(u.blocks, func(block netip.Prefix) bool {
+	return residents(pods, netip.PrefixFrom(addr, addr.BitLen())) == 0 && usableIn(u.blocks, addr)
+}
+
+func usableIn(held []netip.Prefix, addr netip.Addr) bool {
+	return slices.ContainsFunc(held, func(block netip.Prefix) bool {
 		first, last := blocks.UsableRange(block)
 		return !addr.Less(first) && !last.Less(addr)
 	})

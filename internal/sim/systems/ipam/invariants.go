@@ -2,6 +2,7 @@ package ipam
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/blocks"
@@ -61,6 +62,23 @@ func outsidePool(w sim.World, g grant) error {
 		return nil
 	}
 	return fmt.Errorf("node/%s was granted %s, which pool/%s does not cover", g.node, g.block, g.pool)
+}
+
+// addressesInBlocks finds the cause of a duplicate address before another node is granted the block.
+func addressesInBlocks(w sim.World) error {
+	for _, pod := range w.Pods() {
+		if pod.Network != "" || !pod.Running {
+			continue
+		}
+		pool := ipam.PoolOf(pod.Object)
+		held := seam.Status[ipam.NodeStatus](w.Get(seam.KindNode, pod.Node)).Blocks[pool]
+		for _, addr := range [2]netip.Addr{pod.IP, pod.IPv6} {
+			if addr.IsValid() && !usableIn(held, addr) {
+				return fmt.Errorf("pod/%s has %s, which is not a usable address of node/%s's blocks of pool/%s: %v", pod.Name, addr, pod.Node, pool, held)
+			}
+		}
+	}
+	return nil
 }
 
 // noStrayRows holds every row of local_pods to a running pod with that address and link.
