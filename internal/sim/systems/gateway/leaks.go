@@ -57,21 +57,36 @@ func rowsHaveOwners(w sim.World, node sim.Node) error {
 			func(pod *sim.Pod, _ datapath.PortKey, port datapath.Port) bool { return port.Link == pod.Sandbox }),
 		eachRow(w, node, datapath.Router, func(k datapath.RouterKey) string { return k.Port },
 			func(pod *sim.Pod, k datapath.RouterKey, rule datapath.RouterRule) bool {
-				vpc := vpcOf(w, pod)
-				if vpc == nil {
-					return rule.Action == datapath.ToSubnet
-				}
-				return slices.ContainsFunc(api.RoutesOf(vpc).Routes, func(r api.Route) bool { return r.To == k.To && r.Custom == k.Custom })
+				return routeIsUsed(vpcOf(w, pod), k, rule)
 			}),
 		eachRow(w, node, datapath.NAT, func(k datapath.NATKey) string { return k.Port },
-			func(pod *sim.Pod, k datapath.NATKey, _ datapath.NATRule) bool {
-				return !k.Address.IsValid() || slices.ContainsFunc(grants(w), func(g grant) bool { return g.pod == pod.Name && g.IP == k.Address })
+			func(pod *sim.Pod, k datapath.NATKey, rule datapath.NATRule) bool {
+				return natRuleIsUsed(w, pod, k, rule)
 			}),
 		eachRow(w, node, datapath.Flows, func(k datapath.FlowKey) string { return k.Port },
 			func(_ *sim.Pod, _ datapath.FlowKey, flow datapath.Flow) bool {
 				return w.Now()-flow.LastSeen <= datapath.FlowIdle+seam.SweepInterval
 			}),
 	)
+}
+
+// routeIsUsed lets a tag be missing, which is no leak: reachable judges that.
+func routeIsUsed(vpc *seam.Object, k datapath.RouterKey, rule datapath.RouterRule) bool {
+	if vpc == nil {
+		return rule.Action == datapath.ToSubnet
+	}
+	return slices.ContainsFunc(api.RoutesOf(vpc).Routes, func(r api.Route) bool {
+		return r.To == k.To && r.Custom == k.Custom && r.Target.Action == rule.Action && r.Target.Address == rule.Via &&
+			(rule.Gateway == "" || rule.Gateway == r.Target.Gateway)
+	})
+}
+
+func natRuleIsUsed(w sim.World, pod *sim.Pod, k datapath.NATKey, rule datapath.NATRule) bool {
+	if rule.Action == datapath.NATDrop {
+		return true
+	}
+	granted := grant{api.Claim{IP: k.Address, Kind: rule.Action, Ports: rule.Ports}, pod.Name}
+	return slices.Contains(grants(w), granted) && (k.Gateway == "" || lends(w, k.Gateway, pod, k.Address))
 }
 
 // eachRow requires every row's port to be a VPC pod's on this node, and the row

@@ -87,20 +87,11 @@ func targetOf(vpc *seam.Object, dst netip.Addr) (target api.Target) {
 }
 
 func wayOut(w sim.World, pod *sim.Pod, family int) bool {
-	vpc := vpcOf(w, pod)
-	if vpc == nil || !pod.Addr(family).IsValid() {
+	if vpcName(pod) == "" || !pod.Addr(family).IsValid() {
 		return false
 	}
 	internet, err := w.Resolve(kernel.Internet, family)
-	target := targetOf(vpc, internet)
-	if err != nil || target.Action != datapath.ToGateway {
-		return false
-	}
-	gateway := seam.Spec[api.GatewaySpec](w.Get(api.KindGateway, target.Gateway))
-	tagged := seam.Spec[api.PodSpec](pod.Object).Role.Tagged()
-	return slices.ContainsFunc(grants(w), func(g grant) bool {
-		return g.pod == pod.Name && g.IP.Is4() == internet.Is4() && (!tagged || gateway.VPC == vpc.Name && gateway.Covers(g.IP))
-	})
+	return err == nil && len(sourcesFor(w, pod, internet)) > 0
 }
 
 func via(p *sim.Probe) string {
