@@ -8,6 +8,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/sim/cluster"
 	"github.com/netchurn/netchurn/internal/sim/table"
+	"github.com/netchurn/netchurn/internal/sim/trace"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -115,6 +116,7 @@ func (r *Run) admitNode(o *seam.Object) (*seam.Object, error) {
 func (r *Run) boot(n *node) error {
 	r.generation++
 	n.tampered = 0
+	r.record(trace.Event{Cause: r.cause, Actor: trace.Scenario, Node: n.name, Type: trace.Boot, Target: "api/node", Key: n.name})
 	n.wrote(r.Scenario.Language.TableNames()...)
 	for _, s := range r.systems {
 		if s.Boot != nil {

@@ -12,7 +12,7 @@ import (
 func Logger(w io.Writer) func(*trace.Event) {
 	log := logrus.New()
 	log.SetOutput(w)
-	log.SetFormatter(&logrus.TextFormatter{DisableTimestamp: true})
+	log.SetFormatter(&logrus.TextFormatter{DisableTimestamp: true, DisableColors: paletteFor(w) == plain})
 	return func(e *trace.Event) {
 		fields := logrus.Fields{"process": e.Actor, "vtime": e.Time}
 		if e.Node != "" {

@@ -32,6 +32,8 @@ type Run struct {
 	Skipped string
 	// Again replaces the command that repeats the run.
 	Again string
+	// Page is the path of the run's time line, once that is written.
+	Page string
 }
 
 // Command is a shell command that repeats the run.
@@ -39,15 +41,24 @@ func (r *Run) Command() string {
 	if r.Again != "" {
 		return r.Again
 	}
-	words := []string{"sudo", "netchurn", "run", Quote(r.Scenario.File), "--seed", strconv.FormatUint(r.Scenario.Seed, 10)}
+	command := "netchurn run " + Quote(r.Scenario.File) + " " + r.Flags()
+	if guest.Inside() {
+		return command
+	}
+	return "sudo " + command
+}
+
+// Flags are those that make netchurn run repeat the run.
+func (r *Run) Flags() string {
+	words := []string{"--seed", strconv.FormatUint(r.Scenario.Seed, 10)}
 	for _, bug := range slices.Sorted(maps.Keys(r.Bugs)) {
-		words = append(words, "--bug", bug)
+		words = append(words, "--bug", Quote(bug))
 	}
 	if r.ForcedESP {
 		words = append(words, "--esp", r.ESP)
 	}
 	if guest.Inside() {
-		words = append(words[1:], "--kernel", "auto")
+		words = append(words, "--kernel", "auto")
 	}
 	return strings.Join(words, " ")
 }
@@ -71,6 +82,7 @@ type jsonRun struct {
 	Kernel  string         `json:"kernel"`
 	ESP     string         `json:"esp"`
 	Skipped string         `json:"skipped,omitempty"`
+	Page    string         `json:"page,omitempty"`
 	Failure *jsonFailure   `json:"failure,omitempty"`
 }
 
@@ -84,7 +96,7 @@ type jsonFailure struct {
 func (r *Run) WriteJSON(w io.Writer) error {
 	line := jsonRun{
 		File: r.Scenario.File, Name: r.Scenario.Name, Result: r.Outcome, Trace: trace.Hash(r.Events),
-		Seconds: r.Took.Round(time.Microsecond).Seconds(), Kernel: r.Kernel, ESP: r.ESP, Skipped: r.Skipped,
+		Seconds: r.Took.Round(time.Microsecond).Seconds(), Kernel: r.Kernel, ESP: r.ESP, Skipped: r.Skipped, Page: r.Page,
 	}
 	if f := r.Failure; f != nil {
 		line.Failure = &jsonFailure{f.Line, f.Symptom, f.Title + ": " + f.Error()}

@@ -41,6 +41,8 @@ const (
 	Crash  Type = "crash"
 	Pause  Type = "pause"
 	Resume Type = "resume"
+	// Boot starts a machine with empty tables: api/node, name.
+	Boot Type = "boot"
 	// Sweep begins a process's sweeps.
 	Sweep Type = "sweep"
 	// Call begins a CNI call and Return ends it: command, sandbox, result.
@@ -96,28 +98,33 @@ func (e *Event) IsWrite() bool {
 	return false
 }
 
+// Subject names what the event is about, as scenarios and reports do.
+func (e *Event) Subject() string {
+	if kind, ok := strings.CutPrefix(e.Target, "api/"); ok {
+		return strings.TrimSuffix(kind+"/"+e.Key, "/")
+	}
+	if table, ok := strings.CutPrefix(e.Target, "table/"); ok {
+		return table + "[" + e.Key + "]"
+	}
+	return strings.TrimSpace(e.Target + " " + e.Key)
+}
+
 // Text tells what the actor did.
 func (e *Event) Text() string {
-	subject := e.Target
-	if kind, ok := strings.CutPrefix(e.Target, "api/"); ok {
-		subject = strings.TrimSuffix(kind+"/"+e.Key, "/")
-	} else if table, ok := strings.CutPrefix(e.Target, "table/"); ok {
-		subject = table + "[" + e.Key + "]"
-	} else if e.Key != "" {
-		subject += " " + e.Key
-	}
 	verb := string(e.Type)
 	switch e.Type {
 	case Create, Update, Delete:
 		verb += "d"
 	case Remove:
 		verb = "deleted"
+	case Boot:
+		verb = "booted"
 	case Failed:
 		verb = "failed to write"
 	case Step:
 		return e.Detail
 	}
-	text := strings.TrimSpace(verb + " " + subject)
+	text := strings.TrimSpace(verb + " " + e.Subject())
 	if e.Detail != "" {
 		text += ": " + e.Detail
 	}

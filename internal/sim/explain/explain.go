@@ -1,0 +1,114 @@
+// Package explain reads a trace backwards from a failure: which rows it involves,
+// who wrote them, and what the writer did not know. It sees no bug switch.
+package explain
+
+import (
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/trace"
+)
+
+// Account is what the trace says about a failure.
+type Account struct {
+	*Delays
+	// Lookups are in the order in which the packet made them.
+	Lookups []Lookup
+	// Worked is the last packet between the same ends that arrived, or nil.
+	Worked *trace.Event
+	// Missing is the row that a dropped packet looked for last, if it was never written.
+	Missing *Ref
+	// Last is the latest write to the most telling rows, unless one is Missing.
+	Last *trace.Event
+	// Suspect is the write to look at first: one that was made while events were
+	// held from its writer, or else Last.
+	Suspect *trace.Event
+}
+
+// Failure explains a failure. With a nil one, it finds only the delays.
+func Failure(events []trace.Event, f *engine.Failure) *Account {
+	a := &Account{Delays: FindDelays(events)}
+	if f == nil {
+		return a
+	}
+	a.Lookups = lookUp(events, involved(events, f))
+	if len(a.Lookups) == 0 {
+		return a
+	}
+	if f.Packet > 0 && f.Packet <= len(events) {
+		a.compare(&events[f.Packet-1])
+	}
+	telling := a.Lookups
+	if f.Fate != nil && !f.Fate.Delivered {
+		telling = telling[len(telling)-1:]
+	}
+	if a.Last = latest(telling); a.Last == nil {
+		a.Missing = &telling[len(telling)-1].Ref
+		return a
+	}
+	if a.Suspect = a.blindWrite(); a.Suspect == nil {
+		a.Suspect = a.Last
+	}
+	return a
+}
+
+// compare marks the rows that have changed since such a packet last arrived.
+func (a *Account) compare(failed *trace.Event) {
+	for i := failed.ID - 2; i >= 0 && a.Worked == nil; i-- {
+		if e := &a.events[i]; e.Fate != nil && e.Fate.Delivered && e.Actor == failed.Actor && e.Target == failed.Target {
+			a.Worked = e
+		}
+	}
+	if a.Worked == nil {
+		return
+	}
+	for _, l := range a.Lookups {
+		for _, h := range l.Rows {
+			then, was := h.valueAt(a.Worked.ID)
+			now, is := h.valueAt(failed.ID)
+			h.Changed = then != now || was != is
+		}
+	}
+}
+
+// latest prefers the rows that have changed.
+func latest(lookups []Lookup) *trace.Event {
+	var best *History
+	for _, l := range lookups {
+		for _, h := range l.Rows {
+			if best == nil || h.Changed && !best.Changed || h.Changed == best.Changed && h.Last().ID > best.Last().ID {
+				best = h
+			}
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	return best.Last()
+}
+
+// blindWrite goes back along the packet's path.
+func (a *Account) blindWrite() *trace.Event {
+	for _, l := range slices.Backward(a.Lookups) {
+		l.Rows = slices.DeleteFunc(slices.Clone(l.Rows), func(h *History) bool {
+			return a.Worked != nil && !h.Changed || len(a.UnseenBy(h.Last())) == 0
+		})
+		if w := latest([]Lookup{l}); w != nil {
+			return w
+		}
+	}
+	return nil
+}
+
+// UnseenBy returns the events that were held from the maker of a write.
+func (d *Delays) UnseenBy(write *trace.Event) []*trace.Event {
+	return d.Unseen(Informant(write), write.ID)
+}
+
+// Trigger is the event that an actor was answering when it made a write, or nil.
+func (a *Account) Trigger(write *trace.Event) *trace.Event {
+	if write.Cause == 0 {
+		return nil
+	}
+	return &a.events[write.Cause-1]
+}
