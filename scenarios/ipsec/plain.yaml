@@ -1,6 +1,7 @@
 name: with IPsec off, pods talk in the clear and XFRM stays empty
-cluster: {nodes: [a, b]}
+cluster: {nodes: [a]}
 steps:
+  - create: node/b   # after a, so that its block is 10.0.1.0/24
   - {create: pod/web, node: a}
   - {create: pod/db, node: b}
   - {send: pod/web, to: pod/db, reply: true, expect: {delivered: pod/db, via: plain}}
