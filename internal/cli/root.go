@@ -53,6 +53,7 @@ Exit status: 0 all passed; 1 a scenario failed, or the explorer found a failure;
 	root.AddCommand(
 		newRunCommand(),
 		newValidateCommand(),
+		newExploreCommand(),
 		newBugsCommand(),
 		newDoctorCommand(),
 		newGuestCommand(),

@@ -1,0 +1,106 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/netchurn/netchurn/internal/sim/cluster"
+	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// generatedCapacity bounds the nodes plus pods of a generated run, with room
+// for those that a system's moves bring.
+const generatedCapacity = 32
+
+// bench is one goroutine's cluster, built when it is first needed and then reused.
+type bench struct {
+	registry *scenario.Registry
+	bugs     seam.Bugs
+	capacity int
+	lab      *engine.Lab
+}
+
+func (s *search) newBench() bench {
+	b := bench{registry: s.Registry, bugs: s.Bugs}
+	for _, sc := range s.Scenarios {
+		b.capacity = max(b.capacity, sc.Capacity)
+	}
+	if len(s.Scenarios) == 0 {
+		b.capacity = generatedCapacity
+	}
+	return b
+}
+
+func (b *bench) start(ctx context.Context, sc *scenario.Scenario, options engine.Options) (_ *engine.Run, err error) {
+	if b.lab == nil {
+		b.lab, err = engine.NewLab(cluster.Options{Capacity: b.capacity, Reuse: true})
+	} else if err = b.lab.Reset(); err != nil {
+		err = fmt.Errorf("reset the cluster: %w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	options.InvariantsOnly = true
+	return engine.Start(ctx, b.lab, sc, options), nil
+}
+
+// play runs a whole story. One that is not valid fails with the symptom error.
+func (b *bench) play(ctx context.Context, st story, options engine.Options) *outcome {
+	sc, err := b.registry.Parse(st.document())
+	if err != nil {
+		return &outcome{story: st, failure: refusal(err)}
+	}
+	run, err := b.start(ctx, sc, options)
+	if err != nil {
+		return &outcome{err: err}
+	}
+	defer run.Close()
+	clashed := false
+	for _, step := range sc.Steps {
+		ok := run.Step(step)
+		if clashed = clashed || clash(run); !ok {
+			break
+		}
+	}
+	run.Converge()
+	o := summarize(run, st)
+	o.clashed = clashed
+	return o
+}
+
+func (b *bench) options() engine.Options { return engine.Options{Bugs: b.bugs} }
+
+func refusal(err error) *engine.Failure {
+	return &engine.Failure{Symptom: engine.SymptomError, Title: "read the scenario", Problem: err.Error()}
+}
+
+// summarize leaves out the steps that a failure kept from running.
+func summarize(run *engine.Run, st story) *outcome {
+	result := run.Result()
+	st.steps = st.steps[:min(len(st.steps), result.Steps)]
+	return &outcome{story: st, failure: result.Failure, steps: result.Steps, packets: result.Packets, reached: reachedBy(result.Events)}
+}
+
+// clash reports whether two machines have one address.
+func clash(w sim.World) bool {
+	nodes := w.Nodes()
+	for i, one := range nodes {
+		for _, other := range nodes[:i] {
+			a, b := one.Machine().Addresses(), other.Machine().Addresses()
+			if a.IP == b.IP || a.IPv6 == b.IPv6 || a.RouterIP == b.RouterIP {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (b *bench) close() error {
+	if b.lab == nil {
+		return nil
+	}
+	return b.lab.Close()
+}

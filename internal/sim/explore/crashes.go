@@ -1,0 +1,105 @@
+package explore
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
+	"github.com/netchurn/netchurn/internal/sim/trace"
+	"github.com/netchurn/netchurn/internal/sim/yamldoc"
+	"github.com/netchurn/netchurn/seam"
+)
+
+// crashPoint is a process's nth write during a step. With no process, it stands
+// for the story as it is.
+type crashPoint struct {
+	story   *story
+	step    int
+	process string
+	nth     int
+}
+
+type crashPlan []crashPoint
+
+// planCrashes plays each story once to learn its writes. A run is the same up to
+// the crash, so every one of them will be reached.
+func (s *search) planCrashes(ctx context.Context) (plan crashPlan, err error) {
+	for _, sc := range s.Scenarios {
+		st, err := s.spellOut(ctx, sc)
+		if err != nil {
+			return nil, err
+		}
+		plan = append(plan, crashPoint{story: &st})
+		counts := map[crashPoint]int{}
+		options := s.bench.options()
+		options.OnEvent = func(e *trace.Event) {
+			if (e.IsWrite() || e.Type == trace.Failed) && isProcess(e.Actor) && e.Step >= 1 && e.Step <= len(st.steps) {
+				p := crashPoint{story: &st, step: e.Step - 1, process: e.Actor}
+				counts[p]++
+				p.nth = counts[p]
+				plan = append(plan, p)
+			}
+		}
+		if o := s.bench.play(ctx, st, options); o.err != nil {
+			return nil, o.err
+		}
+	}
+	return plan, nil
+}
+
+// spellOut turns building the cluster and converging into steps, since a crash can
+// only be armed between steps.
+func (s *search) spellOut(ctx context.Context, sc *scenario.Scenario) (story, error) {
+	st := storyOf(sc).withNth(1)
+	if s.Seed != 0 {
+		st.seed = s.Seed
+	}
+	var creates []*yamldoc.Value
+	for _, node := range st.nodes {
+		creates = append(creates, newStep("create", "node/"+node))
+	}
+	if len(creates) > 0 {
+		st = st.splice(0, 0, yamldoc.NewMap().With("together", yamldoc.NewList(creates...)))
+		st.nodes = nil
+	}
+	parsed, err := s.Registry.Parse(st.document())
+	if err != nil {
+		return st, err
+	}
+	var l ledger
+	run, err := s.bench.start(ctx, parsed, engine.Options{Bugs: s.Bugs, OnEvent: l.observe})
+	if err != nil {
+		return st, err
+	}
+	defer run.Close()
+	for _, step := range parsed.Steps {
+		run.Step(step)
+		l.note(step, run)
+	}
+	for _, t := range l.troubles {
+		st.steps = append(st.steps, newStep(t.verb, t.subject))
+	}
+	grace := seam.SweepInterval
+	for _, system := range sc.Language.Systems {
+		grace = max(grace, system.Grace)
+	}
+	minutes := int((grace + seam.SweepInterval).Minutes()) + 1
+	st.steps = append(st.steps, newStep("advance", strconv.Itoa(minutes)+"m"))
+	return st, nil
+}
+
+// play probes before the crash, so that undisturbed knows what worked, and then
+// while the process is down and once it is back.
+func (plan crashPlan) play(ctx context.Context, b *bench, number int) *outcome {
+	p := plan[number-1]
+	st := *p.story
+	if p.process == "" {
+		return b.play(ctx, st, b.options())
+	}
+	crash := newStep("crash", p.process).With("nth", yamldoc.Text(strconv.Itoa(p.nth)))
+	probes := st.probes()
+	around := slices.Concat(probes, []*yamldoc.Value{crash, st.steps[p.step]}, probes, []*yamldoc.Value{newStep("start", p.process)}, probes)
+	return b.playVaried(ctx, st.splice(p.step, p.step+1, around...))
+}

@@ -1,0 +1,207 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
+	"github.com/netchurn/netchurn/internal/sim/yamldoc"
+	"github.com/netchurn/netchurn/sim"
+)
+
+const (
+	// A run goes on until it has between minSteps and maxSteps.
+	minSteps, maxSteps = 20, 44
+	// tries is how often a draw is repeated when the move makes no sense now.
+	tries = 8
+	// maxNesting is how deep plots go inside plots.
+	maxNesting = 2
+)
+
+// generator writes a story while it runs, so that each move sees the cluster
+// that the earlier ones left.
+type generator struct {
+	sim.Gen
+	swarm
+	run    *engine.Run
+	story  story
+	ledger ledger
+	// last is the change that was drawn last.
+	last    *sim.Move
+	nesting int
+	// probed is the length of the story just after its last probe.
+	probed int
+	ended  bool
+	// invalid is why a move's step could not be read.
+	invalid error
+}
+
+func (s *search) generate(ctx context.Context, b *bench, number int) *outcome {
+	g := &generator{Gen: sim.Gen{Rand: s.random(number)}}
+	sc, err := g.chooseCluster(s.Registry)
+	if err != nil {
+		return &outcome{err: err}
+	}
+	options := b.options()
+	options.OnEvent = g.ledger.observe
+	if g.run, err = b.start(ctx, sc, options); err != nil {
+		return &outcome{err: err}
+	}
+	defer g.run.Close()
+	g.World, g.ended = g.run, g.run.Result().Failure != nil
+	g.swarm = g.chooseSwarm(sc.Language.Systems, !s.NoSlowMoves)
+	g.tell()
+	if g.invalid == nil {
+		g.run.Converge()
+	}
+	o := summarize(g.run, g.story)
+	if g.invalid != nil {
+		o.failure = refusal(g.invalid)
+	}
+	if o.failure != nil && o.failure.Symptom == engine.SymptomError && g.last != nil {
+		o.move = g.last.Name
+	}
+	return o
+}
+
+func (g *generator) chooseCluster(registry *scenario.Registry) (*scenario.Scenario, error) {
+	g.story = story{nodes: nodeNames()[:sim.Pick(g.Gen, 1, 2, 2, 2, 2, 3, 3, 3)], seed: g.interleaving()}
+	for _, system := range registry.Systems {
+		if system.Generate == nil {
+			continue
+		}
+		settings, err := parseFlow(system.Generate(g.Gen))
+		if err != nil {
+			return nil, fmt.Errorf("the settings that system %s generated: %w", system.Name, err)
+		}
+		g.story.settings = yamldoc.Merge(g.story.settings, settings)
+	}
+	sc, err := registry.Parse(g.story.document())
+	if err != nil {
+		return nil, fmt.Errorf("the generated settings %s: %w", g.story.settings, err)
+	}
+	return sc, nil
+}
+
+// interleaving draws a scenario's seed.
+func (g *generator) interleaving() uint64 {
+	if g.chance(15) {
+		return 0
+	}
+	return 1 + g.Rand.Uint64N(9999)
+}
+
+func (g *generator) chance(percent int) bool { return g.Rand.IntN(100) < percent }
+
+func (g *generator) between(low, high int) int { return low + g.Rand.IntN(high-low+1) }
+
+// tell makes the whole story: a working cluster first, then what befalls it.
+func (g *generator) tell() {
+	g.populate(g.between(2, 4))
+	g.probe()
+	length := g.between(minSteps, maxSteps)
+	for turn := 0; turn < tries*length && len(g.story.steps) < length && !g.ended; turn++ {
+		if g.chance(g.impatience) {
+			g.recover()
+		}
+		g.turn(g.plotting)
+		if g.chance(g.curiosity) {
+			g.probe()
+		}
+	}
+}
+
+// populate takes only the moves that do nothing but create, and end in a pod.
+func (g *generator) populate(pods int) {
+	for range pods * tries {
+		if g.ended || len(g.World.Pods()) >= pods {
+			return
+		}
+		steps := g.draw()
+		creates := len(steps) > 0 && !slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Verb != "create" })
+		if creates && (classOf(steps[len(steps)-1].Subject) == "pod" || len(g.story.steps) < pods) {
+			g.take(steps...)
+		}
+	}
+}
+
+// turn is a plot, with a chance in percent, or else a change.
+func (g *generator) turn(plotting int) {
+	if g.ended || g.nesting == maxNesting || !g.chance(plotting) {
+		g.take(g.draw()...)
+		return
+	}
+	g.nesting++
+	g.plots.draw(g.Gen)(g)
+	g.nesting--
+}
+
+// churn is what happens in the middle of a plot.
+func (g *generator) churn(least, most int) {
+	for range g.between(least, most) {
+		g.turn(g.plotting / 3)
+	}
+}
+
+// draw returns the steps of a change that makes sense now, without taking them.
+func (g *generator) draw() []scenario.Step {
+	for try := 0; try < tries && !g.ended; try++ {
+		// Many faults need one thing done twice.
+		if g.last == nil || try > 0 || !g.chance(15) {
+			g.last = g.changes.draw(g.Gen)
+		}
+		if steps := g.parse(g.last.Make(g.Gen)...); len(steps) > 0 {
+			return steps
+		}
+	}
+	return nil
+}
+
+func (g *generator) parse(texts ...string) (steps []scenario.Step) {
+	for _, text := range texts {
+		parsed, err := g.run.Scenario.ParseStep(text)
+		if err != nil {
+			g.ended, g.invalid = true, fmt.Errorf("{%s}: %w", text, err)
+			return nil
+		}
+		steps = append(steps, parsed...)
+	}
+	return steps
+}
+
+func (g *generator) do(format string, args ...any) {
+	g.take(g.parse(fmt.Sprintf(format, args...))...)
+}
+
+func (g *generator) take(steps ...scenario.Step) {
+	for _, step := range steps {
+		if g.ended {
+			return
+		}
+		if step.Verb == "check" {
+			continue
+		}
+		// The engine's choices derive from a step's text, so run the text that is kept.
+		if value := unjudged(step); value != step.Value {
+			step = g.parse(inside(value))[0]
+		}
+		g.story.steps = append(g.story.steps, step.Value)
+		g.ended = !g.run.Step(step)
+		g.ledger.note(step, g.World)
+	}
+}
+
+// inside is a step as ParseStep takes it.
+func inside(step *yamldoc.Value) string {
+	text := step.String()
+	return text[1 : len(text)-1]
+}
+
+func (g *generator) probe() {
+	if len(g.story.steps) > g.probed && len(g.World.Pods()) > 0 {
+		g.do("probe: cluster")
+		g.probed = len(g.story.steps)
+	}
+}
