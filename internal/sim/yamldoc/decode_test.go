@@ -191,3 +191,14 @@ func TestPatternAndMatch(t *testing.T) {
 	_, err = Pattern(parse(t, "ip: 10.0.0"), podTypes...)
 	require.ErrorContains(t, err, "f:1:5: ip: want an IP address")
 }
+
+func TestSpellingsOfANumber(t *testing.T) {
+	for text, want := range map[string]int{"0x1F": 31, "0o17": 15, "0b11": 3, "010": 10, "1_000": 1000, "24.0": 24, "'7'": 7, "-3": -3} {
+		var got int
+		require.NoError(t, Decode(parse(t, text), &got), text)
+		assert.Equal(t, want, got, text)
+	}
+	for _, text := range []string{"24.5", "1.000", "1,000", "_1", "1e3", "0x"} {
+		assert.ErrorContains(t, Decode(parse(t, text), new(int)), "want a whole number", text)
+	}
+}

@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/goccy/go-yaml/token"
@@ -8,13 +9,21 @@ import (
 
 // Parse returns a value for each document that is not empty. It is an error if
 // there is none. Beyond YAML, ${i} and IPv6 addresses need no quotes anywhere.
-// Blanks at the end of a line never count, and a tab counts as a space, even
-// within quotes, where \t gives a real one.
+// Blanks at the end of a line never count, and a tab or a no-break space counts
+// as a space, even within quotes, where an escape gives a real one.
 func Parse(file string, data []byte) ([]*Value, error) {
 	src, err := prepare(file, data)
 	if err != nil {
 		return nil, err
 	}
+	docs, err := parseSource(file, src)
+	if err != nil {
+		return nil, cmp.Or(foreignLine(file, src.text), err)
+	}
+	return docs, nil
+}
+
+func parseSource(file string, src source) ([]*Value, error) {
 	lexemes, err := scan(file, src)
 	if err != nil {
 		return nil, err
@@ -72,6 +81,8 @@ func unexpected(l lexeme) error {
 		return l.pos.Errorf(`keys that start with "?" are not supported`)
 	case l.typ == token.MappingValueType:
 		return l.pos.Errorf(`unexpected ":"; a key must be a single word or quoted text`)
+	case l.typ == token.MappingStartType && l.pos.Column == 1:
+		return l.pos.Errorf(`unexpected "{"; between two documents goes a line of "---"`)
 	case l.first && (l.isScalar() || l.typ == token.SequenceEntryType):
 		return l.pos.Errorf("unexpected %s; check the indentation", quoteShort(l.text))
 	default:

@@ -32,6 +32,7 @@ var goodFiles = []struct{ name, text, want string }{
 	{"variables", "- {create: pod/p${i}, ip: fd00::${i}}\n- [${i}, '${i}']", `[{create: "pod/p${i}", ip: "fd00::${i}"}, ["${i}", "${i}"]]`},
 	{"JSON", "{\n\t\"a\":1,\n\t\"b\" :[null,true,{\"c\":\"x:y\\u00e9\\/\"}],\"d\":{}\n}", `{a: 1, b: [null, true, {c: "x:yé/"}], d: {}}`},
 	{"tabs between words", "a:\t1\t# c\n\t\nb: [1,\t2]", "{a: 1, b: [1, 2]}"},
+	{"no-break spaces", "a:\u00a01\nb:\n\u00a0\u00a0c: \"\\u00a0\"", `{a: 1, b: {c: "\u00a0"}}`},
 	{"text", "a: |\n  x: 1\n  y\nb: >-\n  p\n  q\nc: one\n  two\nd: 'it''s'\ne: |\nf: 1", `{a: "x: 1\ny\n", b: p q, c: one two, d: "it's", e: "", f: 1}`},
 	{"anchors", "a: &x [1]\nb: *x\nc: &y\n  d: &z 2\ne: [*y, *z]\nf: &n\ng: *n", "{a: [1], b: [1], c: {d: 2}, e: [{d: 2}, 2], f: null, g: null}"},
 	{"merge keys", "- &x {a: 1, b: 1}\n- &y {a: 2, c: 2}\n- {d: 3, <<: [*x, *y], b: 3}\n- <<: *x\n  a: 4", "[{a: 1, b: 1}, {a: 2, c: 2}, {d: 3, a: 1, b: 3, c: 2}, {a: 4, b: 1}]"},
@@ -79,6 +80,10 @@ var badFiles = []struct{ text, want string }{
 	{"a: &x 1\n---\nb: *x", `f:3:4: no anchor "x"`},
 	{"<<: 1", `f:1:5: "<<" merges a map`},
 	{"a: !include x", `f:1:4: the tag "!include" is not supported`},
+	{"```yaml\na: 1\n```", "f:1:1: this is a Markdown code fence"},
+	{"a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> main", "f:2:1: this is the marker of an unresolved merge conflict"},
+	{"{\n  // why\n  \"a\": 1\n}", `f:2:1: a comment begins with "#"`},
+	{"{\"a\": 1}\n{\"a\": 2}", `f:2:1: unexpected "{"; between two documents goes a line of "---"`},
 	{"? a\n: b", `f:1:1: keys that start with "?"`},
 }
 

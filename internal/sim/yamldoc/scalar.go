@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -168,17 +169,20 @@ func (r rules) bounds(t reflect.Type, c class) (low, high *big.Int) {
 	return low, high
 }
 
-// parseInteger reads decimal and hex. A leading zero does not mean octal.
+// decimal allows 1_000, and the 24.0 that tools write for a JSON number.
+var decimal = regexp.MustCompile(`^([-+]?\d+(?:_\d+)*)(?:\.0)?$`)
+
+// parseInteger reads decimal, 0x, 0o and 0b. A leading zero does not mean octal.
 func (r rules) parseInteger(out reflect.Value, c class, text string) error {
 	const longest = 64
-	base := 10
-	if strings.HasPrefix(strings.ToLower(text), "0x") {
-		base = 0
-	}
-	var n big.Int
 	if len(text) > longest {
 		return errForm
 	}
+	base := 0
+	if m := decimal.FindStringSubmatch(text); m != nil {
+		text, base = strings.ReplaceAll(m[1], "_", ""), 10
+	}
+	var n big.Int
 	if _, ok := n.SetString(text, base); !ok {
 		return errForm
 	}

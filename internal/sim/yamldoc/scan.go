@@ -54,6 +54,9 @@ func scan(file string, src source) ([]lexeme, error) {
 		if l.typ == token.StringType && !blockText && strings.Contains(t.Value+" ", ": ") {
 			return nil, swallowedKey(l, flow > 0)
 		}
+		if l.first && flow > 0 && l.typ == token.StringType && isSlashComment(l.text) {
+			return nil, l.pos.Errorf(slashComment)
+		}
 		switch l.typ {
 		case token.SequenceStartType, token.MappingStartType:
 			flow++
@@ -102,6 +105,30 @@ func tokenize(file, text string) (tokens token.Tokens, err error) {
 		}
 		tokens = append(tokens, more...)
 	}
+}
+
+// foreignLine finds a line that is not YAML at all. Such a line derails the
+// scanner, whose own complaint would be about some later place.
+func foreignLine(file, text string) error {
+	at := Pos{file, 0, 1}
+	for line := range strings.Lines(text) {
+		at.Line++
+		switch rest := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(rest, "```"):
+			return at.Errorf("this is a Markdown code fence; the file should hold only what is between the fences")
+		case strings.HasPrefix(line, strings.Repeat(maskedLess, 7)):
+			return at.Errorf("this is the marker of an unresolved merge conflict")
+		case isSlashComment(rest):
+			return at.Errorf(slashComment)
+		}
+	}
+	return nil
+}
+
+const slashComment = `a comment begins with "#", in JSON files too`
+
+func isSlashComment(text string) bool {
+	return strings.HasPrefix(text, "//") || strings.HasPrefix(text, "/*")
 }
 
 func plainly(message string) string {

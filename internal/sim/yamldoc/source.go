@@ -73,6 +73,9 @@ type source struct {
 	tabbed map[int]bool
 }
 
+// plainBlanks also takes in the no-break spaces of text that was pasted from a web page.
+var plainBlanks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ")
+
 func prepare(file string, data []byte) (source, error) {
 	start := Pos{file, 1, 1}
 	if len(data) > MaxFileSize {
@@ -81,7 +84,7 @@ func prepare(file string, data []byte) (source, error) {
 	if isUTF16(data) {
 		return source{}, start.Errorf("the file is UTF-16; save it as UTF-8")
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text := plainBlanks.Replace(string(data))
 	src := source{tabbed: map[int]bool{}}
 	var out strings.Builder
 	at := start
