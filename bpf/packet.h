@@ -20,6 +20,7 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define DEFAULT_TTL 64
+#define MAX_OFFSET 0xfff /* of an inner header, after the longest SRH */
 #define IPV4_FRAGMENT 0x3fff /* more fragments, or an offset */
 
 #define ECN_MASK 3
@@ -82,11 +83,24 @@ static __always_inline bool is_ip(const struct __sk_buff *skb)
 	return skb->protocol == bpf_htons(ETH_P_IP) || skb->protocol == bpf_htons(ETH_P_IPV6);
 }
 
+/* Copies a header out of the packet, and is 0 on success. The helper is for the
+ * rare one that is not in the linear part. */
+#define load_header(skb, offset, header)                                                           \
+	({                                                                                         \
+		typeof(header) in = (void *)(long)(skb)->data + ((offset) & MAX_OFFSET);           \
+		long failed = 0;                                                                   \
+		if ((void *)(in + 1) <= (void *)(long)(skb)->data_end)                             \
+			*(header) = *in;                                                           \
+		else                                                                               \
+			failed = bpf_skb_load_bytes(skb, offset, header, sizeof(*(header)));       \
+		failed;                                                                            \
+	})
+
 static __always_inline void read_ipv4(struct __sk_buff *skb, __u32 offset, struct packet *p)
 {
 	struct iphdr ip;
 
-	if (bpf_skb_load_bytes(skb, offset, &ip, sizeof(ip)))
+	if (load_header(skb, offset, &ip))
 		return;
 	p->src = addr_of_ipv4(ip.saddr);
 	p->dst = addr_of_ipv4(ip.daddr);
@@ -103,7 +117,7 @@ static __always_inline void read_ipv6(struct __sk_buff *skb, __u32 offset, struc
 {
 	struct ipv6hdr ip __attribute__((aligned(8)));
 
-	if (bpf_skb_load_bytes(skb, offset, &ip, sizeof(ip)))
+	if (load_header(skb, offset, &ip))
 		return;
 	p->src = *(struct addr *)&ip.saddr;
 	p->dst = *(struct addr *)&ip.daddr;

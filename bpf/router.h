@@ -16,7 +16,8 @@ PINNED_MAP(port_names, __u32, struct link_name);
 PINNED_MAP(ports, __u32, struct port);
 
 /* The attached ports, by ifindex and by tenant tag. Any one of a tenant's ports
- * will do, since they share their routes. */
+ * will do, since they share their routes. A tenant with no route to an address
+ * is left out, which spares its packets two searches of the trie. */
 HASH_MAP(link_ports, __u32, __u32);
 HASH_MAP(tenant_ports, __u64, __u32);
 

@@ -66,19 +66,22 @@ struct {
 	__type(value, struct report_event);
 } drafts SEC(".maps");
 
+static __always_inline bool armed(void)
+{
+	const struct probe_state *state = probe_state();
+
+	return state && state->armed;
+}
+
 /* Returns NULL unless a probe is armed. */
 static __always_inline struct report_event *draft(void)
 {
-	struct probe_state *state = probe_state();
 	__u32 zero = 0;
 
-	if (!state || !state->armed)
-		return NULL;
-	return bpf_map_lookup_elem(&drafts, &zero);
+	return armed() ? bpf_map_lookup_elem(&drafts, &zero) : NULL;
 }
 
-/* Notes a row that is looked up. addr may be NULL. */
-GLOBAL int trace_row(enum table table, const struct addr *addr, __u64 number)
+GLOBAL int append_row(enum table table, const struct addr *addr, __u64 number)
 {
 	struct report_event *event = draft();
 	struct row_ref *row;
@@ -96,6 +99,13 @@ GLOBAL int trace_row(enum table table, const struct addr *addr, __u64 number)
 		row->addr = *addr;
 	event->report.row_count = count + 1;
 	return 0;
+}
+
+/* Notes a row that is looked up. addr may be NULL. Ordinary traffic pays for no call. */
+static __always_inline void trace_row(enum table table, const struct addr *addr, __u64 number)
+{
+	if (armed())
+		append_row(table, addr, number);
 }
 
 /* Notes where the packet goes: out of a pod's link, or to an address. */

@@ -14,8 +14,12 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// burst is how many packets are timed together. The pod's socket holds them all.
-const burst = 64
+const (
+	// burst is how many packets are timed together. The pod's socket holds them all.
+	burst = 64
+	// bursts make one turn.
+	bursts = 9
+)
 
 // race sends fresh packets from the underlay to a socket in a pod, by turns
 // through the datapath and, with the datapath taken off the uplink, through the
@@ -30,6 +34,10 @@ type race struct {
 func newRace(b *testing.B, f family) *race {
 	n := addNode(b, newCluster(b), 1)
 	n.addTenantPod("red1", red, 1, "veth")
+	// Every pod of a cluster has a port, with these routes.
+	put(n, n.Ports(), datapath.PortKey{Port: "red1"}, datapath.Port{Link: "red1"})
+	put(n, n.Router(), datapath.RouterKey{Port: "red1", To: must(f.host(1).Prefix(24))}, datapath.RouterRule{Action: datapath.ToSubnet})
+	put(n, n.Router(), datapath.RouterKey{Port: "red1", To: must(f.host(1).Prefix(0))}, datapath.RouterRule{Action: datapath.ToGateway, Gateway: "out"})
 	return &race{
 		node: n, in: listen(b, n.pods["red1"]), inner: ip{src: f.host(9), dst: f.host(1)}.udp(),
 		filter: &netlink.BpfFilter{Fd: n.Programs().FromUplink.FD(), DirectAction: true, FilterAttrs: netlink.FilterAttrs{
@@ -39,8 +47,9 @@ func newRace(b *testing.B, f family) *race {
 	}
 }
 
-// time returns the nanoseconds per packet of each of a few bursts.
-func (r *race) time(packet []byte) (each [8]float64) {
+// time returns the nanoseconds per packet of one turn's median burst.
+func (r *race) time(packet []byte) float64 {
+	var each [bursts]float64
 	etherType := uint16(familyOf(packet).etherType())
 	for i := range each {
 		start := time.Now()
@@ -54,7 +63,7 @@ func (r *race) time(packet []byte) (each [8]float64) {
 			r.in.await(r.tb)
 		}
 	}
-	return each
+	return median(each[:])
 }
 
 func median(values []float64) float64 {
@@ -62,23 +71,23 @@ func median(values []float64) float64 {
 	return values[len(values)/2]
 }
 
-// run reports medians, which a busy machine disturbs far less than means.
+// run reports medians, which a busy machine disturbs far less than means. Each
+// ratio is of two turns that came one after the other.
 func (r *race) run(b *testing.B, forKernel []byte) {
 	encapsulated := red.tunnel(2, 1).around(r.inner)
-	var ours, theirs []float64
+	var ours, theirs, ratios []float64
 	for b.Loop() {
-		times := r.time(encapsulated)
-		ours = append(ours, times[:]...)
+		ours = append(ours, r.time(encapsulated))
 		require.NoError(b, r.machine.Netlink().FilterDel(r.filter))
-		times = r.time(forKernel)
-		theirs = append(theirs, times[:]...)
+		theirs = append(theirs, r.time(forKernel))
+		ratios = append(ratios, ours[len(ours)-1]/theirs[len(theirs)-1])
 		require.NoError(b, r.machine.Netlink().FilterAdd(r.filter))
 	}
-	require.EqualValues(b, len(ours)*burst, must(r.VRFs().Get(red.key())).Packets, "packets that the datapath decapsulated")
+	require.EqualValues(b, len(ours)*bursts*burst, must(r.VRFs().Get(red.key())).Packets, "packets that the datapath decapsulated")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(ours), "datapath-ns/packet")
 	b.ReportMetric(median(theirs), "kernel-ns/packet")
-	b.ReportMetric(median(ours)/median(theirs), "datapath/kernel")
+	b.ReportMetric(median(ratios), "datapath/kernel")
 }
 
 // The kernel only forwards the inner packet, over the same links.

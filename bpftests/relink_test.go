@@ -55,3 +55,31 @@ func TestRowsApplyAgainWhenTheirLinkReturns(t *testing.T) {
 	packetCase{at: "web", in: ip{src: ipv4.pod(1, 1), dst: link.IP}.udp(), to: "db"}.check(t, n)
 	packetCase{at: "red1", in: ip{src: ipv4.host(1), dst: ipv4.host(2)}.udp(), to: "red2"}.check(t, n)
 }
+
+// Decapsulation asks the router only while the tenant has a route to an address.
+func TestDecapsulationFollowsRoutesToAnAddress(t *testing.T) {
+	n := standardNode(t, newCluster(t))
+	packet := red.tunnel(2, 1).around(ip{src: ipv4.host(9), dst: ipv4.host(77)}.udp())
+	diverted, lost := packetCase{at: fromUplink, in: packet, to: "red1"}, packetCase{at: fromUplink, in: packet, dropped: "no_route"}
+	key := datapath.RouterKey{Port: "second", To: must(ipv4.host(77).Prefix(32))}
+	other := datapath.RouterKey{Port: "second", To: must(ipv4.host(78).Prefix(32))}
+	rule := datapath.RouterRule{Action: datapath.ToAddress, Via: ipv4.host(1)}
+
+	// The first port has no routes yet, as in the middle of an ADD.
+	put(n, n.Ports(), datapath.PortKey{Port: "first"}, datapath.Port{Link: "red1"})
+	put(n, n.Ports(), datapath.PortKey{Port: "second"}, datapath.Port{Link: "red2"})
+	lost.check(t, n)
+	put(n, n.Router(), key, rule)
+	diverted.check(t, n)
+	put(n, n.Router(), other, rule)
+	remove(n, n.Router(), other)
+	diverted.check(t, n)
+
+	reloaded, err := datapath.Load(n.machine)
+	require.NoError(t, err)
+	defer reloaded.Close()
+	n.Node = reloaded
+	diverted.check(t, n)
+	put(n, n.Router(), key, datapath.RouterRule{Action: datapath.ToSubnet})
+	lost.check(t, n)
+}

@@ -18,6 +18,8 @@ type portTable struct {
 	// onLink is the port whose row names each link.
 	onLink   map[string]uint32
 	attached map[uint32]attachedPort
+	// diversions holds each port's routes whose target is an address.
+	diversions map[uint32]map[bpf.DatapathRouteKey]bool
 }
 
 type attachedPort struct {
@@ -128,11 +130,33 @@ func (t *portTable) attach(id uint32, to attachedPort) (err error) {
 	return errors.Join(err, t.update(id, func(e *bpf.DatapathPort) { e.Ifindex = to.ifindex }))
 }
 
-// elect lets a tenant's lowest-numbered port speak for its routes.
+// noteRoute follows the write of a route, which now diverts to an address or does not.
+func (t *portTable) noteRoute(key bpf.DatapathRouteKey, diverts bool) error {
+	routes := t.diversions[key.Port]
+	switch {
+	case routes[key] == diverts:
+		return nil
+	case routes == nil:
+		t.diversions[key.Port] = map[bpf.DatapathRouteKey]bool{key: true}
+	case diverts:
+		routes[key] = true
+	case len(routes) > 1:
+		delete(routes, key)
+	default:
+		delete(t.diversions, key.Port)
+	}
+	if port, ok := t.attached[key.Port]; ok {
+		return t.elect(port.tenant)
+	}
+	return nil
+}
+
+// elect lets the lowest-numbered port that diverts any traffic speak for its
+// tenant's routes.
 func (t *portTable) elect(tenant uint64) error {
 	var lowest uint32
 	for id, port := range t.attached {
-		if port.tenant == tenant && (lowest == 0 || id < lowest) {
+		if port.tenant == tenant && t.diversions[id] != nil && (lowest == 0 || id < lowest) {
 			lowest = id
 		}
 	}
@@ -156,5 +180,6 @@ func (t *portTable) adopt() error {
 func (t *portTable) clear() error {
 	clear(t.onLink)
 	clear(t.attached)
+	clear(t.diversions)
 	return errors.Join(t.byLink.clear(), t.byTenant.clear(), t.entries.clear())
 }

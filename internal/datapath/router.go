@@ -116,7 +116,7 @@ func (t *routerTable) Put(k RouterKey, rule RouterRule) error {
 	if err != nil {
 		return err
 	}
-	return t.ports.raiseEpoch(key.Port)
+	return errors.Join(t.ports.noteRoute(key, rule.Action == ToAddress), t.ports.raiseEpoch(key.Port))
 }
 
 func (t *routerTable) Delete(k RouterKey) error {
@@ -124,7 +124,14 @@ func (t *routerTable) Delete(k RouterKey) error {
 		return err
 	}
 	key := t.toKey(k)
-	return errors.Join(t.entries.delete(key), t.ports.raiseEpoch(key.Port))
+	return errors.Join(t.entries.delete(key), t.ports.noteRoute(key, false), t.ports.raiseEpoch(key.Port))
+}
+
+func (t *routerTable) adopt() (err error) {
+	listed := t.entries.each(func(key *bpf.DatapathRouteKey, route *bpf.DatapathRoute) {
+		err = errors.Join(err, t.ports.noteRoute(*key, route.Action == bpf.DatapathRouteActionROUTE_ADDRESS))
+	})
+	return errors.Join(listed, err)
 }
 
 // clear goes row by row, since a trie cannot look up and delete in one batch.

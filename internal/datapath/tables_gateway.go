@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	bpf "github.com/netchurn/netchurn/internal/bpf/datapath"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -25,8 +26,11 @@ func (t *gatewayTables) Flows() seam.Table[FlowKey, Flow] { return guard(Flows, 
 func (n *Node) openGatewayTables() {
 	t, objects := &n.gatewayTables, &n.objects
 	*t = gatewayTables{
-		names:  &nameTable{byID: map[uint32]string{}, ids: map[string]uint32{}, inUse: t.namesInUse},
-		ports:  &portTable{node: n, onLink: map[string]uint32{}, attached: map[uint32]attachedPort{}},
+		names: &nameTable{byID: map[uint32]string{}, ids: map[string]uint32{}, inUse: t.namesInUse},
+		ports: &portTable{
+			node: n, onLink: map[string]uint32{}, attached: map[uint32]attachedPort{},
+			diversions: map[uint32]map[bpf.DatapathRouteKey]bool{},
+		},
 		router: &routerTable{gatewayTables: t},
 		nat:    &natTable{gatewayTables: t},
 		flows:  &flowTable{gatewayTables: t},
@@ -54,7 +58,7 @@ func (t *gatewayTables) adoptPorts() error {
 	if t.names.unused() {
 		return errors.Join(t.ports.clear(), t.router.clear(), t.nat.sets.clear(), t.flows.entries.clear())
 	}
-	return t.ports.adopt()
+	return errors.Join(t.router.adopt(), t.ports.adopt())
 }
 
 func (t *gatewayTables) namesInUse() (map[string]bool, error) {
