@@ -31,6 +31,14 @@ func deletes[K seam.Key[K], V any](table seam.TableName[K, V], key K) vandal {
 	return func(p seam.Process, _ sim.World) error { return table.On(p).Delete(key) }
 }
 
+func turnsIPsecOff(p seam.Process, w sim.World) error {
+	node, err := kernel.Load(w.Node(p.Node()).Machine(), datapath.Load)
+	if err != nil {
+		return err
+	}
+	return node.SetIPsec(false)
+}
+
 func (v vandal) system() sim.System {
 	return sim.System{Name: "vandal", Agent: func(p seam.Process, w sim.World) {
 		if p.Node() == "a" {
@@ -49,6 +57,7 @@ func at(ip string) datapath.AddrKey { return datapath.AddrKey{IP: netip.MustPars
 func TestInvariantsFire(t *testing.T) {
 	testenv.Privileged(t)
 	state := xfrm.State{Src: at("198.18.0.1").IP, Dst: at("198.18.0.2").IP, Key: strings.Repeat("5a", 20)}
+	plaintext := "- {inject: node/a, packet: [{ipv4: {src: pod/db, dst: pod/web}}, {udp: {}}]}"
 	lab := reusedLab(t)
 	for _, c := range []struct {
 		symptom, want, steps string
@@ -56,13 +65,8 @@ func TestInvariantsFire(t *testing.T) {
 	}{
 		{"unique-node-id", "gives node/b ID 7 as well as ID 1", "", puts(datapath.NodeIDs, at("198.19.0.2"), datapath.NodeID{ID: 7})},
 		{"unique-node-id", "gives node/c ID 1, which node/b has too", "- create: node/c", puts(datapath.NodeIDs, at("198.18.0.3"), datapath.NodeID{ID: 1})},
-		{"no-plaintext", "node/a sent UDP from 10.0.0.1 to 10.0.1.1 in the clear", "", func(_ seam.Process, w sim.World) error {
-			node, err := kernel.Load(w.Node("a").Machine(), datapath.Load)
-			if err != nil {
-				return err
-			}
-			return node.SetIPsec(false)
-		}},
+		{"no-plaintext", "node/a sent UDP from 10.0.0.1 to 10.0.1.1 in the clear", "", turnsIPsecOff},
+		{"no-plaintext", "node/a took a packet for pod/web in the clear", "- advance: 5m\n" + plaintext, turnsIPsecOff},
 		{"no-leaks", "endpoints[10.0.1.9] belongs to no pod", "", puts(datapath.Endpoints, at("10.0.1.9"), datapath.Endpoint{Node: state.Dst})},
 		{"no-leaks", "node_ids[198.18.0.9] belongs to no peer", "", puts(datapath.NodeIDs, at("198.18.0.9"), datapath.NodeID{ID: 1})},
 		{"no-leaks", "xfrm_states[id 9 spi 1 out] belongs to no peer", "", puts(xfrm.States, xfrm.StateKey{ID: 9, SPI: 1, Dir: xfrm.Out}, state)},

@@ -69,7 +69,7 @@ func System(options Options) sim.System {
 		Kinds: []sim.Kind{
 			{Name: seam.KindNode, Status: reflect.TypeFor[ipsec.NodeStatus]()},
 			{
-				Name: ipsec.KindKey, Only: ipsec.KeyName, Admit: admitKey,
+				Name: ipsec.KindKey, Only: ipsec.KeyName, Admit: admitKey, Disturbs: isNewKey,
 				Spec: reflect.TypeFor[ipsec.KeySpec](), Status: reflect.TypeFor[ipsec.KeyStatus](),
 			},
 		},
@@ -125,6 +125,12 @@ func admitKey(_ sim.World, key *seam.Object) *seam.Object {
 		spec.Secret = defaultSecret
 	}
 	return seam.WithSpec(key, spec)
+}
+
+// isNewKey is true of a key with no generation yet. It shares none with the key
+// that it replaces, so unlike a rotation it breaks tunnels until all have heard.
+func isNewKey(key *seam.Object, pod *sim.Pod) bool {
+	return pod.Network == "" && len(seam.Status[ipsec.KeyStatus](key).Generations) == 0
 }
 
 func (o Options) boot(w sim.World, m kernel.Machine) (err error) {

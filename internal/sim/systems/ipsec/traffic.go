@@ -51,7 +51,12 @@ func via(p *sim.Probe) string {
 // shows only the addresses of nodes.
 func checkNoPlaintext(w sim.World) error {
 	p := w.Probe()
-	if !encrypted(w.Settings()) || p.From == nil || p.From.Network != "" {
+	switch {
+	case !encrypted(w.Settings()):
+		return nil
+	case p.Injected != "":
+		return checkNoPlaintextAccepted(w, p)
+	case p.From == nil || p.From.Network != "":
 		return nil
 	}
 	own := func(a netip.Addr) bool { return a == p.From.IP || a == p.From.IPv6 }
@@ -61,6 +66,14 @@ func checkNoPlaintext(w sim.World) error {
 				return fmt.Errorf("%s sent %s from %s to %s in the clear", hop.Place, c.protocol, c.src, c.dst)
 			}
 		}
+	}
+	return nil
+}
+
+func checkNoPlaintextAccepted(w sim.World, p *sim.Probe) error {
+	pod := w.Pod(strings.TrimPrefix(p.Fate.Place, "pod/"))
+	if p.Fate.Delivered && pod != nil && pod.Network == "" && via(p) != wayESP {
+		return fmt.Errorf("node/%s took a packet for pod/%s in the clear", p.Injected, pod.Name)
 	}
 	return nil
 }
