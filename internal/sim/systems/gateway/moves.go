@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/controlplane/gateway/api"
@@ -226,15 +225,21 @@ func changeGateway(g sim.Gen) []string {
 	}
 }
 
+// send goes to the internet, or to an external address from there or from a pod.
 func send(g sim.Gen) []string {
 	pod := port(g)
-	if pod == nil || !pod.IP.IsValid() {
+	if pod == nil {
 		return nil
 	}
 	options := "protocol: " + sim.Pick(g, "udp", "udp", "tcp", "icmp") + sim.Pick(g, "", ", reply: true")
-	inbound := slices.DeleteFunc(api.PortOf(pod.Object).External, func(e api.External) bool { return !e.IP.Is4() })
-	if len(inbound) > 0 && g.Rand.IntN(2) == 0 {
-		return step("send: internet, to: %s, %s", sim.Pick(g, inbound...).IP, options)
+	if to := sim.Pick(g, grants(g.World)...).IP; to.IsValid() && g.Rand.IntN(2) == 0 {
+		if g.Rand.IntN(3) == 0 && pod.IP.IsValid() && pod.IPv6.IsValid() {
+			return step("send: pod/%s, to: %q, %s", pod.Name, to, options)
+		}
+		return step("send: internet, to: %q, %s", to, options)
+	}
+	if pod.IPv6.IsValid() && g.Rand.IntN(4) == 0 {
+		options += ", family: 6"
 	}
 	return step("send: pod/%s, to: internet, %s", pod.Name, options)
 }
