@@ -92,6 +92,22 @@ func TestCases(t *testing.T) {
 	}
 }
 
+func TestEveryReasonHasACase(t *testing.T) {
+	require.NotEmpty(t, datapath.Reasons())
+	for _, f := range families {
+		var covered []string
+		for _, s := range suites {
+			for _, pc := range s.cases(f) {
+				covered = append(covered, pc.dropped)
+			}
+			covered = append(covered, pick(f, nil, s.ipv4Only)...)
+		}
+		for _, reason := range datapath.Reasons() {
+			assert.True(t, slices.Contains(covered, reason), "no %s case is dropped as %s", f, reason)
+		}
+	}
+}
+
 // skbContext is struct __sk_buff, as far as the tests use it.
 type skbContext struct {
 	_       [2]uint32
