@@ -13,8 +13,8 @@ type Verb struct {
 	Run func(w World, subject string, options reflect.Value) error
 }
 
-// NewVerb makes a verb whose options are the fields of the struct T. If *T has a
-// method Validate() error, files are held to it before anything runs.
+// NewVerb makes a verb whose options are the fields of the struct T. *T may be a
+// Validator.
 //
 // run returns a *Mismatch when the cluster is not as the step expects. Any other
 // error means that the step could not be carried out.
@@ -26,6 +26,13 @@ func NewVerb[T any](name, help string, subjects []string, run func(w World, subj
 			return run(w, subject, *typed)
 		},
 	}
+}
+
+// Validator is a pointer to a system's settings, or to a verb's options, that
+// checks more than types can. Validate runs when the file is read, with no
+// privileges. It may keep what it works out in unexported fields.
+type Validator interface {
+	Validate(Settings) error
 }
 
 // Mismatch fails a step with the symptom check.

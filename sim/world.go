@@ -47,6 +47,7 @@ type World interface {
 }
 
 // State returns the run's one value of type T, which starts as the zero value.
+// If *T is an io.Closer, it is closed when the run ends.
 func State[T any](w World) *T {
 	state, _ := reflect.TypeAssert[*T](w.State(reflect.TypeFor[T]()))
 	return state

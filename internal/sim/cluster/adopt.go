@@ -37,6 +37,18 @@ func (s *Sandbox) Adopt() error {
 	return nil
 }
 
+// AdoptAny is Adopt, for a sandbox that may have no interface from a plugin.
+func (s *Sandbox) AdoptAny() error {
+	if s.slot.wire != nil {
+		return nil
+	}
+	err := s.Adopt()
+	if _, none := errors.AsType[netlink.LinkNotFoundError](err); none {
+		return nil
+	}
+	return err
+}
+
 func (s *Sandbox) adopt() error {
 	ns := s.expose()
 	if err := errors.Join(ns.openHandle(), s.forgetAdoption()); err != nil {
@@ -48,6 +60,7 @@ func (s *Sandbox) adopt() error {
 	}
 	a := &adoption{inner: eth0.Attrs().Index}
 	s.adopted = a
+	s.machine.Taint()
 	if a.ip, a.ipv6, err = globalAddresses(ns.handle, eth0); err != nil {
 		return err
 	}
@@ -84,6 +97,9 @@ func toAddr(ip net.IP) netip.Addr {
 func (s *Sandbox) introduce(eth0 netlink.Link) error {
 	m, a := s.machine, s.adopted
 	gateway, err := m.awaitLink(eth0.Attrs().ParentIndex)
+	if err == nil && gateway.Index != s.plugged {
+		err = s.plug(gateway, eth0.Attrs())
+	}
 	if err == nil && gateway.MasterIndex != 0 {
 		a.bridged = true
 		gateway, err = m.awaitLink(gateway.MasterIndex)
@@ -106,6 +122,18 @@ func (s *Sandbox) introduce(eth0 netlink.Link) error {
 		onNode = append(onNode, rtnl.PutNeighbor(a.gateway, addr, eth0.Attrs().HardwareAddr))
 	}
 	return errors.Join(s.slot.apply(inPod...), m.apply(onNode...))
+}
+
+// plug offers the node's end to the machine's Pluggers.
+func (s *Sandbox) plug(near, far *netlink.LinkAttrs) error {
+	s.plugged = near.Index
+	iface := kernel.Interface{Index: near.Index, Name: near.Name, MAC: near.HardwareAddr, PeerMAC: far.HardwareAddr}
+	return eachResident(s.machine, func(p kernel.Plugger) error {
+		if err := s.machine.apply(rtnl.AddClsact(iface.Index)); err != nil {
+			return err
+		}
+		return p.Plug(iface)
+	})
 }
 
 func (m *Machine) awaitLink(index int) (*netlink.LinkAttrs, error) {

@@ -240,7 +240,7 @@ func (c *Cluster) RemoveMachine(m *Machine) error {
 // retire pools a machine, unless it cannot be trusted to be clean.
 func (c *Cluster) retire(m *Machine) error {
 	err := c.underlay.unplug(m.uplink)
-	if c.options.Reuse {
+	if c.options.Reuse && !m.tainted {
 		if err = errors.Join(err, m.wipe()); err == nil {
 			m.owner = nil
 			c.spare = append(c.spare, m)

@@ -22,6 +22,8 @@ type Machine struct {
 	// peers are the uplink's neighbours, each with the port that it is behind.
 	peers map[netip.Addr]int
 	xfrm  xfrmStat
+	// tainted means that the namespaces hold state which wipe knows nothing of.
+	tainted bool
 
 	residents []resident
 	sandboxes map[string]*Sandbox

@@ -24,6 +24,8 @@ type Sandbox struct {
 	linked  bool
 	link    kernel.Link
 	adopted *adoption
+	// plugged is the node's end of an adopted interface, once Pluggers have had it.
+	plugged int
 }
 
 var _ Endpoint = (*Sandbox)(nil)
@@ -71,7 +73,7 @@ func (s *Sandbox) remove() error {
 	err := errors.Join(s.unlink(), s.disown())
 	delete(m.sandboxes, s.id)
 	s.gone, s.slot.owner = true, nil
-	if err != nil || !m.cluster.options.Reuse || s.adopted != nil {
+	if err != nil || !m.cluster.options.Reuse || m.tainted {
 		return errors.Join(err, s.slot.close())
 	}
 	m.pool.quarantine(s.slot)

@@ -187,6 +187,9 @@ func (r *Run) call(sb *sandbox, command string) error {
 		sb.serving.lock.release(sb.task)
 		sb.serving = nil
 	}
+	if err == nil && command == "ADD" && !sb.gone {
+		err = sb.netns.AdoptAny()
+	}
 	event.Cause, event.Type, event.Detail = sb.cause, trace.Return, "ok"
 	if err != nil {
 		event.Detail = err.Error()

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -102,15 +103,23 @@ func (r *Run) admitNode(o *seam.Object) (*seam.Object, error) {
 	}
 	r.nodes.add(n.name, n)
 	r.nodeList = nil
-	for _, name := range r.Scenario.Language.TableNames() {
-		handle, err := r.Scenario.Language.Tables[name].Open(n.machine)
-		if err != nil {
-			return nil, fmt.Errorf("open table %s of node/%s: %w", name, n.name, err)
-		}
-		n.tables[name] = &nodeTable{Handle: handle, target: "table/" + name}
+	if err := n.openTables(); err != nil {
+		return nil, err
 	}
 	r.disturbClashes(n)
 	return withAddresses(o, n.addresses), r.boot(n)
+}
+
+func (n *node) openTables() error {
+	language := n.run.Scenario.Language
+	for _, name := range language.TableNames() {
+		handle, err := language.Tables[name].Open(n.machine)
+		if err != nil {
+			return fmt.Errorf("open table %s of node/%s: %w", name, n.name, err)
+		}
+		n.tables[name] = &nodeTable{Handle: handle, target: "table/" + name}
+	}
+	return nil
 }
 
 func (r *Run) boot(n *node) error {
@@ -190,10 +199,23 @@ func (r *Run) reboot(n *node) error {
 		r.kubelet.mark(sb.pod.Kind, sb.pod.Name)
 	}
 	r.powerOff(n)
-	if err := n.machine.Reboot(); err != nil {
+	if err := n.wipe(); err != nil {
 		return fmt.Errorf("reboot node/%s: %w", n.name, err)
 	}
 	return r.boot(n)
+}
+
+// wipe replaces a machine that outside code has changed in ways unknown.
+func (n *node) wipe() error {
+	if !n.machine.Tainted() {
+		return n.machine.Reboot()
+	}
+	fresh, err := n.run.Lab.Cluster.Replace(n.machine)
+	if err != nil {
+		return err
+	}
+	n.machine = fresh
+	return errors.Join(fresh.SetCut(n.cut), n.openTables())
 }
 
 func (r *Run) setCut(n *node, cut bool) error {

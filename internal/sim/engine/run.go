@@ -6,6 +6,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/netip"
 	"reflect"
 
@@ -203,7 +204,15 @@ func (r *Run) Result() Result {
 }
 
 // Close ends the run's processes. The lab is the caller's.
-func (r *Run) Close() { r.sched.Close() }
+func (r *Run) Close() {
+	r.sched.Close()
+	for _, state := range r.states {
+		if closer, ok := reflect.TypeAssert[io.Closer](state); ok {
+			_ = closer.Close() // The result stands.
+		}
+	}
+	clear(r.states)
+}
 
 func title(step scenario.Step) string {
 	if step.Subject == "" {

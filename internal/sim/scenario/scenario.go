@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -138,6 +139,11 @@ func (r *Registry) parseCluster(sc *Scenario, v *yamldoc.Value) (err error) {
 		}
 	}
 	sc.Settings.Parts = slices.Concat(settingParts, limitParts)
+	for _, part := range sc.Settings.Parts {
+		if err := validate(part, sc.Settings, cmp.Or(v, sc.Doc)); err != nil {
+			return err
+		}
+	}
 	if sc.Language, err = r.language(sc.Settings); err != nil {
 		return err
 	}

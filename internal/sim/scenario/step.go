@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
@@ -74,6 +73,7 @@ type binding struct{ name, value string }
 type parser struct {
 	*Language
 	dir      string
+	settings sim.Settings
 	verbs    map[string]parseFunc
 	names    *names
 	flows    map[string]bool
@@ -83,7 +83,7 @@ type parser struct {
 }
 
 func newParser(sc *Scenario) *parser {
-	return &parser{Language: sc.Language, dir: sc.Settings.Dir, verbs: verbs(), names: newNames(sc), flows: map[string]bool{}}
+	return &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: verbs(), names: newNames(sc), flows: map[string]bool{}}
 }
 
 // ParseStep reads a step that is not part of the file, from the inside of a flow
@@ -93,7 +93,7 @@ func (sc *Scenario) ParseStep(text string) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{Language: sc.Language, dir: sc.Settings.Dir, verbs: verbs(), flows: map[string]bool{}}
+	p := &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: verbs(), flows: map[string]bool{}}
 	return p.step(docs[0])
 }
 
@@ -245,12 +245,7 @@ func (p *parser) custom(verb sim.Verb, subject, options *yamldoc.Value) (Action,
 	if err := yamldoc.Decode(options, c.Options.Interface()); err != nil {
 		return nil, err
 	}
-	if v, ok := reflect.TypeAssert[interface{ Validate() error }](c.Options); ok {
-		if err := v.Validate(); err != nil {
-			return nil, options.Errorf("%s", strings.TrimSpace(err.Error()))
-		}
-	}
-	return c, nil
+	return c, validate(c.Options, p.settings, options)
 }
 
 func noOptions(options *yamldoc.Value) error {
