@@ -234,20 +234,32 @@ func (r *Run) abandonCall(sb *sandbox) *sched.Task {
 	return task
 }
 
-// extraCall carries out the verb cni.
-func (r *Run) extraCall(o *scenario.CNI) error {
-	p := r.process(cniPrefix + o.Pod)
+// calledSandbox finds the sandbox that the verb cni is about.
+func (r *Run) calledSandbox(p *process, o *scenario.CNI) (*sandbox, error) {
 	back := 1
 	// A pod that is gone has no current sandbox, so its last is also its previous.
 	if o.Sandbox == "previous" && r.pods.get(o.Pod) != nil {
 		back = 2
 	}
 	if len(p.sandboxes) < back {
-		return fmt.Errorf("pod/%s has no such sandbox: it has had %d", o.Pod, p.made)
+		return nil, fmt.Errorf("pod/%s has no such sandbox: it has had %d", o.Pod, p.made)
 	}
 	sb := p.sandboxes[len(p.sandboxes)-back]
 	if r.nodes.get(sb.node.name) != sb.node {
-		return fmt.Errorf("the machine of sandbox %s is gone", sb.id)
+		return nil, fmt.Errorf("the machine of sandbox %s is gone", sb.id)
+	}
+	return sb, nil
+}
+
+// extraCall carries out the verb cni. As with send, `expect: any` accepts a call
+// that cannot be made.
+func (r *Run) extraCall(o *scenario.CNI) error {
+	p := r.process(cniPrefix + o.Pod)
+	sb, err := r.calledSandbox(p, o)
+	if err != nil && o.Expect == scenario.Any {
+		return nil
+	} else if err != nil {
+		return err
 	}
 	c := &extraCall{command: o.Command}
 	if p.down {

@@ -12,14 +12,9 @@ import (
 // ambush draws a cause for work first, then arms a crash, a pause or a failure in
 // a process that will have to do that work, and then lets it come.
 func (g *generator) ambush(verb string) {
-	process, provocation := g.provocation()
+	process, provocation := g.lieInWait()
 	if len(provocation) == 0 {
 		return
-	}
-	// The process must exist by the end of the story, which any step may bring.
-	for len(provocation) > 1 && !g.known(process) && !creates(provocation[0], process) {
-		g.take(provocation[0])
-		provocation = provocation[1:]
 	}
 	fired := g.ledger.fired
 	g.do("%s: %s%s", verb, process, g.trigger(verb, process))
@@ -47,6 +42,40 @@ func (g *generator) ambush(verb string) {
 	}
 }
 
+// slowMotion stops a process after every write or two of one piece of work, and
+// probes each time. It finds a gap between two writes wherever that may be.
+func (g *generator) slowMotion() {
+	const mostStops = 8
+	process, provocation := g.lieInWait()
+	if len(provocation) == 0 || g.troubled("resume", process) {
+		return
+	}
+	g.do("pause: %s, nth: %d", process, g.between(1, 2))
+	g.take(provocation...)
+	for stop := 1; g.troubled("resume", process) && !g.ended; stop++ {
+		g.probe()
+		if stop < mostStops {
+			g.do("pause: %s, nth: %d", process, g.between(1, 1+stop/2))
+		}
+		g.do("resume: %s", process)
+	}
+}
+
+// lieInWait returns a process, and steps that are likely to put it to work. It
+// has the invariant undisturbed learn what works beforehand.
+func (g *generator) lieInWait() (process string, provocation []scenario.Step) {
+	if g.World.Calm() && g.chance(70) {
+		g.probe()
+	}
+	process, provocation = g.provocation()
+	// A file may only name a process that it creates, and any step may be its last.
+	for len(provocation) > 1 && !g.known(process) && !creates(provocation[0], process) {
+		g.take(provocation[0])
+		provocation = provocation[1:]
+	}
+	return process, provocation
+}
+
 func (g *generator) known(process string) bool {
 	if classOf(process) == "cni" {
 		return g.World.Pod(nameOf(process)) != nil
@@ -58,7 +87,6 @@ func creates(step scenario.Step, process string) bool {
 	return slices.Contains(processesOf(step), process)
 }
 
-// provocation returns steps, and a process that they are likely to put to work.
 func (g *generator) provocation() (process string, steps []scenario.Step) {
 	if t := sim.Pick(g.Gen, g.ledger.troubles...); (t.verb == "start" || t.verb == "release") && g.chance(50) {
 		return t.subject, g.parse(t.verb + ": " + t.subject)

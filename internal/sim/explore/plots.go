@@ -25,6 +25,7 @@ func plots() []plot {
 		{6, func(g *generator) { g.ambush("crash") }},
 		{6, func(g *generator) { g.ambush("pause") }},
 		{6, func(g *generator) { g.ambush("fail") }},
+		{6, (*generator).slowMotion},
 		{5, (*generator).race},
 		{1, (*generator).partition},
 		{2, (*generator).linger},

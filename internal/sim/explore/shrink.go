@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"iter"
 	"slices"
+	"strconv"
 
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
@@ -39,7 +40,7 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 		before = k.best
 		k.apply(ctx, firstComeFirstServed)
 		k.dropSteps(ctx)
-		for _, e := range []edit{dropObjects, ungroup, dropOptions, dropSettings, lowerNumbers, plainerVerbs, hoistNodes} {
+		for _, e := range []edit{joinPauses, dropObjects, ungroup, dropOptions, dropSettings, lowerNumbers, plainerVerbs, hoistNodes} {
 			k.apply(ctx, e)
 		}
 		if before == k.best {
@@ -109,6 +110,36 @@ func dropPairs(st story) iter.Seq[story] {
 			}
 		}
 	}
+}
+
+// joinPauses has a process run on to its next pause, where it stopped on the way.
+func joinPauses(st story) iter.Seq[story] {
+	return func(yield func(story) bool) {
+		for j, second := range st.steps {
+			next := j + 1
+			if verbOf(second) != "pause" || next == len(st.steps) || verbOf(st.steps[next]) != "resume" {
+				continue
+			}
+			for i, first := range slices.Backward(st.steps[:j]) {
+				if verbOf(first) != "pause" || subjectOf(first) != subjectOf(second) {
+					continue
+				}
+				joined := first.With("nth", yamldoc.Text(strconv.Itoa(nthOf(first)+nthOf(second))))
+				if !yield(st.splice(j, next+1).splice(i, i+1, joined)) {
+					return
+				}
+				break
+			}
+		}
+	}
+}
+
+func nthOf(fault *yamldoc.Value) int {
+	if nth := fault.Get("nth"); nth != nil {
+		n, _ := strconv.Atoi(nth.Text)
+		return n
+	}
+	return 1
 }
 
 // ungroup takes the steps of a together in turn, or leaves one of them out.
