@@ -15,14 +15,14 @@ func moves() []sim.Move {
 	return []sim.Move{
 		{Name: "port", Weight: 8, Make: createPort},
 		{Name: "port-update", Weight: 3, Make: updatePort},
-		{Name: "port-stop-start", Weight: 3, Make: stopAndStart},
+		{Name: "port-stop-start", Weight: 6, Make: stopAndStart},
 		{Name: "port-fault", Weight: 2, Make: armFault},
 		{Name: "address-move", Weight: 2, Make: moveAddress},
 		{Name: "vpc-routes", Weight: 3, Make: changeRoutes},
 		{Name: "gateway", Weight: 2, Make: changeGateway},
 		{Name: "nat-send", Weight: 3, Make: send},
 		{Name: "gateway-derived", Weight: 1, Make: deleteDerived},
-		{Name: "gateway-tamper", Weight: 2, Make: tamper},
+		{Name: "gateway-tamper", Weight: 1, Make: tamper},
 	}
 }
 
