@@ -30,6 +30,7 @@ struct settings {
 	__u32 uplink_mtu;
 	struct macs to_gateway;
 	__u32 ipsec;
+	__u32 pod_xdp; /* some pod has an XDP program, which bpf_redirect_peer would skip */
 };
 
 struct {

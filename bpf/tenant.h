@@ -59,10 +59,12 @@ GLOBAL outcome find_tenant_route(struct __sk_buff *skb, const struct tenant_quer
 static __always_inline int deliver_to_tenant(struct __sk_buff *skb, const struct packet *p,
 					     const struct tenant_route *route)
 {
-	if (take_hop(skb, p, &route->macs))
+	const struct settings *node = get_settings();
+
+	if (!node || take_hop(skb, p, &route->macs))
 		return -1;
 	trace_target(route->ifindex, NULL);
-	if (route->tap)
+	if (route->tap || node->pod_xdp)
 		bpf_redirect(route->ifindex, 0);
 	else
 		bpf_redirect_peer(route->ifindex, 0);

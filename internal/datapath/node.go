@@ -119,6 +119,17 @@ func (n *Node) SetIPsec(on bool) error {
 	return n.writeSettings(settings)
 }
 
+// SetPodXDP says whether some pod has an XDP program. Tenants' packets then cross
+// the veth, and do not jump it.
+func (n *Node) SetPodXDP(on bool) error {
+	settings := n.settings
+	settings.PodXdp = 0
+	if on {
+		settings.PodXdp = 1
+	}
+	return n.writeSettings(settings)
+}
+
 // Plug attaches from_pod to the node's end of a pod's link.
 func (n *Node) Plug(iface kernel.Interface) error {
 	return n.attach(iface.Index, netlink.HANDLE_MIN_INGRESS, bpf.DatapathProgFromPod, n.objects.FromPod)

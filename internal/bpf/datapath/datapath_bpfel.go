@@ -257,6 +257,7 @@ type DatapathSettings struct {
 	UplinkMtu uint32
 	ToGateway DatapathMacs
 	Ipsec     uint32
+	PodXdp    uint32
 }
 
 type DatapathSidKey struct {

@@ -133,7 +133,8 @@ func reason(e *cluster.Event) string {
 }
 
 func explain(e *cluster.Event) (string, bool) {
-	if r := e.Drop.Reason; r != "TC_INGRESS" && r != "TC_EGRESS" && r != "XDP" {
+	// Most of XDP's drops are freed with no reason.
+	if r := e.Drop.Reason; r != "TC_INGRESS" && r != "TC_EGRESS" && r != "XDP" && r != "NOT_SPECIFIED" {
 		return "", false
 	}
 	switch at := e.At.(type) {
