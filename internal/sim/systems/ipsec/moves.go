@@ -2,6 +2,7 @@ package ipsec
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -91,34 +92,46 @@ func tamper(g sim.Gen) []string {
 	if node == nil {
 		return nil
 	}
-	id, spi, number := 1+g.Rand.IntN(4), 1+g.Rand.IntN(3), 1+g.Rand.IntN(5)
-	address := func(k datapath.AddrKey) string { return fmt.Sprintf("ip: %q", k.IP) }
-	stray := fmt.Sprintf("id: %d, spi: %d", id, spi)
+	id, spi, number := sim.Pick[uint16](g, 1, 2, 3, 4), sim.Pick[uint8](g, 1, 2, 3), sim.Pick[byte](g, 1, 2, 3, 4, 5)
+	other := netip.AddrFrom4([4]byte{198, 18, 0, number})
 	switch g.Rand.IntN(5) {
 	case 0:
-		return tamperWith(g, node, datapath.Endpoints, address, "ip: 10.0.0.99", fmt.Sprintf("node: 198.18.0.%d", number))
+		stray := datapath.AddrKey{IP: netip.AddrFrom4([4]byte{10, 0, 0, 99})}
+		return tamperWith(g, node, datapath.Endpoints, stray, func(k datapath.AddrKey) (key, value string) {
+			if k.IP.Is6() {
+				return fmt.Sprintf("ip: %q", k.IP), fmt.Sprintf(`node: "2001:db8::%d"`, number)
+			}
+			return "ip: " + k.String(), "node: " + other.String()
+		})
 	case 1:
-		return tamperWith(g, node, datapath.NodeIDs, address, fmt.Sprintf("ip: 198.18.0.%d", number), fmt.Sprintf("id: %d", id))
+		return tamperWith(g, node, datapath.NodeIDs, datapath.AddrKey{IP: other}, func(k datapath.AddrKey) (key, value string) {
+			return fmt.Sprintf("ip: %q", k.IP), fmt.Sprintf("id: %d", id)
+		})
 	case 2:
-		columns := func(k datapath.NodeIDKey) string { return "id: " + k.String() }
-		return tamperWith(g, node, datapath.EncryptKeys, columns, fmt.Sprintf("id: %d", id), fmt.Sprintf("key: %d", spi))
+		return tamperWith(g, node, datapath.EncryptKeys, datapath.NodeIDKey{ID: id}, func(k datapath.NodeIDKey) (key, value string) {
+			return "id: " + k.String(), fmt.Sprintf("key: %d", spi)
+		})
 	case 3:
-		columns := func(k xfrm.PolicyKey) string { return fmt.Sprintf("id: %d, spi: %d", k.ID, k.SPI) }
-		return tamperWith(g, node, xfrm.Policies, columns, stray, "action: block")
+		return tamperWith(g, node, xfrm.Policies, xfrm.PolicyKey{ID: id, SPI: spi}, func(k xfrm.PolicyKey) (key, value string) {
+			return fmt.Sprintf("id: %d, spi: %d", k.ID, k.SPI), "action: block"
+		})
 	default:
-		columns := func(k xfrm.StateKey) string { return fmt.Sprintf("id: %d, spi: %d, dir: %s", k.ID, k.SPI, k.Dir) }
-		value := fmt.Sprintf("src: 198.18.0.1, dst: 198.18.0.%d, key: %s", number, strings.Repeat("ab", 20))
-		return tamperWith(g, node, xfrm.States, columns, stray+", dir: out", value)
+		stray := xfrm.StateKey{ID: id, SPI: spi, Dir: sim.Pick(g, xfrm.In, xfrm.Out)}
+		return tamperWith(g, node, xfrm.States, stray, func(k xfrm.StateKey) (key, value string) {
+			return fmt.Sprintf("id: %d, spi: %d, dir: %s", k.ID, k.SPI, k.Dir), fmt.Sprintf("src: 198.18.0.1, dst: %s, key: %s", other, strings.Repeat("ab", 20))
+		})
 	}
 }
 
-// tamperWith clears a table, deletes a row, or puts the value in a row or under the stray key.
-func tamperWith[K seam.Key[K], V any](g sim.Gen, node sim.Node, table seam.TableName[K, V], columns func(K) string, stray, value string) []string {
+// tamperWith clears a table, deletes a row, spoils one, or plants one under the
+// stray key. columns gives a key's columns, and wrong ones for its value.
+func tamperWith[K seam.Key[K], V any](g sim.Gen, node sim.Node, table seam.TableName[K, V], stray K, columns func(K) (key, value string)) []string {
 	rows, err := table.On(node).List()
 	if err != nil || len(rows) == 0 {
 		return nil
 	}
-	key := columns(sim.Pick(g, rows...).Key)
-	change := sim.Pick(g, "clear: true", "delete: {"+key+"}", "put: {"+key+", "+value+"}", "put: {"+stray+", "+value+"}")
+	key, value := columns(sim.Pick(g, rows...).Key)
+	strayKey, strayValue := columns(stray)
+	change := sim.Pick(g, "clear: true", "delete: {"+key+"}", "put: {"+key+", "+value+"}", "put: {"+strayKey+", "+strayValue+"}")
 	return step("tamper: node/%s, table: %s, %s", node.Name(), table, change)
 }
