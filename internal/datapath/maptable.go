@@ -26,6 +26,9 @@ type hashMap[K, V any] struct {
 }
 
 func (h *hashMap[K, V]) get(key K) (value V, err error) {
+	if h.empty {
+		return value, seam.ErrNotFound
+	}
 	if err = h.m.Lookup(&key, &value); errors.Is(err, ebpf.ErrKeyNotExist) {
 		err = seam.ErrNotFound
 	}
@@ -51,6 +54,9 @@ func (h *hashMap[K, V]) delete(key K) error {
 // each visits all entries in the kernel's order. Its arguments point into a
 // buffer that the next batch overwrites.
 func (h *hashMap[K, V]) each(visit func(*K, *V)) error {
+	if h.empty {
+		return nil
+	}
 	return h.batches(h.m.BatchLookup, func(count int) {
 		for i := range count {
 			visit(&h.keys[i], &h.values[i])

@@ -1,10 +1,11 @@
 package datapath
 
 import (
-	"encoding/binary"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
+	"unsafe"
 
 	bpf "github.com/netchurn/netchurn/internal/bpf/datapath"
 	"github.com/netchurn/netchurn/internal/datapath/sid"
@@ -14,14 +15,16 @@ import (
 // Report decodes what a program said of a packet.
 func (n *Node) Report(event []byte) kernel.Hop {
 	var report bpf.DatapathReport
-	if _, err := binary.Decode(event, binary.NativeEndian, &report); err != nil {
-		return kernel.Hop{Point: "datapath", Detail: "unreadable report: " + err.Error()}
+	// Decoding by reflection would cost more than the packet did.
+	if raw := unsafe.Slice((*byte)(unsafe.Pointer(&report)), unsafe.Sizeof(report)); copy(raw, event) < len(raw) {
+		return kernel.Hop{Point: "datapath", Detail: fmt.Sprintf("unreadable report of %d bytes", len(event))}
 	}
 	names := embedded()
 	hop := kernel.Hop{Point: names.points[report.Point], Detail: n.detail(&report)}
 	if report.Reason != bpf.DatapathDropReasonDROP_NONE {
 		hop.Dropped = names.reasons[report.Reason]
 	}
+	hop.Rows = slices.Grow(hop.Rows, int(report.RowCount))
 	for i := range report.Rows[:report.RowCount] {
 		row := &report.Rows[i]
 		hop.Rows = append(hop.Rows, kernel.RowRef{Table: names.tables[row.Table], Key: n.rowKey(row)})

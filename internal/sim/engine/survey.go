@@ -108,7 +108,7 @@ func pairs(pods []*pod) (out []pair) {
 
 func (r *Run) probePair(p pair, strict, calm bool) error {
 	from, to := p.from.owner, p.to.owner
-	s, err := r.fire(from, &to.Pod, probe.Send{To: to.Addr(p.family), Protocol: "udp", Port: defaultPort, SrcPort: clusterPort})
+	s, err := r.fire(from, &to.Pod, probe.Send{To: to.Addr(p.family), Protocol: "udp", Port: defaultPort, SrcPort: clusterPort, Often: true})
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (r *Run) probeWayOut(p *pod, strict bool) error {
 		if !strict || !p.Addr(family).IsValid() || !slices.ContainsFunc(r.systems, wayOut) {
 			continue
 		}
-		send := probe.Send{To: cluster.InternetIP, Protocol: "udp", Port: defaultPort, SrcPort: clusterPort, Reply: true}
+		send := probe.Send{To: cluster.InternetIP, Protocol: "udp", Port: defaultPort, SrcPort: clusterPort, Often: true, Reply: true}
 		if family == 6 {
 			send.To = cluster.InternetIPv6
 		}

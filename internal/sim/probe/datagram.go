@@ -33,6 +33,10 @@ func (p *Prober) sendDatagram(s Send, f *flow) (*kernel.Fate, error) {
 		return nil, err
 	}
 
+	for _, open := range p.sockets {
+		open.often = s.Often && open.protocol == UDP
+	}
+
 	var fate *kernel.Fate
 	var got *arrival
 	if s.Protocol == ICMP {

@@ -93,4 +93,5 @@ func (p *Prober) release(gone cluster.Endpoint) {
 			p.endFlow(name)
 		}
 	}
+	p.parked.close(func(s *socket) bool { return s.at == gone })
 }

@@ -142,3 +142,22 @@ func TestTransfer(t *testing.T) {
 	assert.ErrorContains(t, w.Transfer(s, size, func(int) error { return w.Nodes[1].SetCut(true) }), "stalled after")
 	assert.EqualError(t, w.Transfer(s, size, nil), "connect: dropped at underlay: link_cut")
 }
+
+func TestKeptSocketChangesNoFate(t *testing.T) {
+	w := pooled(t)
+	for _, ipv6 := range []bool{false, true} {
+		s := between(w.a, w.b, probe.UDP, ipv6)
+		s.Often, s.Reply = true, true
+		deaf := s
+		deaf.Receivers = nil
+		for range 2 {
+			fate := w.send(s)
+			assert.Equal(t, "delivered to "+w.b.Place(), outcome(fate))
+			assert.Equal(t, "delivered to "+w.a.Place(), outcome(fate.Reply))
+			assert.NotEmpty(t, w.sockets(w.b))
+			assert.Contains(t, outcome(w.send(deaf)), "kernel/NO_SOCKET at "+w.b.Place())
+		}
+	}
+	w.Reset()
+	assert.Empty(t, w.sockets(w.b))
+}

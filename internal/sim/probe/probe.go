@@ -53,6 +53,9 @@ type Send struct {
 	Close bool
 	// Receivers each get a socket on Port.
 	Receivers []cluster.Endpoint
+	// Often says that these ports will be used again, so that UDP sockets are
+	// worth keeping. It changes no fate.
+	Often bool
 }
 
 // Prober probes one cluster, from the goroutine that owns it.
@@ -63,6 +66,7 @@ type Prober struct {
 	cluster   *cluster.Cluster
 	acceptAll *ebpf.Program
 	sockets   []*socket
+	parked    parking
 	flows     map[string]*flow
 	serial    uint32
 	buffer    []byte
@@ -84,6 +88,7 @@ func (p *Prober) Reset() {
 	for name := range p.flows {
 		p.endFlow(name)
 	}
+	p.parked.close(func(*socket) bool { return true })
 	p.serial = 0
 }
 

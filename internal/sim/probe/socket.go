@@ -30,6 +30,8 @@ type socket struct {
 	fd int
 	// flows counts those that keep it open.
 	flows int
+	// often means that it is parked, not closed, after its probe.
+	often bool
 }
 
 type option struct{ level, name, value int }
@@ -110,6 +112,10 @@ func (p *Prober) open(b binding) (*socket, error) {
 	if i := slices.IndexFunc(p.sockets, func(s *socket) bool { return s.binding == b }); i >= 0 {
 		return p.sockets[i], nil
 	}
+	if s := p.parked.take(b); s != nil {
+		p.sockets = append(p.sockets, s)
+		return s, nil
+	}
 	kind, protocol, options := unix.SOCK_RAW, unix.IPPROTO_ICMP, ipv4Options
 	if b.ipv6 {
 		protocol, options = unix.IPPROTO_ICMPV6, ipv6Options
@@ -147,7 +153,7 @@ func (p *Prober) openAt(endpoints []cluster.Endpoint, b binding) error {
 // closeLoose closes the sockets that no flow keeps.
 func (p *Prober) closeLoose() {
 	p.sockets = slices.DeleteFunc(p.sockets, func(s *socket) bool {
-		if s.flows == 0 {
+		if s.flows == 0 && (!s.often || !p.parked.put(s)) {
 			_ = unix.Close(s.fd)
 		}
 		return s.flows == 0
