@@ -89,8 +89,10 @@ func TestNothingIsReportedUnlessArmed(t *testing.T) {
 	c := newCluster(t)
 	n := standardNode(t, c)
 	watch(t, c, func() error { return nil })
+	// A new link's multicast report may have passed while it was armed.
+	before := len(must(c.Events()))
 	in := listen(t, n.pods["db"])
 	require.NoError(t, sendTo(t, n.pods["web"], ipv4.pod(1, 2).AsSlice(), "quiet"))
 	assert.Equal(t, "quiet", string(in.await(t)))
-	assert.Empty(t, must(c.Events()))
+	assert.Len(t, must(c.Events()), before)
 }
