@@ -120,6 +120,9 @@ func (n *names) resolveLater() error {
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,126})$`)
 
 func checkName(at *yamldoc.Value, name string) error {
+	if at.Kind == yamldoc.Null && name != "" {
+		return at.Errorf("%s means no value in YAML: as a name, it needs quotes", name)
+	}
 	if at.Kind != yamldoc.Scalar || !namePattern.MatchString(name) {
 		return at.Errorf("%q is not a name: use up to 127 letters, digits, dots, dashes and underscores, starting with a letter or digit", name)
 	}

@@ -24,6 +24,10 @@ const (
 	MaxPods    = 20000
 	MaxSteps   = 100000
 	MaxAdvance = 7 * 24 * time.Hour
+	// MaxTotalAdvance bounds the sum of all advances, each of which runs its sweeps.
+	MaxTotalAdvance = 90 * 24 * time.Hour
+	// MaxUnrolledSize is in bytes of steps.
+	MaxUnrolledSize = 8 << 20
 )
 
 // Scenario is one validated YAML document.
@@ -73,14 +77,16 @@ func (r *Registry) Parse(doc *yamldoc.Value) (*Scenario, error) {
 	file := doc.Pos.File
 	sc := &Scenario{File: file, Doc: doc, Settings: sim.Settings{Dir: filepath.Dir(file)}}
 	// A later version may have fields that this one does not, so this comes first.
-	if v := doc.Get("version"); v != nil && v.Text != strconv.Itoa(Version) {
+	var version int
+	if v := doc.Get("version"); given(v) && (yamldoc.Decode(v, &version) != nil || version != Version) {
 		return nil, v.Errorf("version %s is not known: this netchurn reads version %d", v, Version)
 	}
 	var b body
-	if err := yamldoc.Decode(doc, &sc.Header, &b); err != nil {
+	if err := decodeTop(doc, &sc.Header, &b); err != nil {
 		return nil, err
 	}
-	if sc.Name == "" {
+	// A name is one line of a report, however it was wrapped in the file.
+	if sc.Name = strings.Join(strings.Fields(sc.Name), " "); sc.Name == "" {
 		sc.Name = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	}
 	if err := r.checkHeader(doc); err != nil {
@@ -96,6 +102,21 @@ func (r *Registry) Parse(doc *yamldoc.Value) (*Scenario, error) {
 	}
 	sc.Steps, sc.Each, sc.Capacity = steps, p.each, p.names.created[seam.KindNode]+p.names.created[seam.KindPod]
 	return sc, p.names.resolveLater()
+}
+
+// decodeTop passes over the fields that are for an editor, or that only hold anchors.
+func decodeTop(doc *yamldoc.Value, header *Header, b *body) error {
+	own := *doc
+	own.Entries = slices.DeleteFunc(slices.Clone(doc.Entries), func(e yamldoc.Entry) bool {
+		return e.Key == "$schema" || strings.HasPrefix(e.Key, "x-")
+	})
+	known := yamldoc.Keys(reflect.TypeFor[Header](), reflect.TypeFor[body]())
+	for _, e := range own.Entries {
+		if !slices.Contains(known, e.Key) && yamldoc.Suggest(e.Key, known) == "" {
+			return e.Errorf(`%s; a field of your own, for notes or anchors, begins with "x-"`, yamldoc.Unknown("field", e.Key, known))
+		}
+	}
+	return yamldoc.Decode(&own, header, b)
 }
 
 func (r *Registry) checkHeader(doc *yamldoc.Value) error {
@@ -163,7 +184,7 @@ func nodeNames(v *yamldoc.Value) (names []string, err error) {
 	if v.Kind != yamldoc.List {
 		var count int
 		if yamldoc.Decode(v, &count) != nil || count < 0 {
-			return nil, v.Errorf("nodes is a list of names or a count, not %s", v)
+			return nil, v.Errorf("nodes is a list of names, such as [a, b], or a count up to %d, not %s", MaxNodes, v)
 		}
 		if count > MaxNodes {
 			return nil, v.Errorf("%d nodes: the limit is %d", count, MaxNodes)

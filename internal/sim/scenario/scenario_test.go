@@ -60,6 +60,11 @@ func TestBadStepsNameThePlaceAndTheCause(t *testing.T) {
 		"{advance: 9000h}":                                                     `4:13: advance takes a duration above zero and up to 168h`,
 		"{repeat: 1000000000, steps: [{probe: cluster}]}":                      `4:12: 1000000000 rounds give more than 100000 steps`,
 		"{repeat: 2, steps: [{crash: operator, nth: each}]}":                   `only one step of a scenario can say nth: each`,
+		"{stop: operator, start: operator}":                                    `4:20: this step has the verb stop already: start needs a step of its own`,
+		"{repeat: 2, steps: [{update: pod/web, labels: {a: ${j}}}]}":           `4:53: ${j} is not the round of any repeat`,
+		"{repeat: 1000, steps: [{repeat: 1000, steps: [probe: cluster]}]}":     `4:12: more than 100000 steps`,
+		"{repeat: 13, steps: [advance: 168h]}":                                 `the clock advances by more than 90 days in all`,
+		"{repeat: 9000, steps: [{update: pod/web, labels: {a: " + strings.Repeat("x", 1000) + "}}]}": `4:12: more than 8 MiB of steps`,
 		"just text": `4:3: a step is a map`,
 	} {
 		_, err := registry(t).Read("f.yaml", []byte(prelude+step))
@@ -78,6 +83,8 @@ func TestBadHeadersNameThePlaceAndTheCause(t *testing.T) {
 		"steps: []\ncluster: {nodes: 5000}":              "2:18: 5000 nodes: the limit is 1000",
 		"steps: []\ncluster: {nodes: [a, a]}":            `2:22: node "a" is named twice`,
 		"steps: []\ncluster: {limits: {nodeIds: 1}}":     `(did you mean "nodeIDs"?)`,
+		"steps: []\ncluster: {nodes: [null]}":            "2:19: null means no value in YAML",
+		"steps: []\ndefaults: &d {node: a}":              `a field of your own, for notes or anchors, begins with "x-"`,
 		"steps: []\nallow: [quite]":                      `2:9: unknown invariant "quite" (did you mean "quiet"?)`,
 		"steps: []\nrequires: [seg7]":                    `2:12: unknown kernel feature "seg7"`,
 		"steps: []\nreproduces: {nope: check}":           `2:14: unknown bug "nope"`,

@@ -1,9 +1,9 @@
 package scenario
 
 import (
+	"errors"
 	"reflect"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
@@ -47,12 +47,6 @@ type Custom struct {
 	Options reflect.Value
 }
 
-// Repeat holds the options of repeat, which is unrolled and so is no Action.
-type Repeat struct {
-	Steps *yamldoc.Value `yaml:"steps,required"`
-	As    string         `yaml:"as" help:"The name that stands for the round: i if not given."`
-}
-
 type parseFunc func(p *parser, subject, options *yamldoc.Value) (Action, error)
 
 func verbs() map[string]parseFunc {
@@ -78,7 +72,7 @@ type parser struct {
 	names    *names
 	flows    map[string]bool
 	bindings []binding
-	count    int
+	extent   extent
 	each     bool
 }
 
@@ -112,11 +106,16 @@ func (p *parser) steps(list *yamldoc.Value) (steps []Step, err error) {
 }
 
 func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
+	p.extent.steps++
+	if err := p.extent.check(v); err != nil {
+		return nil, err
+	}
+	// An alias for a list of steps stands for those steps.
+	if len(v.Items) > 0 {
+		return p.steps(v)
+	}
 	if v.Kind != yamldoc.Map || len(v.Entries) == 0 {
 		return nil, v.Errorf("a step is a map that begins with a verb, such as `create: pod/web`")
-	}
-	if p.count++; p.count > MaxSteps {
-		return nil, v.Errorf("more than %d steps, with every repeat unrolled: that is the limit", MaxSteps)
 	}
 	verb, err := p.verb(v)
 	if err != nil {
@@ -126,7 +125,9 @@ func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
 		return p.repeat(v)
 	}
 	if verb != "together" {
-		v = p.bind(v)
+		if v, err = p.bind(v); err != nil {
+			return nil, err
+		}
 	}
 	parse := p.verbs[verb]
 	if parse == nil {
@@ -137,12 +138,25 @@ func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
 	subject := v.Get(verb)
 	action, err := parse(p, subject, v.Without(verb))
 	if err != nil {
-		return nil, err
+		return nil, p.missingDash(v, verb, err)
 	}
 	if together, ok := action.(*Together); ok {
 		v = v.With(verb, Values(together.Steps))
 	}
-	return []Step{{Verb: verb, Subject: subject.Text, Value: v, Text: v.String(), Action: action}}, nil
+	step := Step{Verb: verb, Subject: subject.Text, Value: v, Text: v.String(), Action: action}
+	p.extent.bytes += len(step.Text)
+	return []Step{step}, p.extent.check(v)
+}
+
+// missingDash rewords the complaint about an option that is really the next step's verb.
+func (p *parser) missingDash(v *yamldoc.Value, verb string, err error) error {
+	placed, ok := errors.AsType[*yamldoc.Error](err)
+	for _, e := range v.Entries {
+		if ok && e.Pos == placed.Pos && e.Key != verb && slices.Contains(p.VerbNames(), e.Key) {
+			return e.Errorf("this step has the verb %s already: %s needs a step of its own, beginning with a dash", verb, e.Key)
+		}
+	}
+	return err
 }
 
 // Values returns steps as a YAML list.
@@ -168,45 +182,6 @@ func (p *parser) verb(v *yamldoc.Value) (string, error) {
 	return "", first.Errorf("unknown verb %q%s", first.Key, hint(first.Key, p.VerbNames()))
 }
 
-func (p *parser) bind(v *yamldoc.Value) *yamldoc.Value {
-	for _, b := range slices.Backward(p.bindings) {
-		v = v.Replace("${"+b.name+"}", b.value)
-	}
-	return v
-}
-
-func (p *parser) repeat(v *yamldoc.Value) (steps []Step, err error) {
-	options := Repeat{As: "i"}
-	if err := yamldoc.Decode(v.Without("repeat"), &options); err != nil {
-		return nil, err
-	}
-	var count int
-	subject := p.bind(v.Get("repeat"))
-	if err := yamldoc.Decode(subject, &count); err != nil {
-		return nil, err
-	}
-	list := v.Get("steps")
-	if count < 1 {
-		return nil, subject.Errorf("repeat takes a count of 1 or more, not %d", count)
-	}
-	if count > MaxSteps || count*len(list.Items) > MaxSteps {
-		return nil, subject.Errorf("%d rounds give more than %d steps: that is the limit", count, MaxSteps)
-	}
-	if list.Kind == yamldoc.List && len(list.Items) == 0 {
-		return nil, list.Errorf("nothing to repeat")
-	}
-	for round := 1; round <= count; round++ {
-		p.bindings = append(p.bindings, binding{options.As, strconv.Itoa(round)})
-		parsed, err := p.steps(list)
-		if err != nil {
-			return nil, err
-		}
-		p.bindings = p.bindings[:len(p.bindings)-1]
-		steps = append(steps, parsed...)
-	}
-	return steps, nil
-}
-
 func (p *parser) together(subject, options *yamldoc.Value) (Action, error) {
 	steps, err := p.steps(subject)
 	if err != nil {
@@ -229,6 +204,7 @@ func (p *parser) advance(subject, options *yamldoc.Value) (Action, error) {
 	if a.By <= 0 || a.By > MaxAdvance {
 		return nil, subject.Errorf("advance takes a duration above zero and up to %.0fh, not %s", MaxAdvance.Hours(), subject)
 	}
+	p.extent.clock += a.By
 	return &a, noOptions(options)
 }
 
