@@ -25,9 +25,22 @@ func Logger(w io.Writer) func(*trace.Event) {
 			fields["path"] = Path(e.Fate)
 		}
 		level := logrus.InfoLevel
-		if e.Type == trace.Failed || e.Type == trace.Crash || e.Type == trace.Log && e.Target != "info" {
+		if Alarming(e) {
 			level = logrus.WarnLevel
 		}
 		log.WithFields(fields).Log(level, e.Text())
 	}
+}
+
+// Alarming reports whether an event is a crash, a drop or an error, expected or not.
+func Alarming(e *trace.Event) bool {
+	switch e.Type {
+	case trace.Failed, trace.Crash:
+		return true
+	case trace.Log:
+		return e.Target != "info"
+	case trace.Return:
+		return e.Detail != "ok"
+	}
+	return e.Fate != nil && !e.Fate.Delivered
 }

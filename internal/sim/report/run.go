@@ -34,6 +34,9 @@ type Run struct {
 	Again string
 	// Page is the path of the run's time line, once that is written.
 	Page string
+	// Frames and Tables are there if the run was captured.
+	Frames []trace.Frame
+	Tables []engine.Dump
 }
 
 // Command is a shell command that repeats the run.

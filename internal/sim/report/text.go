@@ -97,6 +97,9 @@ func (r *Run) Facts() []Fact {
 		return facts
 	}
 	facts = append(facts, Fact{"last", deed(a.Last)})
+	if trigger := a.Trigger(a.Last); trigger != nil && Alarming(trigger) {
+		facts = append(facts, Fact{"after", deed(trigger)})
+	}
 	if held := a.UnseenBy(a.Suspect); len(held) > 0 {
 		text := fmt.Sprintf("written while events of %s were held from %s", explain.Objects(held), held[0].Actor)
 		if a.Suspect != a.Last {

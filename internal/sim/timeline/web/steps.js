@@ -1,0 +1,43 @@
+
+function stepView(step) {
+  const count = (noun, tone, test) => {
+    const n = step.events.filter(test).length;
+    return n && tag(tone, `${n} ${noun}`);
+  };
+  const failed = step.number === failure?.step;
+  const view = folded([
+    faint(`${step.first.line} `), textOf(step.first),
+    count("held", "held", e => e.type === "held"),
+    count("overtaken", "late", e => e.overtaken),
+    count("crashed", "fault", e => e.type === "crash"),
+    count("dropped", "fault", e => e.type === "packet" && e.warning),
+    faint(plural(step.events.length - 1, "event")),
+  ], () => paged(step.events.slice(1), eventRow), failed);
+  view.classList.toggle("failed", failed);
+  return view;
+}
+
+function showSteps() {
+  // The end matters most, so it is the beginning of a long run that is folded away.
+  const early = steps.slice(0, -100);
+  fill($("steps"), {}, [early.length && folded(plural(early.length, "earlier step"), () => paged(early, stepView)), steps.slice(-100).map(stepView)]);
+  $("filter").oninput = () => {
+    const words = $("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
+    const found = events.filter(e => words.every(word => `${e.actor} ${e.text}`.toLowerCase().includes(word)));
+    $("steps").hidden = words.length > 0;
+    $("found").replaceChildren(...words.length ? [html("p", {class: "faint"}, plural(found.length, "event")), paged(found, eventRow)] : []);
+  };
+}
+
+function showTables() {
+  const tables = run.tables ?? [];
+  const tableView = t => [
+    html("h3", {}, t.name),
+    html("table", {}, html("tr", {}, t.columns.map(column => html("th", {}, column))),
+      t.rows.map(row => html("tr", {}, row.map(cell => html("td", {}, cell))))),
+  ];
+  $("tables").hidden = tables.length === 0;
+  for (const node of new Set(tables.map(t => t.node))) {
+    $("tables").append(folded(`node/${node}`, () => tables.filter(t => t.node === node).map(tableView)));
+  }
+}
