@@ -56,6 +56,7 @@ Exit status: 0 all passed; 1 a scenario failed, or the explorer found a failure;
 		newExploreCommand(),
 		newBugsCommand(),
 		newDoctorCommand(),
+		newSchemaCommand(),
 		newGuestCommand(),
 	)
 	return root

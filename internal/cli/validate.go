@@ -8,9 +8,10 @@ import (
 
 func newValidateCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "validate PATH...",
-		Short: "Check scenario files, without root",
-		Args:  cobra.MinimumNArgs(1),
+		Use:               "validate PATH...",
+		Short:             "Check scenario files, without root",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			scenarios, err := new(setup).load(cmd, paths)
 			if err == nil {
