@@ -6,6 +6,7 @@ package sim
 
 import (
 	"net/netip"
+	"path/filepath"
 	"reflect"
 	"time"
 
@@ -131,6 +132,14 @@ type Settings struct {
 	Dir string
 	// Parts holds one struct for each System.Settings and System.Limits.
 	Parts seam.Parts
+}
+
+// Path resolves a path as a scenario writes it.
+func (s Settings) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir, path)
 }
 
 // Setting returns the settings or limits of type T.

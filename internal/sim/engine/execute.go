@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/sim/cluster"
@@ -65,8 +66,13 @@ func Broken(sc *scenario.Scenario, err error) Result {
 	}
 }
 
-// Unmet returns why this kernel cannot run the scenario, or nil.
+// Unmet returns why this machine cannot run the scenario, or nil.
 func Unmet(sc *scenario.Scenario) error {
+	for _, part := range sc.Settings.Parts {
+		if needs, ok := reflect.TypeAssert[interface{ Unmet() error }](part); ok && needs.Unmet() != nil {
+			return needs.Unmet()
+		}
+	}
 	for _, name := range sc.Requires {
 		if err := features.Check(name); err != nil {
 			return err

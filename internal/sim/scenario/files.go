@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
@@ -12,7 +13,30 @@ var fileKeys = []string{"pcap", "bytecode", "object", "config", "path"}
 
 // NamedFiles returns the paths of the files that the scenario refers to. They
 // need not exist.
-func (sc *Scenario) NamedFiles() []string { return appendNamedFiles(nil, sc.Settings.Dir, sc.Doc) }
+func (sc *Scenario) NamedFiles() []string {
+	paths := appendNamedFiles(nil, sc.Settings.Dir, sc.Doc)
+	for _, part := range appendOptions(slices.Clone(sc.Settings.Parts), sc.Steps) {
+		if namer, ok := reflect.TypeAssert[fileNamer](part); ok {
+			paths = append(paths, namer.NamedFiles()...)
+		}
+	}
+	return paths
+}
+
+// fileNamer is settings or options that name files in some other way.
+type fileNamer interface{ NamedFiles() []string }
+
+func appendOptions(options []reflect.Value, steps []Step) []reflect.Value {
+	for _, step := range steps {
+		switch action := step.Action.(type) {
+		case *Custom:
+			options = append(options, action.Options)
+		case *Together:
+			options = appendOptions(options, action.Steps)
+		}
+	}
+	return options
+}
 
 func appendNamedFiles(paths []string, dir string, v *yamldoc.Value) []string {
 	for _, item := range v.Items {

@@ -14,10 +14,10 @@ func All() []sim.System { return With(ipsec.Options{}) }
 
 // With is All, with a choice of ESP engine.
 func With(esp ipsec.Options) []sim.System {
-	return []sim.System{
+	return withAlternatives([]sim.System{
 		ipam.System(),
 		ipsec.System(esp),
 		srv6.System(),
 		gateway.System(),
-	}
+	})
 }

@@ -1,0 +1,180 @@
+// Package spawn runs a user's program on a node, or in one of its pods. That keeps
+// the program's files and packets off the host, but is no defence against it.
+package spawn
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// DefaultTimeout is in real time.
+const DefaultTimeout = 30 * time.Second
+
+// maxOutput bounds what is kept of each stream.
+const maxOutput = 4 << 20
+
+// ErrTimeout is returned, wrapped, for a program that had to be killed.
+var ErrTimeout = errors.New("was killed")
+
+// Command is a program to run.
+type Command struct {
+	// Path is absolute. Args begin with the program's name.
+	Path  string
+	Args  []string
+	Env   []string
+	Stdin []byte
+	// Dir is the working folder. The program can read it, and Folders.
+	Dir     string
+	Folders []string
+	// Sandbox gets its NetnsPath. With Inside, the program runs in it.
+	Sandbox string
+	Inside  bool
+	Timeout time.Duration
+}
+
+// Result is what a program did. One that a signal ended has a shell's status, 128 + N.
+type Result struct {
+	Status         int
+	Stdout, Stderr []byte
+}
+
+// Find returns the absolute path of a program. A name with a slash is relative to
+// dir. Any other is looked for in PATH, and in root's, where the network tools are.
+func Find(dir, name string) (string, error) {
+	candidates := []string{name, "/usr/sbin/" + name, "/sbin/" + name}
+	if strings.Contains(name, "/") {
+		if candidates = candidates[:1]; !filepath.IsAbs(name) {
+			candidates[0] = dir + "/" + name
+		}
+	}
+	var first error
+	for _, candidate := range candidates {
+		path, err := exec.LookPath(candidate)
+		if err == nil {
+			return filepath.Abs(path)
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return "", first
+}
+
+// Run returns when the program has ended, and ends what that left running.
+func (f *Files) Run(c Command) (result Result, err error) {
+	// The traffic that it causes is no probe's.
+	if m, ok := f.machine.(interface{ Unobserved() }); ok {
+		defer m.Unobserved()
+	}
+	err = onSpareThread(func() (err error) {
+		if err = f.visit(&c); err == nil {
+			result, err = run(c)
+		}
+		return err
+	})
+	return result, err
+}
+
+// visit moves the thread to where the command runs.
+func (f *Files) visit(c *Command) error {
+	var hidden []*hostPath
+	paths := []*string{&c.Dir}
+	for _, folder := range c.Folders {
+		paths = append(paths, &folder)
+	}
+	for _, path := range append(paths, &c.Path) {
+		h, err := locate(path)
+		if err != nil {
+			return err
+		}
+		if h != nil {
+			defer unix.Close(h.tree)
+			hidden = append(hidden, h)
+		}
+	}
+	if err := f.enter(); err != nil {
+		return err
+	}
+	for _, h := range hidden {
+		if err := h.expose(); err != nil {
+			return err
+		}
+	}
+	if err := nameSandboxes(f.machine, c.Sandbox, f.named); err != nil {
+		return err
+	}
+	if !c.Inside {
+		return unix.Setns(f.machine.FD(), unix.CLONE_NEWNET)
+	}
+	sandbox, ok := f.machine.Sandbox(c.Sandbox)
+	if !ok {
+		return fmt.Errorf("sandbox %s is gone", c.Sandbox)
+	}
+	if err := errors.Join(unix.Setns(sandbox.FD(), unix.CLONE_NEWNET), unix.Unshare(unix.CLONE_NEWNS)); err != nil {
+		return fmt.Errorf("enter sandbox %s: %w", c.Sandbox, err)
+	}
+	return mount("sysfs", "/sys")
+}
+
+// locate follows the links in *path, since their targets may be hidden.
+func locate(path *string) (_ *hostPath, err error) {
+	if *path, err = filepath.Abs(*path); err != nil {
+		return nil, err
+	}
+	if *path, err = filepath.EvalSymlinks(*path); err != nil {
+		return nil, err
+	}
+	return openHostPath(*path)
+}
+
+// capped drops what does not fit.
+type capped struct{ kept bytes.Buffer }
+
+func (c *capped) Write(p []byte) (int, error) {
+	c.kept.Write(p[:min(len(p), maxOutput-c.kept.Len())])
+	return len(p), nil
+}
+
+func run(c Command) (Result, error) {
+	var stdout, stderr capped
+	cmd := &exec.Cmd{
+		Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir,
+		Stdin: bytes.NewReader(c.Stdin), Stdout: &stdout, Stderr: &stderr,
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+		// A child that left the process group may hold the pipes open.
+		WaitDelay: time.Second,
+	}
+	if err := cmd.Start(); err != nil {
+		return Result{}, err
+	}
+	inTime := awaitExit(cmd.Process, c.Timeout)
+	// Until it is reaped, its ID cannot be another group's.
+	_ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL)
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return Result{}, err
+	}
+	result := Result{cmd.ProcessState.ExitCode(), stdout.kept.Bytes(), stderr.kept.Bytes()}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		result.Status = 128 + int(status.Signal())
+	}
+	if !inTime {
+		return result, fmt.Errorf("%s did not end within %s, and %w", filepath.Base(c.Args[0]), c.Timeout, ErrTimeout)
+	}
+	return result, nil
+}
+
+func awaitExit(p *os.Process, limit time.Duration) (inTime bool) {
+	timer := time.AfterFunc(limit, func() { _ = p.Kill() })
+	for errors.Is(unix.Waitid(unix.P_PID, p.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+	}
+	return timer.Stop()
+}
