@@ -1,6 +1,7 @@
 package srv6
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/netchurn/netchurn/internal/datapath"
@@ -12,6 +13,8 @@ import (
 // checked is what uniqueArgument has already seen.
 type checked struct {
 	pods int64
+	// byNode holds the running VPC pods.
+	byNode map[string][]*sim.Pod
 	// nodes holds the version of each node's vrf_links.
 	nodes map[string]int64
 }
@@ -41,35 +44,41 @@ func (u users) add(pod *sim.Pod, kind string, value int) error {
 // tables that the kernel really uses.
 func uniqueArgument(w sim.World) error {
 	seen := sim.State[checked](w)
-	if seen.pods == w.Version(seam.KindPod) {
+	if seen.pods != w.Version(seam.KindPod) {
+		if err := seen.uniqueNumbers(w); err != nil {
+			return err
+		}
+	}
+	if len(seen.byNode) == 0 || !w.Calm() {
 		return nil
 	}
-	announced, byNode := users{}, map[string][]*sim.Pod{}
+	return seen.uniqueTables(w)
+}
+
+func (c *checked) uniqueNumbers(w sim.World) error {
+	announced, whole := users{}, true
+	c.byNode = map[string][]*sim.Pod{}
 	for _, pod := range w.Pods() {
-		if !pod.Running || vpcOf(pod) == "" || w.Node(pod.Node).Tampered() {
+		if !pod.Running || vpcOf(pod) == "" {
 			continue
 		}
-		byNode[pod.Node] = append(byNode[pod.Node], pod)
-		if err := announced.add(pod, "argument", statusOf(pod).Argument); err != nil {
-			return err
+		if w.Node(pod.Node).Tampered() {
+			whole = false
+			continue
 		}
-		if err := announced.add(pod, "routing table", int(statusOf(pod).Table)); err != nil {
-			return err
-		}
-	}
-	if len(byNode) > 0 {
-		if !w.Calm() {
-			return nil
-		}
-		if err := seen.uniqueTables(w, byNode); err != nil {
+		c.byNode[pod.Node] = append(c.byNode[pod.Node], pod)
+		status := statusOf(pod)
+		if err := cmp.Or(announced.add(pod, "argument", status.Argument), announced.add(pod, "routing table", int(status.Table))); err != nil {
 			return err
 		}
 	}
-	seen.pods = w.Version(seam.KindPod)
+	if whole {
+		c.pods = w.Version(seam.KindPod)
+	}
 	return nil
 }
 
-func (c *checked) uniqueTables(w sim.World, byNode map[string][]*sim.Pod) error {
+func (c *checked) uniqueTables(w sim.World) error {
 	if c.nodes == nil {
 		c.nodes = map[string]int64{}
 	}
@@ -79,7 +88,7 @@ func (c *checked) uniqueTables(w sim.World, byNode map[string][]*sim.Pod) error 
 			continue
 		}
 		used := users{}
-		for _, pod := range byNode[node.Name()] {
+		for _, pod := range c.byNode[node.Name()] {
 			link, err := datapath.VRFLinks.On(node).Get(kernel.LinkKey{Name: pod.Sandbox})
 			if err != nil {
 				continue // A missing row shows as a pod that cannot be reached.
