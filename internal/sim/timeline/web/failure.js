@@ -26,9 +26,9 @@ const isThere = row => !row.vanished && !["remove", "delete", "boot"].includes(l
 
 function lookupView(lookup) {
   const rows = lookup.rows ?? [], there = rows.filter(isThere).length;
-  const state = lookup.searched ? plural(there, "row") : there ? "" : rows.length ? "gone" : "never written";
+  const state = lookup.searched ? "searched" : there ? "" : rows.length ? "gone" : "no such row";
   // In a whole table, what did not change since the packet got through is not the news.
-  const news = rows.filter(row => !lookup.searched || !failure.worked || row.changed)
+  const news = rows.filter(row => !failure.worked || row.changed || rows.length <= 2)
     .sort((a, b) => lastWrite(a).id - lastWrite(b).id)
     .filter((row, i, all) => i >= all.length - 6 || lastWrite(row).id === failure.suspect);
   const rest = rows.filter(row => !news.includes(row));
@@ -36,32 +36,41 @@ function lookupView(lookup) {
   return html("div", {class: "lookup"},
     html("div", {class: "mono"}, html("b", {}, lookup.name), " ", faint([lookup.node && `on node/${lookup.node}`, state].filter(Boolean).join(": ")),
       held.length && tag("held", `agent/${lookup.node} has yet to hear of ${objectsOf(held)}`)),
-    news.map(historyView),
-    rest.length && folded(plural(rest.length, news.length ? "other row" : "unchanged row"), () => paged(rest, historyView)));
+    news.map(row => historyView(row, lookup)),
+    rest.length && folded(plural(rest.length, news.length ? "other row" : "unchanged row"), () => paged(rest, row => historyView(row, lookup))));
 }
 
-function historyView(row) {
+function historyView(row, lookup) {
   const last = lastWrite(row), earlier = row.writes.slice(0, -1).map(byID);
   const old = e => {
     const view = eventRow(e);
     view.classList.add("old");
     return view;
   };
-  const view = eventRow(last, row.changed && tag("table", "changed"), row.vanished && tag("fault", "no longer in the kernel"));
+  const trigger = last.id !== failure.suspect && !isThere(row) && byID(last.cause);
+  const view = eventRow(last, trigger && faint(`, after ${textOf(trigger)}`), row.changed && tag("table", "changed"), row.vanished && tag("fault", "no longer in the kernel"));
   return html("div", {},
-    earlier.length > 2 ? folded(plural(earlier.length, "earlier write"), () => paged(earlier, old)) : earlier.map(old),
-    last.id === failure.suspect ? html("div", {class: "suspect"}, view, grounds(last, row)) : view);
+    earlier.length > 1 ? folded(plural(earlier.length, "earlier write"), () => paged(earlier, old)) : earlier.map(old),
+    last.id === failure.suspect ? html("div", {class: "suspect"}, html("p", {class: "bad"}, html("b", {}, "Look here first")), view, grounds(last, row, lookup)) : view);
 }
 
 // grounds say why a write is the first to look at.
-function grounds(write, row) {
+function grounds(write, row, lookup) {
   const held = unseen(write), trigger = byID(write.cause);
-  const reasons = [
-    row.changed && `differs from when the packet last arrived, at line ${byID(failure.worked).line}`,
-    held.length && `was made while events of ${objectsOf(held)} were held from ${write.informant}`,
-  ].filter(Boolean);
+  const reason = (label, ...content) => html("p", {}, html("b", {}, label), " ", content);
   return [
-    html("p", {}, html("b", {class: "bad"}, "Look here first. "), reasons.length ? `This write ${reasons.join(", and ")}.` : "This is the latest write to what failed."),
-    trigger && html("p", {}, html("b", {}, "It followed "), link(trigger, `${trigger.actor} ${textOf(trigger)}`)),
+    trigger && reason("It followed", link(trigger, `${trigger.actor} ${textOf(trigger)}`)),
+    held.length && reason("Meanwhile", `events of ${objectsOf(held)} were held from ${write.informant}.`),
+    row.changed && [reason("Since", `the packet last arrived, at line ${byID(failure.worked).line}:`), difference(lookup)],
+  ];
+}
+
+// difference compares the rows of a lookup with what they were when the packet got through.
+function difference(lookup) {
+  const line = (sign, tone, write) => write?.type === "put" && html("p", {class: `mono diff ${tone}`}, `${sign} ${write.text.replace(/^put /, "")}`);
+  const changed = lookup.rows.filter(row => row.changed).slice(-6);
+  return [
+    changed.map(row => line("−", "fault", byID(row.writes.findLast(id => id < failure.worked)))),
+    changed.map(row => line("+", "arrived", lastWrite(row))),
   ];
 }
