@@ -79,11 +79,11 @@ func TestVerbs(t *testing.T) {
 - {crash: agent/a, read: api/note}
 - advance: 1s`,
 		"a reboot gives new sandboxes": `
+- {cni: pod/two, command: DEL, sandbox: previous, expect: any}
 - reboot: node/a
 - {check: node/a, table: links, rows: [{name: one.2}, {name: two.2}]}
 - {cni: pod/one, command: CHECK, sandbox: previous, expect: error}
 - {cni: pod/one, command: DEL, sandbox: previous}
-- {cni: pod/two, command: DEL, sandbox: previous, expect: any}
 - {send: pod/one, to: pod/two, protocol: tcp, reply: true, expect: {via: local, src: pod/one, ttl: 63}}`,
 		"the kubelet mends a pod after a stray DEL": `
 - {cni: pod/one, command: DEL}

@@ -3,17 +3,19 @@ package explore
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
 const (
 	// A run goes on until it has between minSteps and maxSteps.
 	minSteps, maxSteps = 20, 44
+	// packetBudget ends the probes along the way, which are most of a run's cost.
+	packetBudget = 120
 	// tries is how often a draw is repeated when the move makes no sense now.
 	tries = 8
 	// maxNesting is how deep plots go inside plots.
@@ -99,7 +101,7 @@ func (g *generator) between(low, high int) int { return low + g.Rand.IntN(high-l
 
 // tell makes the whole story: a working cluster first, then what befalls it.
 func (g *generator) tell() {
-	g.populate(g.between(2, 4))
+	g.populate(g.between(2, min(g.room, 4)))
 	g.probe()
 	length := g.between(minSteps, maxSteps)
 	for turn := 0; turn < tries*length && len(g.story.steps) < length && !g.ended; turn++ {
@@ -113,17 +115,15 @@ func (g *generator) tell() {
 	}
 }
 
-// populate takes only the moves that do nothing but create, and end in a pod.
+// populate begins with what the pods of the run's system may build on.
 func (g *generator) populate(pods int) {
-	for range pods * tries {
-		if g.ended || len(g.World.Pods()) >= pods {
-			return
+	for try := 0; try < tries && g.focus.total > 0 && len(g.story.steps) == 0 && !g.ended; try++ {
+		if texts := g.focus.draw(g.Gen).Make(g.Gen); onlyCreates(texts) && !createsPod(texts) {
+			g.take(g.parse(texts...)...)
 		}
-		steps := g.draw()
-		creates := len(steps) > 0 && !slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Verb != "create" })
-		if creates && (classOf(steps[len(steps)-1].Subject) == "pod" || len(g.story.steps) < pods) {
-			g.take(steps...)
-		}
+	}
+	for i := 0; i < pods && !g.ended; i++ {
+		g.take(g.parse(g.createPod(g.Gen)...)...)
 	}
 }
 
@@ -152,11 +152,38 @@ func (g *generator) draw() []scenario.Step {
 		if g.last == nil || try > 0 || !g.chance(15) {
 			g.last = g.changes.draw(g.Gen)
 		}
-		if steps := g.parse(g.last.Make(g.Gen)...); len(steps) > 0 {
+		steps := g.parse(g.last.Make(g.Gen)...)
+		if more := morePods(steps); more > 0 && len(g.World.Pods())+more > g.room {
+			// Make room, so that pods keep coming and going.
+			steps = nil
+			if g.chance(30) {
+				steps = g.parse(deletePod(g.Gen)...)
+			}
+		}
+		if len(steps) > 0 {
 			return steps
 		}
 	}
 	return nil
+}
+
+// morePods is the number of pods that steps create, less those that they may remove.
+func morePods(steps []scenario.Step) (n int) {
+	for _, step := range steps {
+		switch action := step.Action.(type) {
+		case *scenario.Together:
+			n += morePods(action.Steps)
+		case *scenario.Create:
+			if action.Object.Kind == seam.KindPod {
+				n++
+			}
+		case *scenario.Delete:
+			if action.Kind == seam.KindPod || action.Kind == seam.KindNode {
+				n--
+			}
+		}
+	}
+	return n
 }
 
 func (g *generator) parse(texts ...string) (steps []scenario.Step) {
@@ -188,6 +215,7 @@ func (g *generator) take(steps ...scenario.Step) {
 			step = g.parse(inside(value))[0]
 		}
 		g.story.steps = append(g.story.steps, step.Value)
+		g.ledger.begin(step, g.World)
 		g.ended = !g.run.Step(step)
 		g.ledger.note(step, g.World)
 	}
@@ -200,7 +228,7 @@ func inside(step *yamldoc.Value) string {
 }
 
 func (g *generator) probe() {
-	if len(g.story.steps) > g.probed && len(g.World.Pods()) > 0 {
+	if len(g.story.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < packetBudget {
 		g.do("probe: cluster")
 		g.probed = len(g.story.steps)
 	}

@@ -14,6 +14,7 @@ import (
 // ledger is what a run has shown so far, beyond the present state of its World.
 // Everything in it is in the order of its first appearance.
 type ledger struct {
+	experience
 	// troubles are those that last until a step ends them.
 	troubles []trouble
 	// watched and written hold the kinds and the targets of each class of process.
@@ -67,6 +68,7 @@ func (l *ledger) observe(e *trace.Event) {
 	}
 	if e.IsWrite() {
 		include(&l.written, point{classOf(e.Actor), e.Target})
+		l.wrote(e)
 	}
 }
 

@@ -1,6 +1,8 @@
 package explore
 
 import (
+	"slices"
+
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -12,10 +14,17 @@ const slowOneIn = 16
 // every run.
 type swarm struct {
 	changes bag[*sim.Move]
-	plots   bag[func(*generator)]
+	// focus has the moves of the system that the run dwells on, and native is the
+	// chance in percent that any new pod is one of that system's.
+	focus  bag[*sim.Move]
+	native int
+	plots  bag[func(*generator)]
 	// The chances in percent, at each turn, of a plot, of a probe, and of an end
 	// to every trouble.
 	plotting, curiosity, impatience int
+	// room is the most pods. A probe's cost grows with their square, and few
+	// faults need many.
+	room int
 }
 
 // bag draws by weight.
@@ -29,6 +38,14 @@ func (b *bag[T]) add(item T, weight int) {
 	b.items, b.weights, b.total = append(b.items, item), append(b.weights, weight), b.total+weight
 }
 
+// pour adds another bag's items, scaled so that together they weigh shares.
+func (b *bag[T]) pour(other bag[T], shares int) {
+	const share = 1000
+	for i, item := range other.items {
+		b.add(item, max(other.weights[i]*shares*share/other.total, 1))
+	}
+}
+
 func (b *bag[T]) draw(g sim.Gen) T {
 	i := 0
 	for n := g.Rand.IntN(b.total); n >= b.weights[i]; i++ {
@@ -39,21 +56,30 @@ func (b *bag[T]) draw(g sim.Gen) T {
 
 func (g *generator) chooseSwarm(systems []sim.System, allowSlow bool) swarm {
 	s := swarm{plotting: sim.Pick(g.Gen, 20, 40, 60), curiosity: sim.Pick(g.Gen, 10, 20, 40), impatience: sim.Pick(g.Gen, 15, 40, 70)}
+	s.room = sim.Pick(g.Gen, 2, 3, 3, 3, 4, 4, 4, 5, 5, 8)
 	slow := g.Rand.IntN(slowOneIn) == 0 && allowSlow
-	// A run dwells on one system, or on none, and seldom sees the others.
-	focus := g.Rand.IntN(len(systems) + 1)
+	var core bag[*sim.Move]
+	g.admit(&core, g.changeMoves(), slow, 50)
+	// Without pods nothing is judged.
+	core.add(&sim.Move{Name: "create a pod", Make: g.createPod}, sim.Pick(g.Gen, 2, 5, 10))
+	s.changes.pour(core, 2)
+	// A run dwells on one system, and seldom sees the others. Each gets its share
+	// of the changes, however many moves it has.
+	systems = slices.DeleteFunc(slices.Clone(systems), func(s sim.System) bool { return !slices.ContainsFunc(s.Moves, usable(slow)) })
+	focus := g.Rand.IntN(max(len(systems), 1))
+	for slow && slices.ContainsFunc(systems, hasSlowMoves) && !hasSlowMoves(systems[focus]) {
+		focus = g.Rand.IntN(len(systems))
+	}
 	for i, system := range systems {
-		if i == focus || g.chance(20) || slow && hasSlowMoves(system) {
-			g.admit(&s.changes, system.Moves, slow, 70)
+		var moves bag[*sim.Move]
+		g.admit(&moves, system.Moves, slow, 70)
+		if i == focus {
+			s.focus, s.native = moves, sim.Pick(g.Gen, 50, 90, 100, 100)
+			s.changes.pour(moves, sim.Pick(g.Gen, 1, 2, 4, 8))
+		} else if g.chance(15) {
+			s.changes.pour(moves, sim.Pick(g.Gen, 1, 2))
 		}
 	}
-	share := 50
-	if s.changes.total == 0 {
-		share = 75
-	}
-	g.admit(&s.changes, g.changeMoves(), slow, share)
-	// Without pods nothing is judged.
-	s.changes.add(&sim.Move{Name: "create a pod", Make: createPod}, sim.Pick(g.Gen, 2, 5, 10))
 	for s.plots.total == 0 {
 		for _, p := range plots() {
 			if g.chance(50) {
@@ -69,10 +95,12 @@ func (g *generator) chooseSwarm(systems []sim.System, allowSlow bool) swarm {
 func (g *generator) admit(changes *bag[*sim.Move], moves []sim.Move, slow bool, percent int) {
 	most := 0
 	for _, move := range moves {
-		most = max(most, move.Weight)
+		if usable(slow)(move) {
+			most = max(most, move.Weight)
+		}
 	}
 	for i := range moves {
-		if move := &moves[i]; (g.chance(percent) || move.Weight == most) && (slow || !move.Slow) {
+		if move := &moves[i]; usable(slow)(*move) && (g.chance(percent) || move.Weight == most) {
 			changes.add(move, g.emphasis(move.Weight))
 		}
 	}
@@ -80,11 +108,10 @@ func (g *generator) admit(changes *bag[*sim.Move], moves []sim.Move, slow bool, 
 
 func (g *generator) emphasis(weight int) int { return max(weight, 1) * sim.Pick(g.Gen, 1, 1, 1, 3) }
 
+func usable(slow bool) func(sim.Move) bool {
+	return func(move sim.Move) bool { return slow || !move.Slow }
+}
+
 func hasSlowMoves(system sim.System) bool {
-	for _, move := range system.Moves {
-		if move.Slow {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(system.Moves, func(move sim.Move) bool { return move.Slow })
 }

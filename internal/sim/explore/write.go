@@ -52,8 +52,9 @@ func withoutLine(message string) string {
 }
 
 func title(f *Finding) string {
-	if len(f.ingredients) == 0 {
-		return f.Symptom + " with nothing amiss"
+	const mostIngredients = 4
+	if len(f.ingredients) == 0 || len(f.ingredients) > mostIngredients {
+		return fmt.Sprintf("%s in %d steps", f.Symptom, f.Steps)
 	}
 	return f.Symptom + " after " + strings.Join(f.ingredients, " and ")
 }

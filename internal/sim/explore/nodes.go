@@ -1,0 +1,116 @@
+package explore
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+func nodeNames() []string { return []string{"a", "b", "c", "d"} }
+
+// liveNode returns a node that goes as soon as it is deleted, or nil.
+func liveNode(g sim.Gen) sim.Node {
+	if node := g.World.Node(g.Node()); node != nil && len(node.Object().Finalizers) == 0 {
+		return node
+	}
+	return nil
+}
+
+func freeNodeName(g sim.Gen) string {
+	return sim.Pick(g, slices.DeleteFunc(nodeNames(), func(name string) bool { return g.World.Get(seam.KindNode, name) != nil })...)
+}
+
+// populated mostly follows the creation of a node with that of a pod on it.
+func (g *generator) populated(node string, steps []string) []string {
+	if g.chance(65) {
+		return append(steps, g.podOn(node)...)
+	}
+	return steps
+}
+
+func (g *generator) createNode(sim.Gen) []string {
+	name := freeNodeName(g.Gen)
+	if name == "" {
+		return nil
+	}
+	create := "create: node/" + name
+	if g.World.Node(name) == nil && g.chance(60) {
+		create += g.someOf(sim.Pick(g.Gen, g.ledger.addresses...), nil)
+	}
+	return g.populated(name, []string{create})
+}
+
+func deleteNode(g sim.Gen) []string {
+	node := liveNode(g)
+	if node == nil || len(g.World.List(seam.KindNode)) <= 1+g.Rand.IntN(2) {
+		return nil
+	}
+	return step("delete: node/%s%s", node.Name(), sim.Pick(g, "", "", "", ", keepMachine: true"))
+}
+
+// replaceNode brings a new machine, with the old one's name or addresses or both.
+func (g *generator) replaceNode(sim.Gen) []string {
+	old := liveNode(g.Gen)
+	if old == nil {
+		return nil
+	}
+	name := freeNodeName(g.Gen)
+	if name == "" || g.World.Node(name) != nil || g.chance(50) {
+		name = old.Name()
+	}
+	create := "create: node/" + name
+	if g.chance(75) {
+		create += g.someOf(old.Machine().Addresses(), old)
+	}
+	return g.populated(name, oneOrTwo(g.Gen, "delete: node/"+old.Name(), create))
+}
+
+func (g *generator) registerAnew(sim.Gen) []string {
+	node := liveNode(g.Gen)
+	if node == nil {
+		return nil
+	}
+	ref := "node/" + node.Name()
+	return g.populated(node.Name(), oneOrTwo(g.Gen, "delete: "+ref+", keepMachine: true", "create: "+ref))
+}
+
+func (g *generator) readdressNode(sim.Gen) []string {
+	node := g.Node()
+	addresses := sim.Pick(g.Gen, g.ledger.addresses...)
+	if g.chance(40) {
+		// No node of a run gets these by default.
+		n := byte(g.between(201, 202))
+		addresses = kernel.Addresses{
+			IP: netip.AddrFrom4([4]byte{198, 18, 0, n}), RouterIP: netip.AddrFrom4([4]byte{198, 19, 0, n}),
+			IPv6: netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 15: n}),
+		}
+	}
+	fields := g.someOf(addresses, nil)
+	if node == "" || fields == "" {
+		return nil
+	}
+	return step("update: node/%s%s", node, fields)
+}
+
+// someOf returns all of the addresses or one, as fields of a step. It leaves out
+// those of any machine but the one that is leaving: no control plane could serve
+// two machines with one address.
+func (g *generator) someOf(a kernel.Addresses, leaving sim.Node) string {
+	var fields strings.Builder
+	only := g.Rand.IntN(5)
+	for i, addr := range []netip.Addr{a.IP, a.IPv6, a.RouterIP} {
+		taken := slices.ContainsFunc(g.World.Nodes(), func(n sim.Node) bool {
+			has := n.Machine().Addresses()
+			return n != leaving && (addr == has.IP || addr == has.IPv6 || addr == has.RouterIP)
+		})
+		if addr.IsValid() && !taken && (only == i || only > 2) {
+			fmt.Fprintf(&fields, ", %s: %q", [...]string{"ip", "ipv6", "routerIP"}[i], addr)
+		}
+	}
+	return fields.String()
+}
