@@ -98,6 +98,9 @@ func describeExpect(e scenario.Expect) string {
 	}
 	b.WriteString("delivered")
 	text(" to ", e.Delivered)
+	if e.Port != 0 {
+		text(" on port ", optional(&e.Port))
+	}
 	text(" via ", e.Via)
 	text(", src ", string(e.Src))
 	text(", srcPort ", optional(e.SrcPort))

@@ -49,6 +49,7 @@ func (r *Run) send(o *scenario.Send) error {
 	if name, ok := strings.CutPrefix(string(to), "pod/"); ok {
 		target = r.Pod(name)
 	}
+	s.ArrivalPort = o.Expect.Port
 	shot, err := r.fire(from, target, s)
 	if err != nil {
 		return err
@@ -148,7 +149,7 @@ func (r *Run) inject(o *scenario.Inject) error {
 func (r *Run) injectOne(n *node, p *packet.Packet, expect scenario.Expect) error {
 	fate, err := r.Lab.Prober.Inject(probe.Inject{
 		At: n.machine, Packet: p.Data, EtherType: p.EtherType,
-		Protocol: p.Protocol, Port: p.Port, IPv6: p.Dst.Is6(), Receivers: r.Receivers(p.Dst),
+		Protocol: p.Protocol, Port: cmp.Or(expect.Port, p.Port), IPv6: p.Dst.Is6(), Receivers: r.Receivers(p.Dst),
 	})
 	shot, err := r.judge(sim.Probe{Injected: n.name, Dst: p.Dst, Protocol: p.Protocol, Port: p.Port, Fate: fate}, err)
 	if err != nil {

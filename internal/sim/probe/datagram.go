@@ -2,6 +2,7 @@ package probe
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -26,7 +27,7 @@ func (p *Prober) sendDatagram(s Send, f *flow) (*kernel.Fate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.port = to.Port(); s.Protocol == ICMP {
+	if b.port = cmp.Or(s.ArrivalPort, to.Port()); s.Protocol == ICMP {
 		s.Receivers = p.withAnswerers(s.Receivers, to.Addr(), far.at)
 	}
 	if err := p.openAt(s.Receivers, b); err != nil {

@@ -44,6 +44,8 @@ type Send struct {
 	Protocol string
 	// SrcPort is also the identifier of an ICMP echo.
 	Port, SrcPort uint16
+	// ArrivalPort, unless zero, is what something on the way turns Port into.
+	ArrivalPort uint16
 	// Size is that of the payload. Zero is a small default.
 	Size  int
 	Reply bool

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -67,7 +68,7 @@ func (p *Prober) awaitTCP(k tracker, done func() (bool, error)) ([]trail, *kerne
 func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
 	listeners := make([]*conn, len(s.Receivers))
 	for i, at := range s.Receivers {
-		if listeners[i], err = openTCP(at, s.To.Is6(), s.Port); err != nil {
+		if listeners[i], err = openTCP(at, s.To.Is6(), cmp.Or(s.ArrivalPort, s.Port)); err != nil {
 			return nil, err
 		}
 		defer listeners[i].abandon()
@@ -96,7 +97,7 @@ func (f *flow) accept(s Send, listeners []*conn) (bool, error) {
 	for i := 0; i < len(listeners) && f.server.conn == nil; i++ {
 		fd, peer, err := unix.Accept4(listeners[i].fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err == nil {
-			f.server = end{at: s.Receivers[i], port: s.Port, peer: addrPort(peer), conn: &conn{fd}}
+			f.server = end{at: s.Receivers[i], port: cmp.Or(s.ArrivalPort, s.Port), peer: addrPort(peer), conn: &conn{fd}}
 		} else if !transient(err) {
 			return false, cluster.ExplainLimit(fmt.Errorf("accept at %s: %w", s.Receivers[i].Place(), err))
 		}

@@ -66,6 +66,7 @@ type Delivery struct {
 	Via       string      `yaml:"via"`
 	Src       sim.Address `yaml:"src"`
 	SrcPort   *uint16     `yaml:"srcPort"`
+	Port      uint16      `yaml:"port" min:"1" help:"The port at which the receiver listens, where something on the way rewrites it."`
 	TTL       *uint8      `yaml:"ttl"`
 	ECN       string      `yaml:"ecn" enum:"not-ect|ect0|ect1|ce"`
 }
@@ -176,7 +177,7 @@ func (p *parser) expect(v *yamldoc.Value) (e Expect, err error) {
 	}
 	e.Drop = v.Get("dropped") != nil || e.Loss != Loss{}
 	if e.Drop && (v.Get("delivered") != nil || e.Delivery != Delivery{}) {
-		return e, v.Errorf("a packet has one fate: dropped goes with at and icmp, and delivered with via, src, srcPort, ttl and ecn")
+		return e, v.Errorf("a packet has one fate: dropped goes with at and icmp, and delivered with via, src, srcPort, port, ttl and ecn")
 	}
 	for _, entry := range v.Entries {
 		switch entry.Key {
