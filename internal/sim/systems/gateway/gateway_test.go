@@ -3,13 +3,17 @@ package gateway_test
 import (
 	"fmt"
 	"net/netip"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/enginetest"
+	"github.com/netchurn/netchurn/internal/sim/report"
 	"github.com/netchurn/netchurn/internal/sim/systems"
 )
 
@@ -57,4 +61,27 @@ func TestTransferThroughSNATSurvivesRouteChanges(t *testing.T) {
 			l.Finish()
 		})
 	}
+}
+
+func TestDumpShowsEachLayer(t *testing.T) {
+	l := start(t)
+	l.Do("delete: pod/db", "send: pod/web, to: internet, reply: true", "send: pod/web, to: internet")
+	layers := slices.DeleteFunc(l.Dump(), func(d engine.Dump) bool {
+		return d.Node != "a" || d.Table != string(datapath.Router) && d.Table != string(datapath.NAT)
+	})
+	var text strings.Builder
+	require.NoError(t, report.WriteTables(&text, layers))
+	assert.Equal(t, `
+node/a nat
+  port  direction  address        gateway  priority  action     ports  hits
+  web   in         203.0.113.13   -        10        ephemeral  -      1
+  web   in         203.0.113.200  -        5         floating   -      0
+  web   out        -              -        255       drop       -      0
+  web   out        203.0.113.13   east     10        ephemeral  -      2
+  web   out        203.0.113.200  west     5         floating   -      0
+node/a router
+  port  to             custom  priority  action   via  gateway  hits
+  web   172.30.0.0/22  false   31        subnet   -    -        0
+  web   0.0.0.0/0      false   75        gateway  -    east     2
+`, "\n"+text.String())
 }

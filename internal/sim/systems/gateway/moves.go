@@ -15,7 +15,7 @@ func moves() []sim.Move {
 	return []sim.Move{
 		{Name: "port", Weight: 8, Make: createPort},
 		{Name: "port-update", Weight: 3, Make: updatePort},
-		{Name: "port-stop-start", Weight: 6, Make: stopAndStart},
+		{Name: "port-stop-start", Weight: 8, Make: stopAndStart},
 		{Name: "port-fault", Weight: 2, Make: armFault},
 		{Name: "address-move", Weight: 2, Make: moveAddress},
 		{Name: "vpc-routes", Weight: 3, Make: changeRoutes},
