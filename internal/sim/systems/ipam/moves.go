@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/internal/controlplane/ipam"
+	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -16,6 +18,9 @@ func moves() []sim.Move {
 		{Name: "edit-pool", Weight: 4, Make: editPool},
 		{Name: "delete-pool", Weight: 3, Make: deletePool},
 		{Name: "create-pool-pod", Weight: 10, Make: createPod},
+		{Name: "create-exacting-pod", Weight: 1, Make: createExactingPod},
+		{Name: "replace-default-pool", Weight: 1, Make: replaceDefaultPool},
+		{Name: "tamper-local-pods", Weight: 1, Make: tamper},
 	}
 }
 
@@ -36,7 +41,7 @@ func families() [2]family {
 	}
 }
 
-// list draws a list of CIDRs, which is seldom one that overlaps itself.
+// list draws a list of CIDRs, which is seldom malformed or overlaps itself.
 func (f family) list(g sim.Gen) string {
 	var chosen []string
 	for i, cidr := range f.cidrs {
@@ -44,6 +49,10 @@ func (f family) list(g sim.Gen) string {
 			chosen = append(chosen, fmt.Sprintf("%q", cidr))
 		}
 	}
+	if g.Rand.IntN(32) == 0 {
+		chosen = append(chosen, sim.Pick(g, "10.100.0.1/29", "10.100.0.0"))
+	}
+	g.Rand.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
 	return "cidrs: [" + strings.Join(chosen, ", ") + "]"
 }
 
@@ -63,11 +72,15 @@ func createPool(g sim.Gen) []string {
 	if name == "" {
 		return nil
 	}
+	return []string{poolStep(g, name)}
+}
+
+func poolStep(g sim.Gen, name string) string {
 	step := "create: pool/" + name
 	for _, f := range sim.Pick(g, []int{0}, []int{0}, []int{0, 1}, []int{0, 1}, []int{1}) {
 		step += ", " + families()[f].spec(g)
 	}
-	return []string{step}
+	return step
 }
 
 // editPool grows or shrinks one family, and now and then adds one or changes a mask size.
@@ -92,11 +105,51 @@ func deletePool(g sim.Gen) []string {
 	return []string{"delete: pool/" + name}
 }
 
-// createPod mostly names a pool that exists.
+// createPod mostly names a pool that exists, and makes one if none does.
 func createPod(g sim.Gen) []string {
 	pod, node, pool := g.FreePod(), g.Node(), pickPool(g, g.Rand.IntN(8) != 0)
-	if pod == "" || node == "" || pool == "" {
+	if pod == "" || node == "" {
 		return nil
 	}
-	return []string{fmt.Sprintf("create: pod/%s, node: %s, pool: %s", pod, node, pool)}
+	var steps []string
+	if pool == "" {
+		if pool = pickPool(g, false); pool == "" {
+			return nil
+		}
+		steps = append(steps, poolStep(g, pool))
+	}
+	return append(steps, fmt.Sprintf("create: pod/%s, node: %s, pool: %s", pod, node, pool))
+}
+
+// createExactingPod wants a tap, or the addresses that some pod has.
+func createExactingPod(g sim.Gen) []string {
+	pod, model := g.FreePod(), sim.Pick(g, g.World.Pods()...)
+	if pod == "" || model == nil || model.Network != "" || g.World.Get(seam.KindNode, model.Node).Terminating {
+		return nil
+	}
+	wish := "interface: tap"
+	if addr := sim.Pick(g, model.IP, model.IP.Next(), model.IPv6); addr.IsValid() && g.Rand.IntN(4) != 0 {
+		wish = fmt.Sprintf("%s: %q", [2]string{"ip", "ipv6"}[blocks.FamilyOf(addr)], addr)
+	}
+	return []string{fmt.Sprintf("create: pod/%s, node: %s, pool: %s, %s", pod, model.Node, ipam.PoolOf(model.Object), wish)}
+}
+
+// replaceDefaultPool brings the pool back with blocks so small that the buffer takes several.
+func replaceDefaultPool(g sim.Gen) []string {
+	const ref = "pool/" + ipam.DefaultPool
+	create := fmt.Sprintf("create: %s, ipv4: {cidrs: [%s], maskSize: 29}", ref, sim.Pick(g, "10.0.0.0/12", "10.1.0.0/26", "10.1.0.0/27"))
+	if g.World.Get(ipam.KindPool, ipam.DefaultPool) == nil {
+		return []string{create}
+	}
+	return []string{"delete: " + ref, create}
+}
+
+// tamper loses a node's deliveries, or adds one that no pod owns.
+func tamper(g sim.Gen) []string {
+	pod := sim.Pick(g, g.World.Pods()...)
+	if pod == nil || pod.Network != "" || !pod.IP.IsValid() {
+		return nil
+	}
+	change := sim.Pick(g, "clear: true", fmt.Sprintf("delete: {ip: %s}", pod.IP), fmt.Sprintf("put: {ip: 10.99.0.1, link: %s}", pod.Sandbox))
+	return []string{fmt.Sprintf("tamper: node/%s, table: %s, %s", pod.Node, datapath.LocalPods, change)}
 }
