@@ -33,7 +33,11 @@ func (a *agent) Add(call seam.Call) error {
 	if err == nil {
 		return nil
 	}
-	if undo := add.rollBack(); undo != nil {
+	undo := add.rollBack()
+	if wait := new(*seam.WaitError); undo == nil && errors.As(err, wait) {
+		undo = add.clearEarlierTry()
+	}
+	if undo != nil {
 		// A wait must not hide that there is something to try again.
 		return fmt.Errorf("roll back after %q: %w", err.Error(), undo)
 	}
@@ -193,4 +197,22 @@ func (a *addition) rollBack() error {
 		return a.release(vpcOf(a.call.Pod))
 	}
 	return nil
+}
+
+// clearEarlierTry removes what an ADD that died left of a pod that has not started.
+// The wait may never end, and until then the pod must hold no link or argument.
+func (a *addition) clearEarlierTry() error {
+	if _, err := kernel.Links.On(a.tables).Get(kernel.LinkKey{Name: a.call.Sandbox}); err != nil {
+		return ignore(err, seam.ErrNotFound)
+	}
+	a.lock.Lock()
+	defer a.lock.Unlock()
+	pod, err := find(a.client, seam.KindPod, a.call.Pod.Name)
+	if err != nil || sandboxOf(pod) != a.call.Sandbox || seam.Status[seam.PodStatus](pod).Phase == seam.Running {
+		return err
+	}
+	if err := a.detach(a.call); err != nil {
+		return err
+	}
+	return a.release(vpcOf(pod))
 }

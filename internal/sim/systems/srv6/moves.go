@@ -1,6 +1,7 @@
 package srv6
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,10 @@ func moves() []sim.Move {
 		{Name: "srv6-id", Weight: 2, Make: changeID},
 		{Name: "vrfinstance", Weight: 2, Make: writeInstance},
 		{Name: "vpc-cni", Weight: 2, Make: repeatCNI},
-		{Name: "srv6-tamper", Weight: 2, Make: tamper},
+		{Name: "srv6-tamper", Weight: 2, Make: tamperWithNode},
+		{Name: "vpc-pod-tamper", Weight: 1, Make: tamperWithPod},
+		{Name: "srv6-inject", Weight: 1, Make: inject},
+		{Name: "seg6-route", Weight: 3, Slow: true, Make: leaveKernelRoute},
 	}
 }
 
@@ -109,14 +113,27 @@ func createPodWithFault(g sim.Gen) []string {
 }
 
 // replacePod hands a pod's place, and often its name and address, to another.
+// Its peers may go on sending to that address.
 func replacePod(g sim.Gen) []string {
 	old := vpcPod(g)
 	if old == nil || g.Node() == "" || len(old.Object.Finalizers) > 0 {
 		return nil
 	}
-	vpc := vpcName(g)
-	steps := append(needVPC(g, vpc), "delete: pod/"+old.Name)
-	return append(steps, podStep(g, old.Name, sim.Pick(g, old.Node, old.Node, g.Node()), vpc))
+	vpc, node := vpcName(g), g.Node()
+	if o := g.World.Get(seam.KindNode, old.Node); o != nil && !o.Terminating {
+		node = sim.Pick(g, old.Node, old.Node, old.Node, node)
+	}
+	create := podStep(g, old.Name, node, vpc)
+	if old.IP.IsValid() && g.Rand.IntN(2) == 0 {
+		create = fmt.Sprintf("create: pod/%s, node: %s, vpc: %s, ip: %s", old.Name, node, vpc, old.IP)
+	}
+	steps := append(needVPC(g, vpc), "delete: pod/"+old.Name, create)
+	for _, peer := range g.World.Pods() {
+		if peer != old && peer.Running && vpcOf(peer) == vpcOf(old) {
+			steps = append(steps, fmt.Sprintf("send: pod/%s, to: %q", peer.Name, cmp.Or(old.IP, old.IPv6)))
+		}
+	}
+	return steps
 }
 
 // sendToAddress sends to an address that may be anybody's, or nobody's any more.
@@ -178,20 +195,4 @@ func repeatCNI(g sim.Gen) []string {
 		calls = append(calls, "DEL, sandbox: previous", "ADD, sandbox: previous")
 	}
 	return step("cni: pod/%s, command: %s", pod.Name, sim.Pick(g, calls...))
-}
-
-// tamper removes rows, or adds some that lead nowhere. A row that is made to lead
-// to another tenant would break isolation under any control plane.
-func tamper(g sim.Gen) []string {
-	node, _ := place(g)
-	if g.World.Get(seam.KindNode, node) == nil {
-		return nil
-	}
-	in := fmt.Sprintf("block: %q", block)
-	return step("tamper: node/%s, table: %s", node, sim.Pick(g,
-		"locator_table, clear: true", "function_table, clear: true", "vrf_table, clear: true", "remote_sids, clear: true",
-		"locator_table, put: {"+in+", node: 99}",
-		"vrf_table, put: {"+in+", argument: 1, table: 1999, tag: 999999}",
-		"vrf_table, put: {"+in+", argument: 9, table: 1999, tag: 999999}",
-		`remote_sids, put: {tag: 999999, ip: 10.1.0.2, sid: "2001:db8:ff01:63:e001::"}`))
 }
