@@ -143,7 +143,8 @@ func (a *agent) owner(name string, row datapath.Port) (p port, live bool, err er
 	if err != nil && !errors.Is(err, seam.ErrNotFound) {
 		return p, false, fmt.Errorf("read link %s: %w", p.sandbox, err)
 	}
-	return p, err == nil, nil
+	// A running pod that has lost its link gets it back from another sweep.
+	return p, err == nil || isRunning(pod) && !pod.Terminating, nil
 }
 
 func (a *agent) adopt(name string, p port) error {
