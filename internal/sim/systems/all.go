@@ -2,6 +2,7 @@
 package systems
 
 import (
+	"github.com/netchurn/netchurn/internal/sim/systems/bpfapp"
 	"github.com/netchurn/netchurn/internal/sim/systems/gateway"
 	"github.com/netchurn/netchurn/internal/sim/systems/ipam"
 	"github.com/netchurn/netchurn/internal/sim/systems/ipsec"
@@ -19,5 +20,6 @@ func With(esp ipsec.Options) []sim.System {
 		ipsec.System(esp),
 		srv6.System(),
 		gateway.System(),
+		bpfapp.System(),
 	})
 }
