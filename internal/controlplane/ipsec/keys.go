@@ -1,6 +1,7 @@
 package ipsec
 
 import (
+	"cmp"
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/hex"
@@ -45,12 +46,25 @@ type end struct {
 	ip    netip.Addr
 }
 
-// state derives one direction of a tunnel. Both ends come to the same key.
-func (k keyring) state(g Generation, from, to end, reqID uint32) (xfrm.State, error) {
-	info := fmt.Sprintf("generation %d from %q epoch %d to %q epoch %d", g.Number, from.uid, from.epoch, to.uid, to.epoch)
-	material, err := hkdf.Key(sha256.New, []byte(g.Secret), []byte(k.uid), info, aesKeyLen+wire.ESPSaltLen)
+// derivation is all that a tunnel follows from.
+type derivation struct {
+	keyUID      string
+	generation  Generation
+	here, there end
+}
+
+func (d derivation) tunnel() (tunnel, error) {
+	in, inErr := d.state(d.there, d.here)
+	out, outErr := d.state(d.here, d.there)
+	return tunnel{in, out}, cmp.Or(inErr, outErr)
+}
+
+// state derives one direction. Both ends come to the same key.
+func (d derivation) state(from, to end) (xfrm.State, error) {
+	info := fmt.Sprintf("generation %d from %q epoch %d to %q epoch %d", d.generation.Number, from.uid, from.epoch, to.uid, to.epoch)
+	material, err := hkdf.Key(sha256.New, []byte(d.generation.Secret), []byte(d.keyUID), info, aesKeyLen+wire.ESPSaltLen)
 	if err != nil {
 		return xfrm.State{}, fmt.Errorf("derive a key: %w", err)
 	}
-	return xfrm.State{Src: from.ip, Dst: to.ip, ReqID: reqID, Key: hex.EncodeToString(material)}, nil
+	return xfrm.State{Src: from.ip, Dst: to.ip, ReqID: ReqID(d.there.uid), Key: hex.EncodeToString(material)}, nil
 }

@@ -18,6 +18,8 @@ type peer struct {
 	announced Announcement
 	// built is the latest key that each of its states is known to have had.
 	built map[xfrm.StateKey]string
+	// derived are its tunnels as last planned, which saves deriving keys at each sweep.
+	derived map[derivation]tunnel
 	// refused is set once the lack of an ID has been logged.
 	refused bool
 }

@@ -51,6 +51,22 @@ func (t *tunnels) prune(full bool) error {
 			}
 		}
 	}
+	if full {
+		return t.pruneStrangers()
+	}
+	return nil
+}
+
+// pruneStrangers needs no key to remove a state that was not made for its peer.
+// Any policy stays, as the sign that the state's own key is spent.
+func (t *tunnels) pruneStrangers() error {
+	for _, key := range t.states.keys() {
+		if owner := t.peers.owner(key.ID); owner != nil && t.states.rows[key].ReqID != owner.reqID {
+			if err := t.states.delete(key); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
@@ -121,17 +137,19 @@ func (t *tunnels) plans(ring keyring) ([]plan, error) {
 		}
 		there := end{peer.uid, peer.announced.Epoch, peer.announced.IP}
 		p := plan{id, peer, map[uint8]tunnel{}}
+		derived := make(map[derivation]tunnel, len(ring.generations))
 		for _, g := range ring.generations {
-			in, err := ring.state(g, there, here, peer.reqID)
-			if err != nil {
-				return nil, err
+			d := derivation{ring.uid, g, here, there}
+			want, ok := peer.derived[d]
+			if !ok {
+				var err error
+				if want, err = d.tunnel(); err != nil {
+					return nil, err
+				}
 			}
-			out, err := ring.state(g, here, there, peer.reqID)
-			if err != nil {
-				return nil, err
-			}
-			p.tunnels[g.SPI] = tunnel{in, out}
+			p.tunnels[g.SPI], derived[d] = want, want
 		}
+		peer.derived = derived
 		plans = append(plans, p)
 	}
 	return plans, nil

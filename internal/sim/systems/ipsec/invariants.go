@@ -15,6 +15,7 @@ func invariants() []sim.Invariant {
 		{Name: "unique-node-id", When: sim.AfterStep, Check: checkUniqueIDs},
 		{Name: "no-plaintext", When: sim.EveryProbe, Check: checkNoPlaintext},
 		{Name: "no-leaks", When: sim.Converged, Check: checkNoLeaks},
+		{Name: "fresh-keys", When: sim.Converged, Check: checkFreshKeys},
 	}
 }
 

@@ -54,6 +54,22 @@ func (v vandal) system() sim.System {
 
 func at(ip string) datapath.AddrKey { return datapath.AddrKey{IP: netip.MustParseAddr(ip)} }
 
+// forgetful loses the epoch of its node at each start, as if it were kept in memory.
+func forgetful(p seam.Process, w sim.World) {
+	if p.Node() != "a" || ipsec.AnnouncementOf(w.Get(seam.KindNode, "a")).Epoch == 0 {
+		return
+	}
+	_, _ = seam.Mutate(p.Client(), seam.KindNode, "a", func(node *seam.Object) *seam.Object {
+		return seam.WithStatus(node, ipsec.NodeStatus{})
+	})
+}
+
+func TestFreshKeysFires(t *testing.T) {
+	systems := append(on(xfrm.Software), sim.System{Name: "forgetful", Agent: forgetful})
+	failure := enginetest.Fails(t, enginetest.Parse(t, systems, twoPods+"- reboot: node/a"), "fresh-keys")
+	assert.ErrorContains(t, failure, "xfrm_states[id 1 spi 1 in] was created under a key that an earlier state had")
+}
+
 func TestInvariantsFire(t *testing.T) {
 	testenv.Privileged(t)
 	state := xfrm.State{Src: at("198.18.0.1").IP, Dst: at("198.18.0.2").IP, Key: strings.Repeat("5a", 20)}

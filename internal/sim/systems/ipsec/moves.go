@@ -25,6 +25,7 @@ func generate(g sim.Gen) string {
 func moves() []sim.Move {
 	return []sim.Move{
 		{Name: "rotate the key", Weight: 8, Make: rotateKey},
+		{Name: "rotate the key, with a process held up part way", Weight: 6, Make: interruptRotation},
 		{Name: "delete or create the key", Weight: 1, Make: replaceKey},
 		{Name: "tamper with node IDs or XFRM", Weight: 3, Make: tamper},
 		{Name: "send between cluster pods", Weight: 1, Make: send},
@@ -45,10 +46,29 @@ func rotateKey(g sim.Gen) []string {
 	}
 	steps := step("update: key/ipsec, %s", keyFields(g))
 	if g.Rand.IntN(4) == 0 {
-		steps = append(steps, step("advance: %dm", int(ipsec.KeyGrace.Minutes()))...)
+		steps = append(steps, outwait())
 	}
 	return steps
 }
+
+// interruptRotation looks for a moment of a rotation, from the new generation's
+// first state to the old one's last, at which a packet would be lost.
+func interruptRotation(g sim.Gen) []string {
+	key := g.World.Get(ipsec.KindKey, ipsec.KeyName)
+	from, to := twoPods(g)
+	if key == nil || to == nil {
+		return nil
+	}
+	process := sim.Pick(g, "agent/"+from.Node, "agent/"+from.Node, "agent/"+from.Node, "operator")
+	verbs := sim.Pick(g, [2]string{"pause", "resume"}, [2]string{"crash", "start"})
+	arm := fmt.Sprintf("%s: %s, write: any, nth: %d", verbs[0], process, 1+g.Rand.IntN(1+g.Rand.IntN(8)))
+	rotate := fmt.Sprintf("update: key/ipsec, spi: %d", seam.Spec[ipsec.KeySpec](key).SPI%datapath.MaxKey+1)
+	const probe = "probe: cluster"
+	steps := sim.Pick(g, []string{arm, rotate, probe}, []string{arm, rotate, probe, outwait(), probe}, []string{rotate, arm, outwait(), probe})
+	return slices.Concat([]string{probe}, steps, sim.Pick(g, step("%s: %s", verbs[1], process), nil))
+}
+
+func outwait() string { return fmt.Sprintf("advance: %dm", int(ipsec.KeyGrace.Minutes())) }
 
 func replaceKey(g sim.Gen) []string {
 	create := step("create: key/ipsec, %s", keyFields(g))

@@ -98,7 +98,7 @@ func System(options Options) sim.System {
 			}
 		},
 		Agent: func(p seam.Process, w sim.World) {
-			ipsec.StartAgent(p, ipsec.Config{Encrypt: encrypted(w.Settings()), NodeIDs: sim.Setting[Limits](w.Settings()).NodeIDs})
+			ipsec.StartAgent(newWitness(p, w), ipsec.Config{Encrypt: encrypted(w.Settings()), NodeIDs: sim.Setting[Limits](w.Settings()).NodeIDs})
 		},
 		Grace:   ipsec.KeyGrace,
 		Observe: observe,
