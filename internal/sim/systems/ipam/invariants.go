@@ -24,9 +24,16 @@ func uniqueBlocks(w sim.World) error  { return sim.State[findings](w).twice }
 func grantedInPool(w sim.World) error { return sim.State[findings](w).outside }
 
 func observe(w sim.World, _ string, e seam.Event) {
-	if e.New == nil || e.New.Kind != seam.KindNode {
-		return
+	switch kind := e.Latest().Kind; {
+	case kind == seam.KindPod:
+		sim.State[barred](w).podChanged(w, e)
+	case kind == seam.KindNode && e.New != nil:
+		sim.State[barred](w).nodeChanged(e.New)
+		judgeGrants(w, e)
 	}
+}
+
+func judgeGrants(w sim.World, e seam.Event) {
 	found, before := sim.State[findings](w), seam.Status[ipam.NodeStatus](e.Old).Blocks
 	for g := range grantsOf(e.New) {
 		if before.Has(g.pool, g.block) {

@@ -17,7 +17,7 @@ import (
 // faulty is a process with some of its seams bent.
 type faulty struct {
 	seam.Process
-	noSweeps bool
+	noSweeps, hideOrphans bool
 	// rewrite sees each update before it is stored.
 	rewrite func(stored, next *seam.Object) *seam.Object
 }
@@ -29,10 +29,25 @@ func (f faulty) Sweep(name string, sweep func() error) {
 }
 
 func (f faulty) Client() seam.Client {
+	if f.hideOrphans {
+		return orphanBlind{f.Process.Client()}
+	}
 	if f.rewrite == nil {
 		return f.Process.Client()
 	}
 	return rewriter{f.Process.Client(), f.rewrite}
+}
+
+type orphanBlind struct{ seam.Client }
+
+func (c orphanBlind) Get(kind, name string) (*seam.Object, error) {
+	o, err := c.Client.Get(kind, name)
+	if err != nil || kind != seam.KindNode {
+		return o, err
+	}
+	status := seam.Status[control.NodeStatus](o)
+	status.Orphans = nil
+	return seam.WithStatus(o, status), nil
 }
 
 type rewriter struct {
@@ -136,6 +151,10 @@ func TestInvariantsFire(t *testing.T) {
 		"a block given back while in use": {
 			setBlocks("a", "blue", "10.100.0.4/30"), "- advance: 5m",
 			"address-in-block", "pod/web has 10.100.0.1",
+		},
+		"an address from an orphan": {
+			agent(faulty{hideOrphans: true}), "- {update: pool/blue, ipv4: {cidrs: []}}\n- {create: pod/db, node: a, pool: blue}",
+			"address-in-block", "pod/db was given an address of 10.100.0.0/30, which was an orphan already",
 		},
 		"a row that no sweep collects": {
 			agent(faulty{noSweeps: true}), "- {tamper: node/a, table: local_pods, put: {ip: 10.100.0.2, link: web.1}}",

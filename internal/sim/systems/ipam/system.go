@@ -32,6 +32,7 @@ func System() sim.System {
 			{Name: "unique-address", When: sim.AfterStep, Check: uniqueBlocks},
 			{Name: "granted-in-pool", When: sim.AfterStep, Check: grantedInPool},
 			{Name: "address-in-block", When: sim.AfterStep, Check: addressesInBlocks},
+			{Name: "address-in-block", When: sim.AfterStep, Check: noAddressFromOrphan},
 			{Name: "no-leaks", When: sim.Converged, Check: noStrayRows},
 			{Name: "no-leaks", When: sim.Converged, Check: noSpareBlocks},
 		},
