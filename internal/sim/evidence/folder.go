@@ -133,7 +133,7 @@ type file struct {
 }
 
 func (f *Folder) write(file file) error {
-	partial := file.name + ".part"
+	partial := filepath.Join(filepath.Dir(file.name), ".partial")
 	err := f.create(partial, file)
 	if err == nil {
 		err = f.root.Rename(partial, file.name)
