@@ -95,6 +95,8 @@ linters:
             - "${config-path}/internal/controlplane/**"
             - "${config-path}/internal/sim/**"
             - "!${config-path}/sim/simtest/**"
+            - "!${config-path}/internal/sim/enginetest/**"
+            - "!${config-path}/internal/sim/evidence/evidencetest/**"
             - "!$test"
           deny:
             - pkg: github.com/netchurn/netchurn/internal/cli

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/evidence"
 	"github.com/netchurn/netchurn/internal/sim/report"
 	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/sim/systems"
@@ -36,6 +36,9 @@ func Select(keep func(Scenario) bool) Option {
 
 // Run runs a scenario file, or those under a folder, with a subtest each. For each
 // bug that a scenario reproduces, a further subtest wants the symptom that it names.
+//
+// A scenario that fails leaves the files of netchurn run --out, and logs where: in a
+// temporary folder, or the test's own under go test -artifacts.
 //
 // Without the privileges or a kernel feature, it skips with the remedy, or fails
 // if NETCHURN_NO_SKIP is set. A file that is not valid always fails.
@@ -77,5 +80,5 @@ func runScenario(t *testing.T, sc *scenario.Scenario) {
 }
 
 func execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
-	return &report.Run{Scenario: sc, Bugs: bugs, Result: engine.Execute(t.Context(), sc, engine.Options{Bugs: bugs}, nil)}
+	return evidence.Execute(t, &report.Run{Scenario: sc, Bugs: bugs})
 }

@@ -145,7 +145,9 @@ func (p *Prober) finish() {
 // payload differs from one probe to the next, and is the same in every run.
 func (p *Prober) payload(size int) []byte {
 	p.serial++
-	data := binary.LittleEndian.AppendUint32(make([]byte, 0, size+4), p.serial)
+	// Wireshark takes a small number with three zeros after it for WireGuard.
+	const dashes = 0x2d2d2d00
+	data := binary.LittleEndian.AppendUint32(make([]byte, 0, size+4), p.serial+dashes)
 	for len(data) < size {
 		data = append(data, 'a'+byte(len(data)%26))
 	}
