@@ -96,7 +96,7 @@ type verifier struct {
 // verify holds a scenario to passing without the bug, and to its symptom with it.
 func (v verifier) verify(sc *scenario.Scenario, bug string) (engine.Outcome, string) {
 	if err := engine.Unmet(sc); err != nil {
-		return engine.Skip, fmt.Sprintf(": %v; %s", err, guestRemedy)
+		return engine.Skip, ": " + err.Error()
 	}
 	healthy, ok := v.healthy[sc]
 	if !ok {

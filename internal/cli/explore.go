@@ -132,7 +132,7 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 func runnable(cmd *cobra.Command, scenarios []*scenario.Scenario) (kept []*scenario.Scenario) {
 	for _, sc := range scenarios {
 		if err := engine.Unmet(sc); err != nil {
-			fmt.Fprintf(cmd.ErrOrStderr(), "SKIP %s  %s: %v; %s\n", sc.File, sc.Name, err, guestRemedy)
+			fmt.Fprintf(cmd.ErrOrStderr(), "SKIP %s  %s: %v\n", sc.File, sc.Name, err)
 		} else {
 			kept = append(kept, sc)
 		}

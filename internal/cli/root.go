@@ -51,6 +51,7 @@ Exit status: 0 all passed; 1 a scenario failed, or the explorer found a failure;
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newInitCommand(),
 		newRunCommand(),
 		newValidateCommand(),
 		newExploreCommand(),

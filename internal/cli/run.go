@@ -92,7 +92,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 // runOne reports whether to go on with the next scenario.
 func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 	if err := engine.Unmet(run.Scenario); err != nil {
-		run.Outcome, run.Skipped = engine.Skip, fmt.Sprintf("%v; %s", err, guestRemedy)
+		run.Outcome, run.Skipped = engine.Skip, err.Error()
 		return o.add(run)
 	}
 	ctx, options := cmd.Context(), engine.Options{Capture: o.outPath != ""}

@@ -16,7 +16,7 @@ const NoSkip = "NETCHURN_NO_SKIP"
 func Privileged(tb testing.TB) {
 	tb.Helper()
 	if err := features.Privileges(); err != nil {
-		skip(tb, err.Error()+" (for tests: go test -exec sudo, or make test)")
+		Skip(tb, err.Error()+" (for tests: go test -exec sudo, or make test)")
 	}
 }
 
@@ -31,12 +31,13 @@ func Require(tb testing.TB, names ...string) {
 	Privileged(tb)
 	for _, name := range names {
 		if err := features.Check(name); err != nil {
-			skip(tb, err.Error()+" (make test runs TestGuest tests in a guest kernel)")
+			Skip(tb, err.Error()+" (make test runs TestGuest tests in a guest kernel)")
 		}
 	}
 }
 
-func skip(tb testing.TB, why string) {
+// Skip skips the test, or fails it if NoSkip is set.
+func Skip(tb testing.TB, why string) {
 	tb.Helper()
 	if os.Getenv(NoSkip) != "" {
 		tb.Fatalf("%s is set, and this test cannot run: %s", NoSkip, why)

@@ -78,17 +78,34 @@ func (u *underlay) connect(ns *namespace) (*uplink, error) {
 // finishChecksums turns checksum and segmentation offload off. Frames then cross
 // the underlay as they would a wire, and the receiver verifies them.
 func (l *uplink) finishChecksums() error {
-	value := struct{ command, data uint32 }{command: unix.ETHTOOL_STXCSUM}
+	if err := l.ns.ethtool(l.iface.Name, unix.ETHTOOL_STXCSUM, 0); err != nil {
+		return fmt.Errorf("turn checksum offload off: %w", err)
+	}
+	return nil
+}
+
+// AcceptXDPFrames lets the uplink send with XDP_TX. A veth loses such frames
+// unless its peer polls, which it does with GRO on.
+func (m *Machine) AcceptXDPFrames() error {
+	m.Taint()
+	if err := m.cluster.underlay.ns.ethtool(fmt.Sprint("port", m.uplink.port), unix.ETHTOOL_SGRO, 1); err != nil {
+		return fmt.Errorf("turn GRO on: %w", err)
+	}
+	return nil
+}
+
+func (n *namespace) ethtool(name string, command, data uint32) error {
+	value := struct{ command, data uint32 }{command, data}
 	request := struct {
 		name [unix.IFNAMSIZ]byte
 		data unsafe.Pointer
 		_    [16]byte
 	}{data: unsafe.Pointer(&value)}
-	copy(request.name[:], l.iface.Name)
-	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(l.ns.conn.FD()), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
+	copy(request.name[:], name)
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(n.conn.FD()), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
 	runtime.KeepAlive(&value)
 	if errno != 0 {
-		return fmt.Errorf("turn checksum offload off: %w", errno)
+		return errno
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func Broken(sc *scenario.Scenario, err error) Result {
 	}
 }
 
-// Unmet returns why this machine cannot run the scenario, or nil.
+// Unmet returns why this machine cannot run the scenario, with the remedy, or nil.
 func Unmet(sc *scenario.Scenario) error {
 	for _, part := range sc.Settings.Parts {
 		if needs, ok := reflect.TypeAssert[interface{ Unmet() error }](part); ok && needs.Unmet() != nil {
@@ -75,7 +75,7 @@ func Unmet(sc *scenario.Scenario) error {
 	}
 	for _, name := range sc.Requires {
 		if err := features.Check(name); err != nil {
-			return err
+			return fmt.Errorf("%w; use --kernel auto", err)
 		}
 	}
 	return nil

@@ -88,6 +88,8 @@ func (a *archive) addTree(path string, source bool, parents ...fs.FileInfo) erro
 		return err
 	case source && isClutter(path, info):
 		return nil
+	case !source && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && isProgram(path):
+		return a.addProgram(path, path)
 	case info.Mode().IsRegular():
 		return a.addFile(path, path)
 	case !info.IsDir() && len(parents) == 0:

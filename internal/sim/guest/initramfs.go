@@ -55,7 +55,7 @@ func (a *archive) addSystem() error {
 	}
 	return errors.Join(
 		a.add("/tmp", cpio.TypeDir|cpio.ModeSticky|0o777, 0, nil),
-		a.addDir("/proc"), a.addDir("/sys"), a.addDir("/dev"), a.addDir("/root"),
+		a.addDir("/proc"), a.addDir("/sys"), a.addDir("/dev"), a.addDir("/root"), a.addDir("/run"), a.addDir("/var"),
 		a.addBytes("/etc/hosts", []byte("127.0.0.1 localhost\n::1 localhost\n")),
 		// The name may belong to a newer build by now.
 		a.addProgram(self, fmt.Sprintf("/proc/%d/exe", os.Getpid())),
@@ -114,6 +114,13 @@ func (a *archive) addProgram(path, from string) error {
 		}
 	}
 	return nil
+}
+
+// isProgram reports whether an input needs a loader or an interpreter that this host has.
+func isProgram(path string) bool {
+	loader, _ := elfInterpreter(path)
+	_, err := os.Stat(cmp.Or(scriptInterpreter(path), loader))
+	return err == nil
 }
 
 func scriptInterpreter(program string) string {

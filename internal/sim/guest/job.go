@@ -71,7 +71,7 @@ func runJob(host *sender, interrupts io.Reader) (int, error) {
 func runProgram(j job, host *sender, interrupts io.Reader) (int, error) {
 	cmd := exec.Command(j.Program, j.Args...)
 	cmd.Dir = j.Dir
-	cmd.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/root"}, j.Env...)
+	cmd.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "HOME=/root"}, j.Env...)
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return 0, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
+	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/sim/ctype"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
@@ -120,8 +121,10 @@ func (m *liveMap) put(e entry) (err error) {
 	default:
 		err = m.Put(e.key, e.value)
 	}
-	if err != nil {
-		return fmt.Errorf("put %s into a map of %d entries at most: %w", m.format(e), m.MaxEntries(), err)
+	if errors.Is(err, unix.E2BIG) || errors.Is(err, unix.ENOSPC) {
+		return fmt.Errorf("put %s: the map has room for %d", m.format(e), m.MaxEntries())
+	} else if err != nil {
+		return fmt.Errorf("put %s: %w", m.format(e), err)
 	}
 	return nil
 }

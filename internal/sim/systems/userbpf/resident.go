@@ -9,21 +9,25 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/internal/sim/cluster"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
 )
 
 // priority is that of the filters, which run ahead of the datapath's.
 const priority = 100
 
-// resident is the object on one machine. It is empty from a Reset to the next boot.
+// resident is the object on one machine, which is replaced at a reboot.
 type resident struct {
-	machine kernel.Machine
-	// links are the pod links that have been plugged. Some may be gone.
-	links []int
+	machine *cluster.Machine
+	// links says of each interface whether it is the uplink or a pod's.
+	links map[int]string
 
 	object     *Object
 	collection *ebpf.Collection
 	maps       map[string]*liveMap
+	// witnesses are those of the XDP programs, on the uplink and on pods.
+	witnesses map[string]*xdpWitness
 }
 
 var _ interface {
@@ -31,8 +35,19 @@ var _ interface {
 	kernel.Explainer
 } = (*resident)(nil)
 
-func residentOf(m kernel.Machine) (*resident, error) {
-	return kernel.Load(m, func(m kernel.Machine) (*resident, error) { return &resident{machine: m}, nil })
+func residentOf(w sim.World, m kernel.Machine) (*resident, error) {
+	return kernel.Load(m, func(m kernel.Machine) (*resident, error) {
+		machine, ok := m.(*cluster.Machine)
+		if !ok {
+			return nil, fmt.Errorf("a %T cannot load a BPF object", m)
+		}
+		machine.Taint()
+		r := &resident{machine: machine, links: map[int]string{}, maps: map[string]*liveMap{}, witnesses: map[string]*xdpWitness{}}
+		if err := r.load(objectOf(w.Settings()), env{w, m}); err != nil {
+			return nil, errors.Join(err, r.Close())
+		}
+		return r, nil
+	})
 }
 
 func (r *resident) load(o *Object, env env) (err error) {
@@ -53,105 +68,82 @@ func (r *resident) load(o *Object, env env) (err error) {
 		}
 		return fmt.Errorf("load %s: %w", o.File.Text, err)
 	}
-	r.object, r.maps = o, map[string]*liveMap{}
+	r.object = o
 	for name, m := range r.collection.Maps {
 		r.maps[name] = &liveMap{Map: m, layout: layoutOf(o.spec.Maps[name]), programs: r.collection.Programs, written: map[string][]byte{}}
 	}
-	return r.everywhere(r.attach)
-}
-
-// everywhere applies each attachment to each of its interfaces.
-func (r *resident) everywhere(apply func(a Attachment, index int) error) error {
-	uplink, _ := r.machine.Interface(kernel.Uplink)
-	var errs []error
-	for _, index := range append([]int{uplink.Index}, r.links...) {
-		for _, a := range r.attachments(index) {
-			if err := apply(a, index); !errors.Is(err, unix.ENODEV) {
-				errs = append(errs, err)
+	for _, a := range o.Attach {
+		if name := a.Program.Text; a.Hook == hookXDP {
+			witness, err := newXDPWitness(r.collection.Programs[name], o.spec.Programs[name])
+			if err != nil {
+				return err
 			}
+			r.witnesses[a.To] = witness
 		}
-	}
-	return errors.Join(errs...)
-}
-
-func (r *resident) attachments(index int) (found []Attachment) {
-	if r.object == nil {
-		return nil
 	}
 	uplink, _ := r.machine.Interface(kernel.Uplink)
+	return r.plug(uplink.Index, toUplink)
+}
+
+func (r *resident) Plug(iface kernel.Interface) error { return r.plug(iface.Index, toPods) }
+
+func (r *resident) plug(index int, to string) (err error) {
+	r.links[index] = to
 	for _, a := range r.object.Attach {
-		if a.To == toUplink && index == uplink.Index || a.To == toPods && slices.Contains(r.links, index) {
-			found = append(found, a)
+		switch program := r.collection.Programs[a.Program.Text]; {
+		case a.To != to:
+		case a.Hook == hookXDP:
+			err = r.witnesses[to].attach(r.machine, index, to == toUplink)
+		case a.Hook == hookEgress:
+			err = r.machine.Netlink().FilterReplace(filter(index, netlink.HANDLE_MIN_EGRESS, priority, program))
+		default:
+			err = r.machine.Netlink().FilterReplace(filter(index, netlink.HANDLE_MIN_INGRESS, priority, program))
 		}
-	}
-	return found
-}
-
-func (r *resident) Plug(iface kernel.Interface) error {
-	r.links = append(r.links, iface.Index)
-	for _, a := range r.attachments(iface.Index) {
-		if err := r.attach(a, iface.Index); err != nil {
-			return err
+		if err != nil {
+			return fmt.Errorf("attach %s to the hook %s of %s: %w", a.Program.Text, a.Hook, a.To, err)
 		}
 	}
 	return nil
 }
 
-func filter(a Attachment, index, fd int) *netlink.BpfFilter {
-	parent := uint32(netlink.HANDLE_MIN_INGRESS)
-	if a.Hook == hookEgress {
-		parent = netlink.HANDLE_MIN_EGRESS
-	}
+func filter(index int, hook uint32, priority uint16, program *ebpf.Program) *netlink.BpfFilter {
 	return &netlink.BpfFilter{
-		FilterAttrs: netlink.FilterAttrs{LinkIndex: index, Parent: parent, Handle: 1, Priority: priority, Protocol: unix.ETH_P_ALL},
-		Fd:          fd, Name: a.Program.Text, DirectAction: true,
+		FilterAttrs: netlink.FilterAttrs{LinkIndex: index, Parent: hook, Handle: 1, Priority: priority, Protocol: unix.ETH_P_ALL},
+		Fd:          program.FD(), DirectAction: true,
 	}
 }
 
-// setXDP uses generic XDP, which runs before the send returns and names its drops.
-func (r *resident) setXDP(index, fd int) error {
-	return r.machine.Do(func() error {
-		return netlink.LinkSetXdpFdWithFlags(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}, fd, unix.XDP_FLAGS_SKB_MODE)
-	})
-}
-
-func (r *resident) attach(a Attachment, index int) (err error) {
-	if fd := r.collection.Programs[a.Program.Text].FD(); a.Hook == hookXDP {
-		err = r.setXDP(index, fd)
-	} else {
-		err = r.machine.Netlink().FilterReplace(filter(a, index, fd))
+func (r *resident) BeforeProbe() (err error) {
+	for _, w := range r.witnesses {
+		err = errors.Join(err, w.lower())
 	}
-	if err != nil {
-		return fmt.Errorf("attach %s to the hook %s of %s: %w", a.Program.Text, a.Hook, a.To, err)
-	}
-	return nil
+	return err
 }
-
-func (r *resident) detach(a Attachment, index int) error {
-	if a.Hook == hookXDP {
-		return r.setXDP(index, -1)
-	}
-	return r.machine.Netlink().FilterDel(filter(a, index, -1))
-}
-
-func (r *resident) BeforeProbe() error { return nil }
 
 func (r *resident) Explain(drop kernel.Drop) (reason string, ok bool) {
-	hook := map[string]string{"TC_INGRESS": hookIngress, "TC_EGRESS": hookEgress, "XDP": hookXDP}[drop.Reason]
-	for _, a := range r.attachments(drop.Index) {
-		if drop.Sandbox == "" && a.Hook == hook {
+	to := r.links[drop.Index]
+	hook := map[string]string{"TC_INGRESS": hookIngress, "TC_EGRESS": hookEgress}[drop.Reason]
+	if w := r.witnesses[to]; hook == "" && w != nil && w.raised() {
+		hook = hookXDP
+	}
+	for _, a := range r.object.Attach {
+		if drop.Sandbox == "" && a.To == to && a.Hook == hook {
 			return reasonPrefix + a.Program.Text, true
 		}
 	}
 	return "", false
 }
 
-func (r *resident) Reset() error { return errors.Join(r.everywhere(r.detach), r.Close()) }
+func (r *resident) Reset() error {
+	return errors.New("a machine with a user's BPF object cannot be reused")
+}
 
-func (r *resident) Close() error {
+func (r *resident) Close() (err error) {
+	for _, w := range r.witnesses {
+		err = errors.Join(err, w.close())
+	}
 	if r.collection != nil {
 		r.collection.Close()
 	}
-	r.object, r.collection, r.maps = nil, nil, nil
-	return nil
+	return err
 }

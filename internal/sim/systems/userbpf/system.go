@@ -31,16 +31,11 @@ func System() sim.System {
 	}
 }
 
-func boot(w sim.World, m kernel.Machine) error {
-	o := objectOf(w.Settings())
-	if o == nil {
-		return nil
+func boot(w sim.World, m kernel.Machine) (err error) {
+	if objectOf(w.Settings()) != nil {
+		_, err = residentOf(w, m)
 	}
-	r, err := residentOf(m)
-	if err != nil {
-		return err
-	}
-	return r.load(o, env{w, m})
+	return err
 }
 
 // holders lets a program send an address that no pod has, such as a service's,

@@ -23,7 +23,7 @@ func runVerb(w sim.World, subject string, o options) (err error) {
 		return fmt.Errorf("%s does not exist", subject)
 	}
 	s := step{options: o, env: env{w, node.Machine()}}
-	if s.resident, err = residentOf(node.Machine()); err != nil {
+	if s.resident, err = residentOf(w, node.Machine()); err != nil {
 		return err
 	}
 	phases := []func() error{s.setVariables, s.checkVariables}
