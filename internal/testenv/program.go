@@ -9,6 +9,6 @@ import (
 func Program(tb testing.TB, name string) {
 	tb.Helper()
 	if _, err := exec.LookPath(name); err != nil {
-		skip(tb, name+" is not installed")
+		Skip(tb, name+" is not installed")
 	}
 }
