@@ -7,6 +7,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/scenario"
+	"github.com/netchurn/netchurn/internal/sim/yamldoc"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -29,29 +30,32 @@ func signature(f *engine.Failure) string {
 	return f.Symptom + " " + particulars.ReplaceAllString(f.Problem, "")
 }
 
-// ingredients are the kinds of step that a shrunk story cannot do without, apart
-// from those that only set the scene or look at it. One fault shows in many ways,
-// but it takes the same ingredients to reach it.
-func ingredients(st story) (all []string) {
-	for _, step := range flat(st.steps) {
+// keySteps are those of a shrunk story that do more than set the scene, look at
+// it, or end a trouble.
+func keySteps(st story) []*yamldoc.Value {
+	return slices.DeleteFunc(flat(st.steps), func(step *yamldoc.Value) bool {
 		verb, class := verbOf(step), classOf(subjectOf(step))
-		switch verb {
-		case "probe", "send", "advance", "start", "resume", "release", "heal":
-			continue
-		case "stop", "crash":
+		return verb == "create" && (class == seam.KindPod || class == seam.KindNode) ||
+			slices.Contains([]string{"probe", "send", "advance", "start", "resume", "release", "heal"}, verb)
+	})
+}
+
+// ingredients are the sorts of the key steps. One fault shows in many ways, but it
+// takes the same ingredients to reach it.
+func ingredients(st story) (all []string) {
+	for _, step := range keySteps(st) {
+		verb := verbOf(step)
+		if verb == "stop" || verb == "crash" {
 			verb = "restart"
-		case "create":
-			if class == seam.KindPod || class == seam.KindNode {
-				continue
-			}
 		}
-		include(&all, verb+" "+class)
+		include(&all, verb+" "+classOf(subjectOf(step)))
 	}
 	slices.Sort(all)
 	return all
 }
 
-// sameCause judges two shrunk failures.
+// sameCause judges two shrunk failures. Where no switch tells, it errs towards
+// yes: a second fault that hides behind the first shows once that one is fixed.
 func sameCause(a, b *Finding) bool {
 	switch {
 	case a.Symptom == engine.SymptomError || b.Symptom == engine.SymptomError:
@@ -59,5 +63,12 @@ func sameCause(a, b *Finding) bool {
 	case len(a.Bugs) > 0 || len(b.Bugs) > 0:
 		return slices.Equal(a.Bugs, b.Bugs)
 	}
-	return slices.Equal(a.ingredients, b.ingredients)
+	return slices.Equal(a.ingredients, b.ingredients) || builtOn(a.ingredients, b.ingredients) || builtOn(b.ingredients, a.ingredients)
+}
+
+// builtOn reports whether more has all ingredients of base, and base has one that
+// is more than a create.
+func builtOn(more, base []string) bool {
+	return !slices.ContainsFunc(base, func(i string) bool { return !slices.Contains(more, i) }) &&
+		slices.ContainsFunc(base, func(i string) bool { return !strings.HasPrefix(i, "create ") })
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/sim/trace"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
-	"github.com/netchurn/netchurn/seam"
 )
 
 // crashPoint is a process's nth write during a step. With no process, it stands
@@ -81,12 +80,7 @@ func (s *search) spellOut(ctx context.Context, sc *scenario.Scenario) (story, er
 	for _, t := range l.troubles {
 		st.steps = append(st.steps, newStep(t.verb, t.subject))
 	}
-	grace := seam.SweepInterval
-	for _, system := range sc.Language.Systems {
-		grace = max(grace, system.Grace)
-	}
-	minutes := int((grace + seam.SweepInterval).Minutes()) + 1
-	st.steps = append(st.steps, newStep("advance", strconv.Itoa(minutes)+"m"))
+	st.steps = append(st.steps, newStep("advance", longWait(sc.Language.Systems)))
 	return st, nil
 }
 

@@ -74,15 +74,15 @@ type search struct {
 	began time.Time
 	// bench is the cluster on which failures are shrunk.
 	bench bench
-	// causes maps each signature seen so far to its finding.
-	causes map[string]*Finding
+	// causes maps each signature seen so far to the findings that have had it.
+	causes map[string][]*Finding
 }
 
 // Explore searches until a bound of the options is reached or ctx ends, which is
 // no error. The report is valid even with an error.
 func Explore(ctx context.Context, o Options) (*Report, error) {
 	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
-	s := &search{Options: o, began: time.Now(), causes: map[string]*Finding{}}
+	s := &search{Options: o, began: time.Now(), causes: map[string][]*Finding{}}
 	s.bench = s.newBench()
 	s.Coverage = newCoverage(o.Registry)
 	err := errors.Join(s.search(ctx), s.bench.close())

@@ -47,9 +47,12 @@ func (f *Finding) hit(symptom string) {
 // investigate turns a failed run into a finding, or counts it towards one.
 func (s *search) investigate(ctx context.Context, o *outcome) error {
 	sign := signature(o.failure)
-	if known := s.causes[sign]; known != nil {
-		known.hit(o.failure.Symptom)
-		return nil
+	for _, known := range s.causes[sign] {
+		// Two switched-on bugs can look alike.
+		if len(known.Bugs) == len(s.Bugs) || s.failsWith(ctx, o, switches(known.Bugs)) {
+			known.hit(o.failure.Symptom)
+			return nil
+		}
 	}
 	f := &Finding{Symptom: o.failure.Symptom, Run: o.number, After: o.ended.Sub(s.began), Hits: 1, Unshrunk: len(o.story.steps)}
 	shrunk, err := s.shrink(ctx, o)
@@ -64,11 +67,13 @@ func (s *search) investigate(ctx context.Context, o *outcome) error {
 	}
 	f.Bugs = s.blame(ctx, shrunk)
 	if i := slices.IndexFunc(s.Findings, func(known *Finding) bool { return sameCause(known, f) }); i >= 0 {
-		s.causes[sign] = s.Findings[i]
+		if known := s.Findings[i]; !slices.Contains(s.causes[sign], known) {
+			s.causes[sign] = append(s.causes[sign], known)
+		}
 		s.Findings[i].hit(f.Symptom)
 		return nil
 	}
-	s.causes[sign], s.Findings = f, append(s.Findings, f)
+	s.causes[sign], s.Findings = append(s.causes[sign], f), append(s.Findings, f)
 	err = s.write(f, shrunk.story)
 	s.confirm(ctx, f)
 	if s.Found != nil {
@@ -83,11 +88,24 @@ func (s *search) blame(ctx context.Context, o *outcome) []string {
 	needed := maps.Clone(s.Bugs)
 	for _, bug := range slices.Sorted(maps.Keys(s.Bugs)) {
 		delete(needed, bug)
-		if f := s.bench.play(ctx, o.story, engine.Options{Bugs: needed}).failure; f == nil || f.Symptom != o.failure.Symptom {
+		if !s.failsWith(ctx, o, needed) {
 			needed[bug] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(needed))
+}
+
+func (s *search) failsWith(ctx context.Context, o *outcome, bugs seam.Bugs) bool {
+	f := s.bench.play(context.WithoutCancel(ctx), o.story, engine.Options{Bugs: bugs}).failure
+	return f != nil && f.Symptom == o.failure.Symptom
+}
+
+func switches(names []string) seam.Bugs {
+	bugs := seam.Bugs{}
+	for _, name := range names {
+		bugs[name] = true
+	}
+	return bugs
 }
 
 func (s *search) confirm(ctx context.Context, f *Finding) {
@@ -100,10 +118,7 @@ func (s *search) confirm(ctx context.Context, f *Finding) {
 		f.Message += "; and the scenario is not valid: " + err.Error()
 		return
 	}
-	bugs := seam.Bugs{}
-	for _, bug := range f.Bugs {
-		bugs[bug] = true
-	}
+	bugs := switches(f.Bugs)
 	f.Replay = &report.Run{Scenario: scenarios[0], Bugs: bugs}
 	f.Replay.Result = engine.Execute(ctx, scenarios[0], engine.Options{Bugs: bugs}, nil)
 	f.Confirmed = f.Replay.Failure != nil && f.Replay.Failure.Symptom == f.Symptom

@@ -14,8 +14,8 @@ import (
 const (
 	// A run goes on until it has between minSteps and maxSteps.
 	minSteps, maxSteps = 20, 44
-	// packetBudget ends the probes along the way, which are most of a run's cost.
-	packetBudget = 120
+	// packetBudget ends a run early, since packets are much of its cost.
+	packetBudget = 100
 	// tries is how often a draw is repeated when the move makes no sense now.
 	tries = 8
 	// maxNesting is how deep plots go inside plots.
@@ -104,7 +104,7 @@ func (g *generator) tell() {
 	g.populate(g.between(2, min(g.room, 4)))
 	g.probe()
 	length := g.between(minSteps, maxSteps)
-	for turn := 0; turn < tries*length && len(g.story.steps) < length && !g.ended; turn++ {
+	for turn := 0; turn < tries*length && len(g.story.steps) < length && g.run.Result().Packets < packetBudget && !g.ended; turn++ {
 		if g.chance(g.impatience) {
 			g.recover()
 		}
@@ -112,6 +112,10 @@ func (g *generator) tell() {
 		if g.chance(g.curiosity) {
 			g.probe()
 		}
+	}
+	// Converging ends every trouble before it looks.
+	if !g.World.Calm() {
+		g.probe()
 	}
 }
 
@@ -228,8 +232,29 @@ func inside(step *yamldoc.Value) string {
 }
 
 func (g *generator) probe() {
-	if len(g.story.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < packetBudget {
+	if len(g.story.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < 2*packetBudget {
+		g.haunt()
 		g.do("probe: cluster")
 		g.probed = len(g.story.steps)
+	}
+}
+
+// haunt sends to an address that a pod of the sender's network has given up. A
+// probe never does, and only a node that is behind still has a way there.
+func (g *generator) haunt() {
+	var sends []string
+	for _, pod := range g.World.Pods() {
+		if !pod.Running || g.World.CaughtUp("agent/"+pod.Node) {
+			continue
+		}
+		for _, ghost := range g.ledger.ghosts(pod.Network, g.World) {
+			if pod.IP.IsValid() == ghost.Is4() {
+				sends = append(sends, fmt.Sprintf("send: pod/%s, to: %q", pod.Name, ghost))
+			}
+		}
+	}
+	if len(sends) > 0 {
+		// The latest is the likeliest to be remembered.
+		g.do("%s", sim.Pick(g.Gen, sends[len(sends)-1], sim.Pick(g.Gen, sends...)))
 	}
 }

@@ -1,6 +1,8 @@
 package explore
 
 import (
+	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/sim/scenario"
@@ -27,6 +29,25 @@ type ledger struct {
 	creates []*yamldoc.Value
 	// addresses are all that machines have had.
 	addresses []kernel.Addresses
+	// tenancies are the addresses that pods have had, IPv4 if they had both.
+	tenancies []tenancy
+}
+
+type tenancy struct {
+	network string
+	addr    netip.Addr
+}
+
+func tenancyOf(pod *sim.Pod) tenancy { return tenancy{pod.Network, cmp.Or(pod.IP, pod.IPv6)} }
+
+// ghosts are the addresses that pods of a network have had, and none has now.
+func (l *ledger) ghosts(network string, w sim.World) (addrs []netip.Addr) {
+	for _, t := range l.tenancies {
+		if t.network == network && !slices.ContainsFunc(w.Pods(), func(pod *sim.Pod) bool { return tenancyOf(pod) == t }) {
+			addrs = append(addrs, t.addr)
+		}
+	}
+	return addrs
 }
 
 // trouble is named by the step that ends it: release, start, resume or heal.
@@ -99,6 +120,11 @@ func (l *ledger) note(step scenario.Step, w sim.World) {
 	}
 	for _, node := range w.Nodes() {
 		include(&l.addresses, node.Machine().Addresses())
+	}
+	for _, pod := range w.Pods() {
+		if pod.Running {
+			include(&l.tenancies, tenancyOf(pod))
+		}
 	}
 	l.troubles = slices.DeleteFunc(l.troubles, func(t trouble) bool { return !exists(w, t.subject) })
 }

@@ -53,10 +53,11 @@ func deleteNode(g sim.Gen) []string {
 	return step("delete: node/%s%s", node.Name(), sim.Pick(g, "", "", "", ", keepMachine: true"))
 }
 
-// replaceNode brings a new machine, with the old one's name or addresses or both.
-func (g *generator) replaceNode(sim.Gen) []string {
-	old := liveNode(g.Gen)
-	if old == nil {
+func (g *generator) replaceNode(sim.Gen) []string { return g.replaceMachine(liveNode(g.Gen)) }
+
+// replaceMachine brings a new machine, with the old one's name or addresses or both.
+func (g *generator) replaceMachine(old sim.Node) []string {
+	if old == nil || old.Object() == nil || len(old.Object().Finalizers) > 0 {
 		return nil
 	}
 	name := freeNodeName(g.Gen)

@@ -191,6 +191,27 @@ func hoistNodes(st story) iter.Seq[story] {
 	}
 }
 
+// foldUpdates creates an object as its first update would leave it.
+func foldUpdates(st story) iter.Seq[story] {
+	return func(yield func(story) bool) {
+		for j, update := range st.steps {
+			if verbOf(update) != "update" {
+				continue
+			}
+			for i, create := range slices.Backward(st.steps[:j]) {
+				if subjectOf(create) != subjectOf(update) {
+					continue
+				}
+				folded := yamldoc.Merge(create, update.Without("update"))
+				if verbOf(create) == "create" && !yield(st.splice(j, j+1).splice(i, i+1, folded)) {
+					return
+				}
+				break
+			}
+		}
+	}
+}
+
 // tidyNames names the nodes and pods of a generated story in their order of appearance.
 func tidyNames(st story) iter.Seq[story] {
 	return func(yield func(story) bool) {

@@ -40,27 +40,6 @@ func (g *generator) watcher() string {
 	return scenario.Operator
 }
 
-// someKinds returns an option that names kinds which the process watches, and
-// mostly ones that have objects.
-func (g *generator) someKinds(process string) string {
-	watched := whatOf(g.ledger.watched, classOf(process))
-	if g.chance(85) {
-		watched = slices.DeleteFunc(watched, func(kind string) bool { return len(g.World.List(kind)) == 0 })
-	}
-	if len(watched) == 0 {
-		return ""
-	}
-	var kinds []string
-	for range sim.Pick(g.Gen, 1, 1, 1, 2) {
-		include(&kinds, sim.Pick(g.Gen, watched...))
-	}
-	return ", kinds: [" + strings.Join(kinds, ", ") + "]"
-}
-
-func (g *generator) manner() string {
-	return sim.Pick(g.Gen, "", "", ", as: coalesced", ", as: relist")
-}
-
 func (g *generator) troubled(verb, subject string) bool {
 	return slices.Contains(g.ledger.troubles, trouble{verb, subject})
 }
@@ -107,68 +86,6 @@ func (g *generator) recover() {
 	if g.World.Calm() {
 		g.probe()
 	}
-}
-
-// lag keeps events from a process, and lets them through in another order or form.
-func (g *generator) lag() {
-	process, kinds := g.watcher(), ""
-	if g.chance(60) {
-		kinds = g.someKinds(process)
-	}
-	g.do("hold: %s%s", process, kinds)
-	g.churn(1, 4)
-	if g.chance(35) && g.troubled("release", process) {
-		g.trickle(process)
-		g.churn(0, 1)
-	}
-	g.conclude("release", process)
-}
-
-func (g *generator) trickle(process string) {
-	switch object := sim.Pick(g.Gen, whatOf(g.ledger.held, process)...); {
-	case object != "" && g.chance(40):
-		g.do("release: %s, only: [%s]%s", process, object, g.manner())
-	case g.chance(50):
-		g.do("release: %s, count: %d%s", process, g.between(1, 3), g.manner())
-	default:
-		g.do("release: %s%s%s", process, g.someKinds(process), g.manner())
-	}
-}
-
-// outage has a process miss changes altogether.
-func (g *generator) outage() {
-	process := g.watcher()
-	g.do("stop: %s", process)
-	g.churn(1, 4)
-	if g.chance(30) && g.troubled("start", process) {
-		g.startBlind("start", process)
-		return
-	}
-	g.conclude("start", process)
-}
-
-func (g *generator) restart() {
-	if process := g.watcher(); g.chance(50) {
-		g.startBlind("restart", process)
-	} else {
-		g.do("restart: %s", process)
-		g.probe()
-	}
-}
-
-// startBlind starts a process whose first listing comes late, or piece by piece.
-func (g *generator) startBlind(verb, process string) {
-	g.do("hold: %s%s", process, g.someKinds(process))
-	g.do("%s: %s", verb, process)
-	if g.chance(40) {
-		g.trickle(process)
-	}
-	if g.chance(30) {
-		g.do("advance: 5m")
-	}
-	g.churn(0, 2)
-	g.probe()
-	g.conclude("release", process)
 }
 
 // race applies changes that were each drawn with no knowledge of the others.

@@ -40,7 +40,7 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 		before = k.best
 		k.apply(ctx, firstComeFirstServed)
 		k.dropSteps(ctx)
-		for _, e := range []edit{joinPauses, dropObjects, ungroup, dropOptions, dropSettings, lowerNumbers, plainerVerbs, hoistNodes} {
+		for _, e := range []edit{joinPauses, dropObjects, ungroup, dropOptions, dropSettings, lowerNumbers, plainerVerbs, hoistNodes, foldUpdates} {
 			k.apply(ctx, e)
 		}
 		if before == k.best {

@@ -67,8 +67,8 @@ func (g *generator) chooseSwarm(systems []sim.System, allowSlow bool) swarm {
 	// of the changes, however many moves it has.
 	systems = slices.DeleteFunc(slices.Clone(systems), func(s sim.System) bool { return !slices.ContainsFunc(s.Moves, usable(slow)) })
 	focus := g.Rand.IntN(max(len(systems), 1))
-	for slow && slices.ContainsFunc(systems, hasSlowMoves) && !hasSlowMoves(systems[focus]) {
-		focus = g.Rand.IntN(len(systems))
+	if owners := slowOwners(systems); slow && owners.total > 0 {
+		focus = owners.draw(g.Gen)
 	}
 	for i, system := range systems {
 		var moves bag[*sim.Move]
@@ -112,6 +112,14 @@ func usable(slow bool) func(sim.Move) bool {
 	return func(move sim.Move) bool { return slow || !move.Slow }
 }
 
-func hasSlowMoves(system sim.System) bool {
-	return slices.ContainsFunc(system.Moves, func(move sim.Move) bool { return move.Slow })
+// slowOwners has the index of each system, with the weight of its slow moves.
+func slowOwners(systems []sim.System) (owners bag[int]) {
+	for i, system := range systems {
+		for _, move := range system.Moves {
+			if move.Slow {
+				owners.add(i, max(move.Weight, 1))
+			}
+		}
+	}
+	return owners
 }

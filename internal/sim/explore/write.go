@@ -15,11 +15,8 @@ import (
 // write names the file after its content, so that shards and later searches can
 // share a folder without overwriting each other.
 func (s *search) write(f *Finding, st story) error {
-	doc := st.document()
-	if st.file != "" {
-		doc = rebase(doc, filepath.Dir(st.file), s.Out)
-	}
-	head := yamldoc.NewMap().With("name", yamldoc.Text(title(f)))
+	doc := s.rebase(st.document())
+	head := yamldoc.NewMap().With("name", yamldoc.Text(title(f.Symptom, st)))
 	if len(f.Bugs) == 1 && f.Symptom != engine.SymptomError {
 		head = head.With("reproduces", yamldoc.NewMap().With(f.Bugs[0], yamldoc.Text(f.Symptom)))
 	}
@@ -51,32 +48,33 @@ func withoutLine(message string) string {
 	return before + " before" + strings.TrimLeft(after, "0123456789")
 }
 
-func title(f *Finding) string {
-	const mostIngredients = 4
-	if len(f.ingredients) == 0 || len(f.ingredients) > mostIngredients {
-		return fmt.Sprintf("%s in %d steps", f.Symptom, f.Steps)
+func title(symptom string, st story) string {
+	const mostNamed = 3
+	steps := keySteps(st)
+	if len(steps) == 0 {
+		return symptom + " in an untroubled cluster"
 	}
-	return f.Symptom + " after " + strings.Join(f.ingredients, " and ")
+	var named []string
+	for _, step := range steps[max(len(steps)-mostNamed, 0):] {
+		named = append(named, strings.TrimSpace(verbOf(step)+" "+subjectOf(step)))
+	}
+	return symptom + " after " + strings.Join(named, " then ")
 }
 
-// rebase makes the relative paths of a scenario in one folder work from another.
-func rebase(v *yamldoc.Value, from, to string) *yamldoc.Value {
-	out := *v
-	out.Items, out.Entries = slices.Clone(v.Items), slices.Clone(v.Entries)
-	for i, item := range v.Items {
-		out.Items[i] = rebase(item, from, to)
+// rebase makes the relative paths of a scenario work from the folder of failures.
+func (s *search) rebase(doc *yamldoc.Value) *yamldoc.Value {
+	sc, err := s.Registry.Parse(doc)
+	if err != nil {
+		return doc
 	}
-	for i, e := range v.Entries {
-		out.Entries[i].Value = rebase(e.Value, from, to)
-		if e.Value.Text == "" || filepath.IsAbs(e.Value.Text) || !slices.Contains([]string{"pcap", "bytecode", "object", "config", "path"}, e.Key) {
-			continue
+	named := sc.NamedFiles()
+	return rewrite(doc, "", func(_, text string) string {
+		path := filepath.Join(sc.Settings.Dir, text)
+		if _, err := os.Stat(path); err != nil || filepath.IsAbs(text) || !slices.Contains(named, path) {
+			return text
 		}
-		path := filepath.Join(from, e.Value.Text)
-		if _, err := os.Stat(path); err == nil {
-			out.Entries[i].Value = yamldoc.Text(relative(to, path))
-		}
-	}
-	return &out
+		return relative(s.Out, path)
+	})
 }
 
 func relative(dir, path string) string {
