@@ -161,9 +161,10 @@ func (r *Run) settle() error {
 	if r.ctx.Err() != nil {
 		return context.Cause(r.ctx)
 	}
-	const base, perPair = 20000, 400
+	// A packet can leave a flow behind, for a sweep to read and delete.
+	const base, perPair, perPacket = 20000, 400, 4
 	cause, nodes := r.cause, r.nodes.len()+1
-	err := r.sched.Settle(base + perPair*nodes*(nodes+r.pods.len()))
+	err := r.sched.Settle(base + perPair*nodes*(nodes+r.pods.len()) + perPacket*r.traffic.packets)
 	r.writer, r.cause = trace.Scenario, cause
 	return err
 }

@@ -15,6 +15,7 @@ import (
 // allPairsUpTo is the largest network in which a probe tries every pair of pods.
 const allPairsUpTo = 32
 
+// pair has no to if it is a pod and the internet.
 type pair struct {
 	from, to *sandbox
 	family   int
@@ -51,8 +52,10 @@ func (r *Run) probeCluster(strict bool) error {
 			}
 		}
 		for _, p := range *members {
-			if err := r.probeWayOut(p, strict); err != nil {
-				return err
+			for _, family := range []int{4, 6} {
+				if err := r.probeWayOut(p, family, strict, calm); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -127,8 +130,7 @@ func (r *Run) probePair(p pair, strict, calm bool) error {
 		f.Got += ", by way of " + detour
 	}
 	if worked := r.traffic.worked[p]; worked > max(p.from.disturbed, p.to.disturbed) && !r.allowed(scenario.Undisturbed) {
-		f.Symptom = scenario.Undisturbed
-		f.Problem += fmt.Sprintf(" worked at line %d, and no step has touched it since", r.events[worked-1].Line)
+		r.workedAt(f, worked)
 	} else if !strict {
 		return nil
 	}
@@ -154,34 +156,47 @@ func (r *Run) excused(s *shot) bool {
 	})
 }
 
-func (r *Run) probeWayOut(p *pod, strict bool) error {
-	for _, family := range []int{4, 6} {
-		wayOut := func(s sim.System) bool { return s.Traffic.WayOut != nil && s.Traffic.WayOut(r, &p.Pod, family) }
-		if !strict || !p.Addr(family).IsValid() || !slices.ContainsFunc(r.systems, wayOut) {
-			continue
-		}
-		send := probe.Send{To: cluster.InternetIP, Protocol: "udp", Port: defaultPort, SrcPort: clusterPort, Often: true, Reply: true}
-		if family == 6 {
-			send.To = cluster.InternetIPv6
-		}
-		s, err := r.fire(p, nil, send)
-		if err != nil {
-			return err
-		}
-		fate, got := s.Fate, r.describe(&s.Probe)
-		if fate.Delivered && fate.Place == kernel.Internet && fate.Reply != nil {
-			if fate = fate.Reply; fate.Delivered && fate.Place == "pod/"+p.Name {
-				continue
-			}
-			got += ", but the reply was " + r.describe(r.traffic.last)
-		}
-		if r.excused(s) || r.excused(&shot{Probe: *r.traffic.last}) {
-			continue
-		}
-		return r.withPacket(&Failure{
-			Symptom: scenario.Reachable, Problem: fmt.Sprintf("pod/%s -> internet over IPv%d", p.Name, family),
-			Want: "delivered to internet, and answered", Got: got,
-		}, s, fate)
+func (r *Run) probeWayOut(p *pod, family int, strict, calm bool) error {
+	route := pair{from: p.sandbox, family: family}
+	worked := r.traffic.worked[route]
+	owed := worked > p.sandbox.disturbed && !r.allowed(scenario.Undisturbed)
+	wayOut := func(s sim.System) bool { return s.Traffic.WayOut != nil && s.Traffic.WayOut(r, &p.Pod, family) }
+	if !strict && !owed || !p.Addr(family).IsValid() || !slices.ContainsFunc(r.systems, wayOut) {
+		return nil
 	}
-	return nil
+	send := probe.Send{To: cluster.InternetIP, Protocol: "udp", Port: defaultPort, SrcPort: clusterPort, Often: true, Reply: true}
+	if family == 6 {
+		send.To = cluster.InternetIPv6
+	}
+	s, err := r.fire(p, nil, send)
+	if err != nil {
+		return err
+	}
+	fate, got := s.Fate, r.describe(&s.Probe)
+	if fate.Delivered && fate.Place == kernel.Internet && fate.Reply != nil {
+		if fate = fate.Reply; fate.Delivered && fate.Place == "pod/"+p.Name {
+			if calm {
+				r.traffic.worked[route] = s.event
+			}
+			return nil
+		}
+		got += ", but the reply was " + r.describe(r.traffic.last)
+	}
+	if r.excused(s) || r.excused(&shot{Probe: *r.traffic.last}) {
+		return nil
+	}
+	f := &Failure{
+		Symptom: scenario.Reachable, Problem: fmt.Sprintf("pod/%s -> internet over IPv%d", p.Name, family),
+		Want: "delivered to internet, and answered", Got: got,
+	}
+	if owed {
+		r.workedAt(f, worked)
+	}
+	return r.withPacket(f, s, fate)
+}
+
+// workedAt makes f a failure of undisturbed.
+func (r *Run) workedAt(f *Failure, event int) {
+	f.Symptom = scenario.Undisturbed
+	f.Problem += fmt.Sprintf(" worked at line %d, and no step has touched it since", r.events[event-1].Line)
 }

@@ -85,3 +85,10 @@ node/a router
   web   0.0.0.0/0      false   75        gateway  -    east     2
 `, "\n"+text.String())
 }
+
+func TestSweepingFullFlowTablesIsNoLivelock(t *testing.T) {
+	l := start(t)
+	l.Do("update: pod/vm, ephemeralIP: 203.0.113.14", fmt.Sprintf(
+		`repeat: %d, steps: [{send: pod/web, to: internet, srcPort: "${i}"}, {send: pod/vm, to: internet, srcPort: "${i}"}]`, datapath.MaxFlows))
+	l.Do("advance: 5m", "check: node/a, table: flows, rows: 0", "check: node/b, table: flows, rows: 0")
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/controlplane/gateway/api"
 	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/enginetest"
 	"github.com/netchurn/netchurn/internal/sim/systems/gateway"
 	"github.com/netchurn/netchurn/seam"
@@ -61,15 +62,28 @@ func TestPacketsShowMistakes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := start(t)
 			require.NoError(t, c.mistake(l.Node("a")))
-			steps, err := l.Scenario.ParseStep(c.step)
-			require.NoError(t, err)
-			l.Step(steps[0])
-			failure := l.Result().Failure
-			require.NotNil(t, failure)
+			failure := failing(t, l, c.step)
 			assert.Equal(t, c.symptom, failure.Symptom)
 			assert.Contains(t, failure.Problem, c.problem)
 		})
 	}
+}
+
+func TestAHoldDoesNotExcuseALostWayOut(t *testing.T) {
+	l := start(t)
+	l.Do("probe: cluster", "hold: agent/a")
+	require.NoError(t, remove(datapath.NAT, inbound("web", eastern))(l.Node("a")))
+	failure := failing(t, l, "probe: cluster")
+	assert.Equal(t, "undisturbed", failure.Symptom)
+	assert.Contains(t, failure.Problem, "pod/web -> internet over IPv4 worked")
+}
+
+func failing(t *testing.T, l *enginetest.Live, step string) *engine.Failure {
+	t.Helper()
+	steps, err := l.Scenario.ParseStep(step)
+	require.NoError(t, err)
+	require.False(t, l.Step(steps[0]), "it passed")
+	return l.Result().Failure
 }
 
 func noLeaks(l *enginetest.Live) error {

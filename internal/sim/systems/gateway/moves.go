@@ -110,8 +110,12 @@ func updatePort(g sim.Gen) []string {
 	if pod == nil {
 		return nil
 	}
+	other := api.Instance
+	if seam.Spec[api.PodSpec](pod.Object).Role.Tagged() {
+		other = sim.Pick(g, api.Service, api.Probe)
+	}
 	return step("update: pod/%s, %s", pod.Name,
-		sim.Pick(g, externals(g), externals(g), "role: "+role(g), "floatingIPs: [], ephemeralIP: null, snat: null"))
+		sim.Pick(g, externals(g), externals(g), "role: "+string(other), "floatingIPs: [], ephemeralIP: null, snat: null"))
 }
 
 // stopAndStart makes a pod again as it was, often faster than its agent can follow.
