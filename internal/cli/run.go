@@ -58,6 +58,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if o.kernel != "" {
+		if err := os.Setenv(report.KernelVariable, o.kernel); err != nil {
+			return err
+		}
 		return o.inGuest(cmd, paths, scenarios, o.outPath, o.junitPath)
 	}
 	esp, err := o.ready(cmd)

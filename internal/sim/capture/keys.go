@@ -28,7 +28,9 @@ type selector struct {
 type Keyring struct {
 	// LastFrame ends the stretch. Frames count from 1.
 	LastFrame int
-	keys      map[selector]string
+	// Profile names the Wireshark profile of every stretch but the last.
+	Profile string
+	keys    map[selector]string
 }
 
 // Keyrings returns the keys that the run wrote, the last stretch first. It returns
@@ -38,14 +40,14 @@ func Keyrings(events []trace.Event, frames []trace.Frame) []Keyring {
 	if len(written) == 0 {
 		return nil
 	}
-	rings := []Keyring{{len(frames), map[selector]string{}}}
+	rings := []Keyring{{len(frames), "", map[selector]string{}}}
 	for i, f := range slices.Backward(frames) {
 		s, key := findKey(written, f.Data)
 		if key == "" {
 			continue
 		}
 		if other := rings[len(rings)-1].keys[s]; other != "" && other != key {
-			rings = append(rings, Keyring{i + 1, map[selector]string{}})
+			rings = append(rings, Keyring{i + 1, fmt.Sprint("until-frame-", i+1), map[selector]string{}})
 		}
 		rings[len(rings)-1].keys[s] = key
 	}

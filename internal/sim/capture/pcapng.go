@@ -59,7 +59,7 @@ func (b block) write(w io.Writer, kind uint32) error {
 
 // Write writes a pcapng file with an interface for each node and pod. Times are
 // virtual, with a microsecond between frames while the clock stands still.
-func Write(w io.Writer, events []trace.Event, frames []trace.Frame) error {
+func Write(w io.Writer, events []trace.Event, frames []trace.Frame, rings []Keyring) error {
 	const version, unknownLength = 1, 0xffffffff
 	section := block{}.words(byteOrderMagic, version, unknownLength, unknownLength).option(optionApplication, []byte("netchurn"))
 	if err := section.write(w, sectionBlock); err != nil {
@@ -72,7 +72,7 @@ func Write(w io.Writer, events []trace.Event, frames []trace.Frame) error {
 		}
 	}
 	at := -time.Microsecond
-	for _, f := range frames {
+	for i, f := range frames {
 		at += time.Microsecond
 		direction, size := uint32(inbound), uint32(len(f.Data))
 		if f.Point == kernel.Sent {
@@ -82,6 +82,12 @@ func Write(w io.Writer, events []trace.Event, frames []trace.Frame) error {
 		if f.Event <= len(events) {
 			e := &events[f.Event-1]
 			at, comment = max(at, e.Time), fmt.Sprintf("line %d, event %d: %s %s", e.Line, e.ID, e.Actor, e.Text())
+		}
+		for len(rings) > 1 && rings[len(rings)-1].LastFrame <= i {
+			rings = rings[:len(rings)-1]
+		}
+		if len(rings) > 1 {
+			comment += " (ESP keys: profile " + rings[len(rings)-1].Profile + ")"
 		}
 		index, _ := slices.BinarySearch(places, f.Place)
 		micros := at.Microseconds()

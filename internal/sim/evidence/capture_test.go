@@ -84,8 +84,8 @@ steps:
 	const fields, onA = "esp.icv_good udp.dstport tcp.flags", `esp && frame.interface_name == "node/a"`
 	frames := tshark(t, dir, fields+" frame.comment", "-Y", onA)
 	require.Greater(t, len(frames), 5)
-	assert.Regexp(t, "^0 line 6,", frames[0], "the reboot changed the key")
-	assert.Regexp(t, "^1 7772 line 8, event .*: pod/web packet", frames[1])
+	assert.Regexp(t, "^0 line 6,.*profile until-frame-3", frames[0], "the reboot changed the key")
+	assert.Regexp(t, "^1 7772 line 8, event .*: pod/web packet .* via esp$", frames[1])
 	assert.Regexp(t, "^1 7773 line 8, event .*: pod/db packet", frames[2])
 	assert.Regexp(t, "^1 0x0002 line 9,", frames[3], "SYN")
 	assert.Regexp(t, "^1 0x0012 line 9,", frames[4], "SYN and ACK")

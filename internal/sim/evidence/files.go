@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"path/filepath"
 
@@ -28,18 +27,19 @@ const (
 
 // files come in the order of their worth, in case the disk fills up.
 func files(run *report.Run) []file {
+	rings := capture.Keyrings(run.Events, run.Frames)
 	all := []file{{name: resultFile, write: run.WriteJSON}, text(reportFile, run.Text())}
 	all = append(all, reproduction(run)...)
 	all = append(all,
 		file{name: pageFile, write: func(w io.Writer) error { return timeline.Write(w, run) }},
 		file{name: traceFile, write: func(w io.Writer) error { return writeTrace(w, run.Events) }},
 		file{name: tablesFile, write: func(w io.Writer) error { return report.WriteTables(w, run.Tables) }},
-		file{name: captureFile, write: func(w io.Writer) error { return capture.Write(w, run.Events, run.Frames) }},
+		file{name: captureFile, write: func(w io.Writer) error { return capture.Write(w, run.Events, run.Frames, rings) }},
 	)
-	for i, ring := range capture.Keyrings(run.Events, run.Frames) {
+	for _, ring := range rings {
 		dir := keysFolder
-		if i > 0 {
-			dir = filepath.Join(dir, "profiles", fmt.Sprint("until-frame-", ring.LastFrame))
+		if ring.Profile != "" {
+			dir = filepath.Join(dir, "profiles", ring.Profile)
 		}
 		all = append(all, text(filepath.Join(dir, "esp_sa"), ring.String()), text(filepath.Join(dir, "preferences"), capture.Preferences))
 	}

@@ -16,7 +16,7 @@ import (
 
 const script = `#!/bin/sh
 # Repeats a run whose result was %s, with the trace %s.
-# Needs root, or --kernel auto. Arguments go to netchurn run: try --break, or -v.
+# Needs root, or --kernel auto. Further flags, such as -v, go to netchurn run.
 exec "${NETCHURN:-netchurn}" run "$(dirname "$0")"/%s %s "$@"
 `
 

@@ -1,11 +1,14 @@
 package explain
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/trace"
 	"github.com/netchurn/netchurn/kernel"
@@ -140,4 +143,19 @@ func TestFailureWithoutRowsPointsAtWhatItNames(t *testing.T) {
 	s.change("pool", "blue2")
 	a := Failure(s.events, &engine.Failure{Title: "converge", Problem: "10.0.0.0/24 is outside pool/blue."})
 	assert.Equal(t, named, a.Last.ID)
+}
+
+func TestStateThatKernelXFRMNeeded(t *testing.T) {
+	const espOverIPv4 = "\x08\x00\x45\x00\x00\x1c\x00\x00\x00\x00\x40\x32"
+	frame := slices.Concat(make([]byte, 12), []byte(espOverIPv4), make([]byte, 10), []byte{0, 0, 0, 2, 0, 0, 0, 1})
+	path := []kernel.Hop{
+		{Place: "node/a", Detail: datapath.EncryptMark(7, 2).Describe()},
+		{Place: "node/b", Frame: frame},
+		{Place: "node/b", Detail: datapath.DecryptMark(9).Describe()},
+	}
+	const states = "table/" + string(xfrm.States)
+	assert.Equal(t, []Ref{{"a", states, xfrm.StateKey{ID: 7, SPI: 2, Dir: xfrm.Out}.String()}},
+		xfrmRows(&kernel.Fate{Place: "node/a", Reason: xfrm.OutNoStates, Path: path[:1]}))
+	assert.Equal(t, []Ref{{"b", states, xfrm.StateKey{ID: 9, SPI: 2, Dir: xfrm.In}.String()}},
+		xfrmRows(&kernel.Fate{Place: "node/b", Reason: xfrm.InNoStates, Path: path}))
 }

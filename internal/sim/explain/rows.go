@@ -7,7 +7,6 @@ import (
 
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/trace"
-	"github.com/netchurn/netchurn/kernel"
 )
 
 // Ref names a row of a node's table or an API object, as events do.
@@ -63,7 +62,7 @@ func involved(events []trace.Event, f *engine.Failure) (refs []Ref) {
 	for _, row := range f.Rows {
 		refs = append(refs, Ref{row.Node, "table/" + row.Table, row.Key})
 	}
-	refs = append(refs, xfrmTables(f.Fate)...)
+	refs = append(refs, xfrmRows(f.Fate)...)
 	if len(refs) == 0 && f.Fate == nil {
 		refs = named(events, f)
 	}
@@ -75,16 +74,6 @@ func involved(events []trace.Event, f *engine.Failure) (refs []Ref) {
 		}
 	}
 	return unique
-}
-
-// xfrmTables stands in for the kernel's XFRM, which reports no rows.
-func xfrmTables(fate *kernel.Fate) []Ref {
-	// A block means that no policy was found, and the rows before say why.
-	if fate == nil || !strings.HasPrefix(fate.Reason, "Xfrm") || fate.Reason == "XfrmOutPolBlock" ||
-		slices.ContainsFunc(fate.Path, func(h kernel.Hop) bool { return h.Dropped != "" }) {
-		return nil
-	}
-	return []Ref{{Node: strings.TrimPrefix(fate.Place, "node/"), Target: "table/xfrm_states"}}
 }
 
 var reference = regexp.MustCompile(`\b([a-z]\w*)/(\w(?:[\w.-]*\w)?)`)

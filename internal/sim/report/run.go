@@ -2,9 +2,11 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,6 +19,10 @@ import (
 	"github.com/netchurn/netchurn/internal/sim/trace"
 	"github.com/netchurn/netchurn/seam"
 )
+
+// KernelVariable tells a guest which --kernel booted it, for the command that
+// repeats a run.
+const KernelVariable = "NETCHURN_BOOTED_BY"
 
 // Run is a scenario's result, with the conditions under which it ran.
 type Run struct {
@@ -61,7 +67,7 @@ func (r *Run) Flags() string {
 		words = append(words, "--esp", r.ESP)
 	}
 	if guest.Inside() {
-		words = append(words, "--kernel", "auto")
+		words = append(words, "--kernel", Quote(cmp.Or(os.Getenv(KernelVariable), guest.Auto)))
 	}
 	return strings.Join(words, " ")
 }
