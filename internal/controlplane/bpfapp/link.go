@@ -39,12 +39,13 @@ func (p *pass) link() ([]LinkState, error) {
 		if _, wanted := plan.wanted[key]; wanted || p.unknownToState(key) {
 			continue
 		}
-		p.madeRoom()
 		if err := p.attachments.Delete(key); err != nil {
 			err = fmt.Errorf("detach %s: %w", key, err)
 			links = append(links, LinkState{Program: key.Program, Point: key.Point, Status: Attached, Error: err.Error()})
 			errs = append(errs, err)
+			continue
 		}
+		p.madeRoom()
 	}
 	if p.Bugs().On(BugReloadPerAttach) {
 		errs = append(errs, p.unloadUnusedCopies())

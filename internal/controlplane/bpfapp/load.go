@@ -121,11 +121,11 @@ func everything(loadRow) bool { return true }
 func (p *pass) unload(doomed func(loadRow) bool) error {
 	for i := len(p.loads) - 1; i >= 0; i-- {
 		if row := p.loads[i]; doomed(row) {
-			p.madeRoom()
 			if err := p.programs.Delete(row.Key); err != nil {
 				return fmt.Errorf("unload: %w", err)
 			}
 			p.loads = slices.Delete(p.loads, i, i+1)
+			p.madeRoom()
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
+	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -30,6 +31,7 @@ type Observer interface {
 // It makes no system call until something is loaded.
 type Node struct {
 	machine  kernel.Machine
+	datapath *datapath.Node
 	dir      string
 	observer Observer
 
@@ -49,7 +51,14 @@ var _ interface {
 
 // Open returns a machine's applications, which are none.
 func Open(m kernel.Machine) (*Node, error) {
-	return &Node{machine: m, loads: map[LoadKey]*load{}, attachments: map[AttachmentKey]*attachment{}, hooks: map[hookKey]hook{}}, nil
+	below, err := kernel.Load(m, datapath.Load)
+	if err != nil {
+		return nil, err
+	}
+	return &Node{
+		machine: m, datapath: below,
+		loads: map[LoadKey]*load{}, attachments: map[AttachmentKey]*attachment{}, hooks: map[hookKey]hook{},
+	}, nil
 }
 
 // Use sets the folder against which paths are resolved, and the observer, until Reset.

@@ -11,9 +11,7 @@ import (
 	"github.com/cilium/ebpf/link"
 
 	bpf "github.com/netchurn/netchurn/internal/bpf/apps"
-	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/internal/features"
-	"github.com/netchurn/netchurn/kernel"
 )
 
 const dispatcherSlots = 10
@@ -169,14 +167,10 @@ func (h *xdpHook) pinned() []*pins {
 
 // tellDatapath keeps the datapath from taking a short cut past a pod's XDP.
 func (n *Node) tellDatapath() error {
-	node, err := kernel.Load(n.machine, datapath.Load)
-	if err != nil {
-		return err
-	}
 	for key := range n.hooks {
 		if key.Type == XDP && key.Sandbox != "" {
-			return node.SetPodXDP(true)
+			return n.datapath.SetPodXDP(true)
 		}
 	}
-	return node.SetPodXDP(false)
+	return n.datapath.SetPodXDP(false)
 }
