@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
-/* builtin:portfilter counts packets, and drops UDP to one port. */
+/* builtin:portfilter counts unicast packets, and drops UDP to one port. */
 
 #include <stdbool.h>
 #include <linux/if_ether.h>
@@ -42,12 +42,21 @@ static __always_inline __u32 find_udp(void *ctx, bool xdp)
 	return ETH_HLEN + ip.ihl * 4;
 }
 
+/* The stack sends multicast on timers of its own, which no run could repeat. */
+static __always_inline bool unicast(void *ctx, bool xdp)
+{
+	__u8 first;
+
+	return fetch(ctx, xdp, 0, &first, sizeof(first)) && !(first & 1);
+}
+
 static __always_inline bool blocks(void *ctx, bool xdp)
 {
 	__u32 offset = find_udp(ctx, xdp);
 	struct udphdr udp;
 
-	count(SEEN);
+	if (unicast(ctx, xdp))
+		count(SEEN);
 	if (!blocked_port || !offset || !fetch(ctx, xdp, offset, &udp, sizeof(udp)))
 		return false;
 	if (udp.dest != bpf_htons(blocked_port))

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 
 	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/kernel"
@@ -40,6 +41,8 @@ type Node struct {
 	hooks       map[hookKey]hook
 	// witness holds the serial of the load that last dropped a packet.
 	witness *ebpf.Map
+	// types holds the kernel's BTF, once a program has needed it.
+	types *btf.Cache
 	// serial numbers loads and pins.
 	serial uint32
 }
@@ -56,7 +59,7 @@ func Open(m kernel.Machine) (*Node, error) {
 		return nil, err
 	}
 	return &Node{
-		machine: m, datapath: below,
+		machine: m, datapath: below, types: btf.NewCache(),
 		loads: map[LoadKey]*load{}, attachments: map[AttachmentKey]*attachment{}, hooks: map[hookKey]hook{},
 	}, nil
 }

@@ -84,7 +84,7 @@ func (n *Node) load(value Load) (*load, error) {
 	if err := fitDispatcher(spec, value.Programs); err != nil {
 		return nil, err
 	}
-	if l.objects, err = loadInOrder(spec); err != nil {
+	if l.objects, err = loadInOrder(spec, ebpf.CollectionOptions{Cache: n.types}); err != nil {
 		return nil, explainLoad(err, value.Programs)
 	}
 	if err := l.pin(); err != nil {
@@ -95,8 +95,8 @@ func (n *Node) load(value Load) (*load, error) {
 
 // loadInOrder fails with the error of the first bad program by name. Left to
 // itself, the library would pick one at random.
-func loadInOrder(spec *ebpf.CollectionSpec) (*ebpf.Collection, error) {
-	objects, err := ebpf.NewCollection(spec)
+func loadInOrder(spec *ebpf.CollectionSpec, options ebpf.CollectionOptions) (*ebpf.Collection, error) {
+	objects, err := ebpf.NewCollectionWithOptions(spec, options)
 	if err == nil || len(spec.Programs) == 1 {
 		return objects, err
 	}
@@ -108,7 +108,7 @@ func loadInOrder(spec *ebpf.CollectionSpec) (*ebpf.Collection, error) {
 				m.Contents = nil
 			}
 		}
-		objects, first := ebpf.NewCollection(alone)
+		objects, first := ebpf.NewCollectionWithOptions(alone, options)
 		if first != nil {
 			return nil, first
 		}

@@ -19,7 +19,8 @@ const dispatcherSlots = 10
 var dispatcherSpec = sync.OnceValues(bpf.LoadDispatcher)
 
 // pattern is the dispatcher that programs are verified against. It runs nowhere.
-var pattern = sync.OnceValues(func() (*ebpf.Program, error) { return loadDispatcher(nil) })
+// One slot is in use, or the verifier would remove them all as dead code.
+var pattern = sync.OnceValues(func() (*ebpf.Program, error) { return loadDispatcher([]*attachment{{}}) })
 
 func slotName(i int) string { return "slot" + strconv.Itoa(i) }
 

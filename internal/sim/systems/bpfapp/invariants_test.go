@@ -91,7 +91,7 @@ func TestInvariantsFire(t *testing.T) {
 		{"condition", deafAgent(bpfapp.KindApp), "", "update: bpfapp/f, namespace: default", "loaded-once", "says Pending"},
 		{"load", deafAgent(bpfapp.KindApp), "loaded-once", "delete: bpfapp/f", "no-leaks", "programs[f] belongs to no application"},
 		{"finalizer", func(s *sim.System) { s.Operator = nil }, "loaded-once", "update: bpfapp/f, finalizers: [bpfapp/unload]; delete: bpfapp/f", "no-leaks", "still has the finalizer"},
-		{"drop", deafAgent(bpfapp.KindApp), "loaded-once", createFilter("g", 7, onWeb(apps.TC, 1)) + "; delete: bpfapp/g", "reachable", "pod/client -> pod/web"},
+		{"drop", deafAgent(bpfapp.KindApp), "loaded-once", createFilter("g", 7777, onWeb(apps.TC, 1)) + "; delete: bpfapp/g", "reachable", "pod/client -> pod/web"},
 		{"sweep", rewritesAtSweep, "", "probe: cluster", "quiet", "attachments"},
 		{"attachment", deafAgent(seam.KindPod), "", "update: pod/web, labels: {app: db}", "no-leaks", "belongs to no link"},
 		{"state", deafOperator(seam.KindNode), "loaded-once", "delete: node/a", "no-leaks", "bpfappstate/a.f outlives its node"},

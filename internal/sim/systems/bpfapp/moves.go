@@ -53,7 +53,7 @@ func createApp(g sim.Gen) []string {
 	if g.World.Get(bpfapp.KindApp, name) != nil {
 		return nil
 	}
-	options := sim.Pick(g, "", "", "", ", nodeSelector: {role: edge}", ", namespace: team-a", ", globals: {blocked_port: 53}", ", globals: {blocked_port: 7}")
+	options := sim.Pick(g, "", "", "", ", nodeSelector: {role: edge}", ", namespace: team-a", ", globals: {blocked_port: 53}", ", globals: {blocked_port: 7777}")
 	return step("create: bpfapp/%s, bytecode: \"builtin:portfilter\"%s, programs: %s", name, options, programs(g, someTypes(g)))
 }
 
@@ -103,7 +103,7 @@ func changeApp(g sim.Gen) []string {
 		return nil
 	}
 	return step("update: %s, %s", app.Ref(), sim.Pick(g,
-		"globals: {blocked_port: 53}", "globals: {blocked_port: 7}", "globals: {blocked_port: 70000}", "globals: null",
+		"globals: {blocked_port: 53}", "globals: {blocked_port: 7777}", "globals: {blocked_port: 70000}", "globals: null",
 		"nodeSelector: {role: edge}", "nodeSelector: null", "namespace: team-a", "namespace: null",
 		"programs: "+programs(g, someTypes(g))))
 }
