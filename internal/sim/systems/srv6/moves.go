@@ -1,7 +1,6 @@
 package srv6
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,17 +10,22 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
+// crowd is as many pods as a run needs. A probe's cost grows with its square.
+const crowd = 5
+
 func generate(g sim.Gen) string {
 	return sim.Pick(g, "", "", "limits: {arguments: 1}", "limits: {arguments: 2}")
 }
 
 func moves() []sim.Move {
 	return []sim.Move{
-		{Name: "vpc-pod", Weight: 10, Make: createPod},
-		{Name: "vpc-pods-together", Weight: 5, Make: createPodsTogether},
-		{Name: "vpc-pod-fault", Weight: 4, Make: createPodWithFault},
-		{Name: "vpc-pod-replace", Weight: 5, Make: replacePod},
-		{Name: "vpc-send", Weight: 4, Make: sendToAddress},
+		{Name: "vpc-pod", Weight: 4, Make: createPod},
+		{Name: "vpc-pair", Weight: 8, Make: createPair},
+		{Name: "vpc-pods-together", Weight: 4, Make: createPodsTogether},
+		{Name: "vpc-pod-overtaken", Weight: 5, Make: overtakeAdd},
+		{Name: "vpc-pod-fault", Weight: 5, Make: createPodWithFault},
+		{Name: "vpc-pod-replace", Weight: 8, Make: replacePod},
+		{Name: "vpc-send", Weight: 2, Make: sendToAddress},
 		{Name: "vpc-change", Weight: 2, Make: changeVPC},
 		{Name: "srv6-id", Weight: 2, Make: changeID},
 		{Name: "vrfinstance", Weight: 2, Make: writeInstance},
@@ -62,10 +66,15 @@ func vpcPod(g sim.Gen) *sim.Pod {
 	return sim.Pick(g, pods...)
 }
 
+func takesPods(g sim.Gen, node string) bool {
+	o := g.World.Get(seam.KindNode, node)
+	return o != nil && !o.Terminating
+}
+
 // place picks a node and a VPC, often those of a pod that is there already.
 func place(g sim.Gen) (node, vpc string) {
 	node, vpc = g.Node(), vpcName(g)
-	if pod := vpcPod(g); pod != nil && node != "" {
+	if pod := vpcPod(g); pod != nil && takesPods(g, pod.Node) {
 		node, vpc = sim.Pick(g, node, pod.Node), sim.Pick(g, vpc, vpcOf(pod))
 	}
 	return node, vpc
@@ -74,66 +83,19 @@ func place(g sim.Gen) (node, vpc string) {
 func createPod(g sim.Gen) []string {
 	name := g.FreePod()
 	node, vpc := place(g)
-	if name == "" || node == "" {
+	if name == "" || node == "" || len(g.World.Pods()) > crowd {
 		return nil
 	}
 	return append(needVPC(g, vpc), podStep(g, name, node, vpc))
 }
 
-func createPodsTogether(g sim.Gen) (steps []string) {
-	node := g.Node()
-	var names, vpcs, pods []string
-	for range 2 + g.Rand.IntN(2) {
-		name, vpc := g.FreePod(), vpcName(g)
-		if node == "" || name == "" || slices.Contains(names, name) {
-			continue
-		}
-		if !slices.Contains(vpcs, vpc) {
-			steps = append(steps, needVPC(g, vpc)...)
-		}
-		names, vpcs, pods = append(names, name), append(vpcs, vpc), append(pods, "{"+podStep(g, name, node, vpc)+"}")
+// createPair gives a VPC pods on two nodes, so that there is a tunnel to break.
+func createPair(g sim.Gen) []string {
+	first, second, here, there, vpc := g.FreePod(), g.FreePod(), g.Node(), g.Node(), vpcName(g)
+	if first == second || here == there || len(g.World.Pods()) >= crowd {
+		return createPod(g)
 	}
-	if len(pods) < 2 {
-		return nil
-	}
-	return append(steps, "together: ["+strings.Join(pods, ", ")+"]")
-}
-
-// createPodWithFault has one of the writes of an ADD go wrong.
-func createPodWithFault(g sim.Gen) []string {
-	name := g.FreePod()
-	node, vpc := place(g)
-	if name == "" || node == "" {
-		return nil
-	}
-	write := sim.Pick(g, "api/vrfinstance", "api/advertisement", "api/pod", "table/vrf_table", "table/vrf_links", "table/routes")
-	fault := sim.Pick(g, "crash: cni/%s, write: %s", "pause: cni/%s, write: %s",
-		"fail: cni/%s, write: %s, error: timeout", "fail: cni/%s, write: %s, error: lost-reply")
-	return append(needVPC(g, vpc), fmt.Sprintf(fault, name, write), podStep(g, name, node, vpc))
-}
-
-// replacePod hands a pod's place, and often its name and address, to another.
-// Its peers may go on sending to that address.
-func replacePod(g sim.Gen) []string {
-	old := vpcPod(g)
-	if old == nil || g.Node() == "" || len(old.Object.Finalizers) > 0 {
-		return nil
-	}
-	vpc, node := vpcName(g), g.Node()
-	if o := g.World.Get(seam.KindNode, old.Node); o != nil && !o.Terminating {
-		node = sim.Pick(g, old.Node, old.Node, old.Node, node)
-	}
-	create := podStep(g, old.Name, node, vpc)
-	if old.IP.IsValid() && g.Rand.IntN(2) == 0 {
-		create = fmt.Sprintf("create: pod/%s, node: %s, vpc: %s, ip: %s", old.Name, node, vpc, old.IP)
-	}
-	steps := append(needVPC(g, vpc), "delete: pod/"+old.Name, create)
-	for _, peer := range g.World.Pods() {
-		if peer != old && peer.Running && vpcOf(peer) == vpcOf(old) {
-			steps = append(steps, fmt.Sprintf("send: pod/%s, to: %q", peer.Name, cmp.Or(old.IP, old.IPv6)))
-		}
-	}
-	return steps
+	return append(needVPC(g, vpc), podStep(g, first, here, vpc), podStep(g, second, there, vpc))
 }
 
 // sendToAddress sends to an address that may be anybody's, or nobody's any more.
