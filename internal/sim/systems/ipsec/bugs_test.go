@@ -13,6 +13,8 @@ import (
 	"github.com/netchurn/netchurn/internal/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/enginetest"
+	"github.com/netchurn/netchurn/internal/sim/explore"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
@@ -56,4 +58,21 @@ func TestGuestBugsShowInKernelXFRM(t *testing.T) {
 	testenv.Require(t, "esp")
 	testPolicyBlockIsCounted(t, xfrm.Kernel)
 	testESPGoesToTheWrongNode(t, xfrm.Kernel)
+}
+
+func TestExplorerFindsAndShrinksEachBug(t *testing.T) {
+	testenv.Privileged(t)
+	registry, err := scenario.NewRegistry(on(xfrm.Software)...)
+	require.NoError(t, err)
+	for _, bug := range []string{ipsec.BugIDFromPodEvents, ipsec.BugLeakOnAddressChange, ipsec.BugMissedDelete, ipsec.BugKeyAnnouncedEarly} {
+		t.Run(bug, func(t *testing.T) {
+			report, err := explore.Explore(t.Context(), explore.Options{Registry: registry, Bugs: seam.Bugs{bug: true}, Runs: 2000, NoSlowMoves: true})
+			require.NoError(t, err)
+			require.Len(t, report.Findings, 1)
+			found := report.Findings[0]
+			assert.Equal(t, []string{bug}, found.Bugs, found.YAML)
+			assert.LessOrEqual(t, found.Steps, 12, found.YAML)
+			assert.True(t, found.Confirmed, found.YAML)
+		})
+	}
 }
