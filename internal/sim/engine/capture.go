@@ -22,27 +22,30 @@ func (r *Run) startCapture() {
 }
 
 // Frames are the frames of all probes so far, if Options.Capture is set.
-func (r *Run) Frames() []trace.Frame {
-	frames := slices.Clone(r.frames)
+func (r *Run) Frames() (frames []trace.Frame) {
 	answered := 0
-	for i := range frames {
-		f := &frames[i]
-		if f.Event < len(r.events) && startsReply(r.events[f.Event-1].Fate, f.Data) {
-			answered = f.Event
+	for _, f := range r.frames {
+		var fate *kernel.Fate
+		if f.Event <= len(r.events) {
+			fate = r.events[f.Event-1].Fate
+		}
+		// A new interface reports its multicast groups by a timer, so by chance during a probe.
+		if multicast := f.Data[0]&1 != 0; multicast && !onPath(fate, f.Data) {
+			continue
 		}
 		// A reply has the event after its request's.
+		if fate != nil && f.Event < len(r.events) && onPath(fate.Reply, f.Data) {
+			answered = f.Event
+		}
 		if f.Event == answered {
 			f.Event++
 		}
+		frames = append(frames, f)
 	}
 	return frames
 }
 
-// startsReply compares by identity, since a fate shares its frames with the capture.
-func startsReply(fate *kernel.Fate, frame []byte) bool {
-	if fate == nil || fate.Reply == nil || len(fate.Reply.Path) == 0 {
-		return false
-	}
-	first := fate.Reply.Path[0].Frame
-	return len(first) > 0 && &first[0] == &frame[0]
+// onPath compares by identity, since a fate shares its frames with the capture.
+func onPath(fate *kernel.Fate, frame []byte) bool {
+	return fate != nil && slices.ContainsFunc(fate.Path, func(h kernel.Hop) bool { return len(h.Frame) > 0 && &h.Frame[0] == &frame[0] })
 }

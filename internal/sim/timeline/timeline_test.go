@@ -90,7 +90,7 @@ func TestPageExplainsUntaggedNAT(t *testing.T) {
 	t.Parallel()
 	page, _ := pageOf(t, evidencetest.RestartedInstance, "gateway-nat-untagged")
 	suspect := between(t, browse(t, page), `class="suspect">`, "</div>")
-	assert.Contains(t, suspect, "cni/one put nat[one out 203.0.113.13]: action=ephemeral changed line 10 It followed cni/one call ADD one.2")
+	assert.Contains(t, suspect, "cni/one put nat[one out 203.0.113.13]: action=ephemeral line 10 It followed cni/one call ADD one.2")
 	assert.Contains(t, suspect, "at line 7: − nat[one out 203.0.113.13 gateway/main]: action=ephemeral + nat[one out 203.0.113.13]: action=ephemeral")
 }
 

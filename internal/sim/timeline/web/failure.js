@@ -12,12 +12,13 @@ function showFailure() {
       packet && fact("path", hopList(packet)),
       failure.worked && fact("worked", link(byID(failure.worked), `last at line ${byID(failure.worked).line}`)),
       fact("again", run.again)),
+    failure.suspect && suspectView(byID(failure.suspect)),
   ]);
   fill($("rows"), {}, [
     html("h2", {}, packet ? "The rows that its packet used, and who wrote them" : "What it involves, and who wrote that"),
     failure.lookups?.map(lookupView) ?? faint("The failure names no row or object."),
   ]);
-  const suspect = $("rows").querySelector(".suspect");
+  const suspect = $("rows").querySelector(".marked");
   if (suspect) $("rows").scrollTop = suspect.getBoundingClientRect().bottom - $("rows").getBoundingClientRect().bottom + 60;
 }
 
@@ -36,33 +37,35 @@ function lookupView(lookup) {
   return html("div", {class: "lookup"},
     html("div", {class: "mono"}, html("b", {}, lookup.name), " ", faint([lookup.node && `on node/${lookup.node}`, state].filter(Boolean).join(": ")),
       held.length && tag("held", `agent/${lookup.node} has yet to hear of ${objectsOf(held)}`)),
-    news.map(row => historyView(row, lookup)),
-    rest.length && folded(plural(rest.length, news.length ? "other row" : "unchanged row"), () => paged(rest, row => historyView(row, lookup))));
+    news.map(historyView),
+    rest.length && folded(plural(rest.length, news.length ? "other row" : "unchanged row"), () => paged(rest, historyView)));
 }
 
-function historyView(row, lookup) {
+function historyView(row) {
   const last = lastWrite(row), earlier = row.writes.slice(0, -1).map(byID);
   const old = e => {
     const view = eventRow(e);
     view.classList.add("old");
     return view;
   };
-  const trigger = last.id !== failure.suspect && !isThere(row) && byID(last.cause);
+  const trigger = !isThere(row) && byID(last.cause);
   const view = eventRow(last, trigger && faint(`, after ${textOf(trigger)}`), row.changed && tag("table", "changed"), row.vanished && tag("fault", "no longer in the kernel"));
-  return html("div", {},
-    earlier.length > 1 ? folded(plural(earlier.length, "earlier write"), () => paged(earlier, old)) : earlier.map(old),
-    last.id === failure.suspect ? html("div", {class: "suspect"}, html("p", {class: "bad"}, html("b", {}, "Look here first")), view, grounds(last, row, lookup)) : view);
+  view.classList.toggle("marked", last.id === failure.suspect);
+  return earlier.length > 1 ? html("div", {}, view, folded(plural(earlier.length, "earlier write"), () => paged(earlier, old)))
+    : html("div", {}, earlier.map(old), view);
 }
 
-// grounds say why a write is the first to look at.
-function grounds(write, row, lookup) {
+// suspectView says why a write is the first to look at.
+function suspectView(write) {
   const held = unseen(write), trigger = byID(write.cause);
+  const lookup = failure.lookups.find(l => l.rows?.some(row => row.changed && lastWrite(row) === write));
   const reason = (label, ...content) => html("p", {}, html("b", {}, label), " ", content);
-  return [
+  return html("div", {class: "suspect"},
+    html("p", {class: "bad"}, html("b", {}, "Look here first")),
+    eventRow(write),
     trigger && reason("It followed", link(trigger, `${trigger.actor} ${textOf(trigger)}`)),
     held.length && reason("Meanwhile", `events of ${objectsOf(held)} were held from ${write.informant}.`),
-    row.changed && [reason("Since", `the packet last arrived, at line ${byID(failure.worked).line}:`), difference(lookup)],
-  ];
+    lookup && [reason("Since", `the packet last arrived, at line ${byID(failure.worked).line}:`), difference(lookup)]);
 }
 
 // difference compares the rows of a lookup with what they were when the packet got through.
