@@ -18,6 +18,7 @@ function showFailure() {
     html("h2", {}, packet ? "The rows that its packet used, and who wrote them" : "What it involves, and who wrote that"),
     failure.lookups?.map(lookupView) ?? faint("The failure names no row or object."),
   ]);
+  $("verdict").querySelector(".path")?.scrollTo(0, 1e6);
   const suspect = $("rows").querySelector(".marked");
   if (suspect) $("rows").scrollTop = suspect.getBoundingClientRect().bottom - $("rows").getBoundingClientRect().bottom + 60;
 }
