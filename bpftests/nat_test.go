@@ -215,7 +215,8 @@ func TestSNATUsesEveryPortOnce(t *testing.T) {
 	}
 	slices.Sort(used)
 	assert.Len(t, slices.Compact(used), count)
-	assert.Equal(t, ports, datapath.PortRange{First: used[0], Last: used[count-1]})
+	assert.Equal(t, ports.First, used[0])
+	assert.Equal(t, ports.Last, used[count-1])
 
 	// Each flow goes through the rules once more, and keeps its port.
 	n.route(ipv4.host(1), 24, false, toSubnet)
