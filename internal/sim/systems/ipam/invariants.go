@@ -71,6 +71,20 @@ func outsidePool(w sim.World, g grant) error {
 	return fmt.Errorf("node/%s was granted %s, which pool/%s does not cover", g.node, g.block, g.pool)
 }
 
+// rightlyRefused finds a pool that is still refused after its obstacle has gone.
+func rightlyRefused(w sim.World) error {
+	for _, pool := range w.List(ipam.KindPool) {
+		status := seam.Status[ipam.PoolStatus](pool)
+		if status.Ready || !w.CaughtUp(operator) {
+			continue
+		}
+		if _, ok := acceptable(w, pool); ok {
+			return fmt.Errorf("%s is not ready (reason %q), though nothing stands in its way", pool.Ref(), status.Reason)
+		}
+	}
+	return nil
+}
+
 // addressesInBlocks finds the cause of a duplicate address before another node is granted the block.
 func addressesInBlocks(w sim.World) error {
 	for _, pod := range w.Pods() {

@@ -172,8 +172,12 @@ func TestInvariantsFire(t *testing.T) {
 			agent(faulty{rewrite: dropRequests}), "",
 			"reachable", "with no excuse",
 		},
-		"a pod whose pool is refused without cause": {
+		"a pool that is refused without cause": {
 			refuseBlue, "",
+			"rightly-refused", `pool/blue is not ready (reason "Overlap")`,
+		},
+		"a pod whose pool is refused without cause": {
+			refuseBlue, "allow: [rightly-refused]",
 			"reachable", "with no excuse",
 		},
 		"a delivery that no sweep repairs": {

@@ -18,6 +18,9 @@ func moves() []sim.Move {
 		{Name: "edit-pool", Weight: 4, Make: editPool},
 		{Name: "delete-pool", Weight: 3, Make: deletePool},
 		{Name: "create-pool-pod", Weight: 10, Make: createPod},
+		{Name: "spread-pool-pods", Weight: 5, Make: spreadPods},
+		{Name: "drain-pool", Weight: 3, Make: drainPool},
+		{Name: "rename-pool", Weight: 2, Make: renamePool},
 		{Name: "create-exacting-pod", Weight: 1, Make: createExactingPod},
 		{Name: "replace-default-pool", Weight: 1, Make: replaceDefaultPool},
 		{Name: "tamper-local-pods", Weight: 1, Make: tamper},
@@ -48,6 +51,10 @@ func (f family) list(g sim.Gen) string {
 		if odds := [4]int{75, 50, 50, 5}[i]; g.Rand.IntN(100) < odds {
 			chosen = append(chosen, fmt.Sprintf("%q", cidr))
 		}
+	}
+	// A pool of one block makes nodes compete, and hands a freed block on at once.
+	if g.Rand.IntN(3) == 0 {
+		chosen = []string{fmt.Sprintf("%q", f.cidrs[2])}
 	}
 	if g.Rand.IntN(32) == 0 {
 		chosen = append(chosen, sim.Pick(g, "10.100.0.1/29", "10.100.0.0"))
@@ -121,6 +128,54 @@ func createPod(g sim.Gen) []string {
 	return append(steps, fmt.Sprintf("create: pod/%s, node: %s, pool: %s", pod, node, pool))
 }
 
+// spreadPods has every node ask one pool for a block.
+func spreadPods(g sim.Gen) (steps []string) {
+	// A probe's cost grows with the square of the number of pods.
+	const crowd = 5
+	if len(g.World.Pods()) >= crowd {
+		return nil
+	}
+	pool := pickPool(g, true)
+	var pods []string
+	for _, node := range g.World.List(seam.KindNode) {
+		pod := g.FreePod()
+		if pool != "" && pod != "" && !node.Terminating && !slices.Contains(pods, pod) {
+			pods = append(pods, pod)
+			steps = append(steps, fmt.Sprintf("create: pod/%s, node: %s, pool: %s", pod, node.Name, pool))
+		}
+	}
+	return steps
+}
+
+// drainPool deletes a node's pods of one pool, so that its blocks go back.
+func drainPool(g sim.Gen) (steps []string) {
+	chosen := sim.Pick(g, g.World.Pods()...)
+	if chosen == nil {
+		return nil
+	}
+	for _, pod := range clusterPods(g.World)[chosen.Node] {
+		if ipam.PoolOf(pod.Object) == ipam.PoolOf(chosen.Object) && len(pod.Object.Finalizers) == 0 {
+			steps = append(steps, "delete: pod/"+pod.Name)
+		}
+	}
+	return steps
+}
+
+// renamePool moves a pool's CIDRs to another name, in either order.
+func renamePool(g sim.Gen) []string {
+	from, to := pickPool(g, true), pickPool(g, false)
+	if from == "" || to == "" {
+		return nil
+	}
+	create := "create: pool/" + to
+	for f, r := range seam.Spec[ipam.PoolSpec](g.World.Get(ipam.KindPool, from)).Ranges() {
+		if r.MaskSize != 0 {
+			create += fmt.Sprintf(", %s: {cidrs: [%s], maskSize: %d}", families()[f].field, strings.Join(r.CIDRs, ", "), r.MaskSize)
+		}
+	}
+	return sim.Pick(g, []string{"delete: pool/" + from, create}, []string{create, "delete: pool/" + from})
+}
+
 // createExactingPod wants a tap, or the addresses that some pod has.
 func createExactingPod(g sim.Gen) []string {
 	pod, model := g.FreePod(), sim.Pick(g, g.World.Pods()...)
@@ -134,10 +189,11 @@ func createExactingPod(g sim.Gen) []string {
 	return []string{fmt.Sprintf("create: pod/%s, node: %s, pool: %s, %s", pod, model.Node, ipam.PoolOf(model.Object), wish)}
 }
 
-// replaceDefaultPool brings the pool back with blocks so small that the buffer takes several.
+// replaceDefaultPool brings the pool back with blocks so small that the buffer takes
+// several. It keeps the CIDRs, since the plain pods of every other move need them.
 func replaceDefaultPool(g sim.Gen) []string {
 	const ref = "pool/" + ipam.DefaultPool
-	create := fmt.Sprintf("create: %s, ipv4: {cidrs: [%s], maskSize: 29}", ref, sim.Pick(g, "10.0.0.0/12", "10.1.0.0/26", "10.1.0.0/27"))
+	const create = "create: " + ref + ", ipv4: {cidrs: [10.0.0.0/12], maskSize: 29}, ipv6: {cidrs: [fd00::/104], maskSize: 125}"
 	if g.World.Get(ipam.KindPool, ipam.DefaultPool) == nil {
 		return []string{create}
 	}

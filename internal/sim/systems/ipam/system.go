@@ -31,6 +31,7 @@ func System() sim.System {
 		Invariants: []sim.Invariant{
 			{Name: "unique-address", When: sim.AfterStep, Check: uniqueBlocks},
 			{Name: "granted-in-pool", When: sim.AfterStep, Check: grantedInPool},
+			{Name: "rightly-refused", When: sim.AfterStep, Check: rightlyRefused},
 			{Name: "address-in-block", When: sim.AfterStep, Check: addressesInBlocks},
 			{Name: "address-in-block", When: sim.AfterStep, Check: noAddressFromOrphan},
 			{Name: "no-leaks", When: sim.Converged, Check: noStrayRows},

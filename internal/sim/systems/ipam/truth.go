@@ -77,11 +77,16 @@ func accepted(pool *seam.Object) version {
 // there is cause to refuse that.
 func serving(w sim.World, name string) version {
 	pool := w.Get(ipam.KindPool, name)
-	parsed, err := seam.Spec[ipam.PoolSpec](pool).Parse()
-	if spec := version(parsed); err == nil && spec.wellFormed() && !obstructed(w, pool, spec) {
+	if spec, ok := acceptable(w, pool); ok {
 		return spec
 	}
 	return accepted(pool)
+}
+
+func acceptable(w sim.World, pool *seam.Object) (version, bool) {
+	parsed, err := seam.Spec[ipam.PoolSpec](pool).Parse()
+	spec := version(parsed)
+	return spec, err == nil && spec.wellFormed() && !obstructed(w, pool, spec)
 }
 
 func obstructed(w sim.World, pool *seam.Object, spec version) bool {
