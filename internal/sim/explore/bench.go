@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/netchurn/netchurn/internal/sim/cluster"
 	"github.com/netchurn/netchurn/internal/sim/engine"
@@ -21,6 +22,8 @@ type bench struct {
 	bugs     seam.Bugs
 	capacity int
 	lab      *engine.Lab
+	// serves says which systems and files have left their mark on the lab.
+	serves string
 }
 
 func (s *search) newBench() bench {
@@ -34,17 +37,35 @@ func (s *search) newBench() bench {
 	return b
 }
 
-func (b *bench) start(ctx context.Context, sc *scenario.Scenario, options engine.Options) (_ *engine.Run, err error) {
-	if b.lab == nil {
-		b.lab, err = engine.NewLab(cluster.Options{Capacity: b.capacity, Reuse: true})
-	} else if err = b.lab.Reset(); err != nil {
-		err = fmt.Errorf("reset the cluster: %w", err)
-	}
-	if err != nil {
+func (b *bench) start(ctx context.Context, sc *scenario.Scenario, options engine.Options) (*engine.Run, error) {
+	if err := b.prepare(sc); err != nil {
 		return nil, err
 	}
 	options.InvariantsOnly = true
 	return engine.Start(ctx, b.lab, sc, options), nil
+}
+
+// prepare resets the lab. Programs stay attached through that, so a scenario with
+// other systems, or a cluster that loads other files, gets a new one.
+func (b *bench) prepare(sc *scenario.Scenario) (err error) {
+	bare := *sc
+	bare.Doc = sc.Doc.Without("steps")
+	serves := strings.Join(bare.NamedFiles(), " ")
+	for _, system := range sc.Language.Systems {
+		serves += " " + system.Name
+	}
+	if b.lab != nil && serves == b.serves {
+		if err := b.lab.Reset(); err != nil {
+			return fmt.Errorf("reset the cluster: %w", err)
+		}
+		return nil
+	}
+	if err := b.close(); err != nil {
+		return err
+	}
+	b.serves = serves
+	b.lab, err = engine.NewLab(cluster.Options{Capacity: b.capacity, Reuse: true})
+	return err
 }
 
 // play runs a whole story. One that is not valid fails with the symptom error.
@@ -102,5 +123,7 @@ func (b *bench) close() error {
 	if b.lab == nil {
 		return nil
 	}
-	return b.lab.Close()
+	lab := b.lab
+	b.lab = nil
+	return lab.Close()
 }

@@ -24,6 +24,9 @@ func signature(f *engine.Failure) string {
 	case f.Symptom == engine.SymptomPanic:
 		first, _, _ := strings.Cut(f.Problem, "\n")
 		return f.Symptom + " " + particulars.ReplaceAllString(first, "")
+	case f.Symptom == engine.SymptomError:
+		causes := strings.Split(f.Problem, ": ")
+		return f.Symptom + " " + particulars.ReplaceAllString(causes[len(causes)-1], "")
 	case len(f.Rows) > 0 && f.Fate == nil:
 		return f.Symptom + " " + f.Rows[len(f.Rows)-1].Table
 	}

@@ -10,19 +10,13 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-// changeMoves are the changes that every cluster can undergo.
+// changeMoves are the changes that every cluster can undergo, besides nodeMoves.
 func (g *generator) changeMoves() []sim.Move {
 	return []sim.Move{
 		{Name: "delete a pod", Weight: 5, Make: deletePod},
 		{Name: "replace a pod", Weight: 3, Make: g.replacePod},
-		{Name: "create a node", Weight: 4, Make: g.createNode},
-		{Name: "delete a node", Weight: 3, Make: deleteNode},
-		{Name: "replace a node", Weight: 3, Make: g.replaceNode},
-		{Name: "readdress a node", Weight: 2, Make: g.readdressNode},
-		{Name: "register a node anew", Weight: 2, Make: g.registerAnew},
 		{Name: "create an object again", Weight: 3, Make: g.createAgain},
 		{Name: "repeat a CNI call", Weight: 2, Make: g.repeatCall},
-		{Name: "reboot", Weight: 2, Make: reboot},
 		{Name: "advance", Weight: 3, Make: advance},
 	}
 }
@@ -135,14 +129,6 @@ func (g *generator) repeatCall(sim.Gen) []string {
 		call = sim.Pick(g.Gen, "ADD", "ADD", "CHECK", "DEL")
 	}
 	return step("cni: %s, command: %s", subjectOf(create), call)
-}
-
-func reboot(g sim.Gen) []string {
-	node := sim.Pick(g, g.World.Nodes()...)
-	if node == nil {
-		return nil
-	}
-	return step("reboot: node/%s", node.Name())
 }
 
 // advance goes past a retry, past every retry, past one sweep or past two.

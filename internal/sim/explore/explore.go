@@ -114,7 +114,7 @@ func (s *search) search(ctx context.Context) (err error) {
 		if err := s.take(ctx, o); err != nil {
 			return err
 		}
-		if s.progress(); s.enough() {
+		if s.progress(); s.enough() || ctx.Err() != nil {
 			break
 		}
 	}

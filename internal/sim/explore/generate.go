@@ -41,22 +41,9 @@ type generator struct {
 }
 
 func (s *search) generate(ctx context.Context, b *bench, number int) *outcome {
-	g := &generator{Gen: sim.Gen{Rand: s.random(number)}}
-	sc, err := g.chooseCluster(s.Registry)
+	g, err := s.improvise(ctx, b, number)
 	if err != nil {
 		return &outcome{err: err}
-	}
-	options := b.options()
-	options.OnEvent = g.ledger.observe
-	if g.run, err = b.start(ctx, sc, options); err != nil {
-		return &outcome{err: err}
-	}
-	defer g.run.Close()
-	g.World, g.ended = g.run, g.run.Result().Failure != nil
-	g.swarm = g.chooseSwarm(sc.Language.Systems, !s.NoSlowMoves)
-	g.tell()
-	if g.invalid == nil {
-		g.run.Converge()
 	}
 	o := summarize(g.run, g.story)
 	if g.invalid != nil {
@@ -66,6 +53,28 @@ func (s *search) generate(ctx context.Context, b *bench, number int) *outcome {
 		o.move = g.last.Name
 	}
 	return o
+}
+
+// improvise returns a generator whose run is over.
+func (s *search) improvise(ctx context.Context, b *bench, number int) (*generator, error) {
+	g := &generator{Gen: sim.Gen{Rand: s.random(number)}}
+	sc, err := g.chooseCluster(s.Registry)
+	if err != nil {
+		return nil, err
+	}
+	options := b.options()
+	options.OnEvent = g.ledger.observe
+	if g.run, err = b.start(ctx, sc, options); err != nil {
+		return nil, err
+	}
+	defer g.run.Close()
+	g.World, g.ended = g.run, g.run.Result().Failure != nil
+	g.swarm = g.chooseSwarm(sc.Language.Systems, !s.NoSlowMoves && number%slowOneIn == 0)
+	g.tell()
+	if g.invalid == nil {
+		g.run.Converge()
+	}
+	return g, nil
 }
 
 func (g *generator) chooseCluster(registry *scenario.Registry) (*scenario.Scenario, error) {
@@ -229,32 +238,4 @@ func (g *generator) take(steps ...scenario.Step) {
 func inside(step *yamldoc.Value) string {
 	text := step.String()
 	return text[1 : len(text)-1]
-}
-
-func (g *generator) probe() {
-	if len(g.story.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < 2*packetBudget {
-		g.haunt()
-		g.do("probe: cluster")
-		g.probed = len(g.story.steps)
-	}
-}
-
-// haunt sends to an address that a pod of the sender's network has given up. A
-// probe never does, and only a node that is behind still has a way there.
-func (g *generator) haunt() {
-	var sends []string
-	for _, pod := range g.World.Pods() {
-		if !pod.Running || g.World.CaughtUp("agent/"+pod.Node) {
-			continue
-		}
-		for _, ghost := range g.ledger.ghosts(pod.Network, g.World) {
-			if pod.IP.IsValid() == ghost.Is4() {
-				sends = append(sends, fmt.Sprintf("send: pod/%s, to: %q", pod.Name, ghost))
-			}
-		}
-	}
-	if len(sends) > 0 {
-		// The latest is the likeliest to be remembered.
-		g.do("%s", sim.Pick(g.Gen, sends[len(sends)-1], sim.Pick(g.Gen, sends...)))
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/sim/yamldoc"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -13,11 +14,15 @@ import (
 // lag keeps events from a process, and lets them through in another order or form.
 func (g *generator) lag() {
 	process, kinds := g.watcher(), ""
-	if g.chance(60) {
+	kind, missed := g.missable(process)
+	switch n := g.Rand.IntN(10); {
+	case n < 4 && slices.Contains(g.ledger.watched, point{classOf(process), kind}):
+		kinds = ", kinds: [" + kind + "]"
+	case n < 6:
 		kinds = g.someKinds(process)
 	}
 	g.do("hold: %s%s", process, kinds)
-	g.meanwhile(process)
+	missed()
 	if g.chance(35) && g.troubled("release", process) {
 		g.trickle(process)
 		g.churn(0, 1)
@@ -25,17 +30,30 @@ func (g *generator) lag() {
 	g.conclude("release", process)
 }
 
-// meanwhile is what a process misses: any changes, or a turnover, in which
-// something on another node goes and a newcomer may inherit what it held.
-func (g *generator) meanwhile(process string) {
-	old := sim.Pick(g.Gen, g.peersOf(nameOf(process))...)
-	if old == nil || g.chance(55) {
-		g.churn(1, 4)
-		return
+// missable draws what a process is to miss, and the kind that it begins with.
+func (g *generator) missable(process string) (kind string, happen func()) {
+	peer, create := sim.Pick(g.Gen, g.peersOf(nameOf(process))...), sim.Pick(g.Gen, g.ledger.creates...)
+	switch n := g.Rand.IntN(10); {
+	case n < 3 && peer != nil:
+		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindPod, seam.KindNode)
+		return sim.Pick(g.Gen, kind, ""), func() { g.turnover(kind, peer.Name, peer.Node) }
+	case n >= 7 && create != nil:
+		return classOf(subjectOf(create)), func() { g.impostor(create) }
 	}
-	name, node := old.Name, old.Node
-	if g.chance(70) {
-		g.do("delete: pod/%s", name)
+	steps := g.draw()
+	if len(steps) > 0 {
+		kind = classOf(lead(steps[0]).Subject)
+	}
+	return kind, func() {
+		g.take(steps...)
+		g.churn(0, 3)
+	}
+}
+
+// turnover has a pod or its node go, and a newcomer inherit what it held.
+func (g *generator) turnover(kind, pod, node string) {
+	if kind == seam.KindPod {
+		g.do("delete: pod/%s", pod)
 	} else {
 		g.take(g.parse(g.replaceMachine(g.World.Node(node))...)...)
 	}
@@ -46,6 +64,29 @@ func (g *generator) meanwhile(process string) {
 		g.take(g.parse(g.podOn(node)...)...)
 	}
 	g.probe()
+}
+
+// impostor gives an object's name to another, with other fields if a move has
+// any. Whoever is behind may see the two as one.
+func (g *generator) impostor(create *yamldoc.Value) {
+	ref := subjectOf(create)
+	exists := func() bool { return g.World.Get(classOf(ref), nameOf(ref)) != nil }
+	if classOf(ref) == seam.KindPod {
+		g.take(g.parse(g.replacePod(g.Gen)...)...)
+		return
+	}
+	if exists() {
+		g.do("delete: %s", ref)
+	}
+	for try := 0; try < 4*tries && !exists() && !g.ended; try++ {
+		texts := g.changes.draw(g.Gen).Make(g.Gen)
+		if len(texts) > 0 && strings.HasPrefix(texts[0]+",", "create: "+ref+",") {
+			g.take(g.parse(texts[0])...)
+		}
+	}
+	if !exists() {
+		g.do("%s", inside(create))
+	}
 }
 
 // peersOf returns the pods elsewhere that pods on a node can talk to, or all
@@ -83,8 +124,9 @@ func (g *generator) trickle(process string) {
 // outage has a process miss changes altogether.
 func (g *generator) outage() {
 	process := g.watcher()
+	_, missed := g.missable(process)
 	g.do("stop: %s", process)
-	g.meanwhile(process)
+	missed()
 	if g.chance(30) && g.troubled("start", process) {
 		g.startBlind("start", process)
 		return
@@ -134,5 +176,5 @@ func (g *generator) someKinds(process string) string {
 }
 
 func (g *generator) manner() string {
-	return sim.Pick(g.Gen, "", "", ", as: coalesced", ", as: relist")
+	return sim.Pick(g.Gen, "", ", as: coalesced", ", as: relist")
 }

@@ -13,6 +13,25 @@ import (
 
 func nodeNames() []string { return []string{"a", "b", "c", "d"} }
 
+func (g *generator) nodeMoves() []sim.Move {
+	return []sim.Move{
+		{Name: "create a node", Weight: 4, Make: g.createNode},
+		{Name: "delete a node", Weight: 3, Make: deleteNode},
+		{Name: "replace a node", Weight: 3, Make: g.replaceNode},
+		{Name: "readdress a node", Weight: 3, Make: g.readdressNode},
+		{Name: "register a node anew", Weight: 2, Make: g.registerAnew},
+		{Name: "reboot", Weight: 2, Make: reboot},
+	}
+}
+
+func reboot(g sim.Gen) []string {
+	node := sim.Pick(g, g.World.Nodes()...)
+	if node == nil {
+		return nil
+	}
+	return step("reboot: node/%s", node.Name())
+}
+
 // liveNode returns a node that goes as soon as it is deleted, or nil.
 func liveNode(g sim.Gen) sim.Node {
 	if node := g.World.Node(g.Node()); node != nil && len(node.Object().Finalizers) == 0 {

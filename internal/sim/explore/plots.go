@@ -63,7 +63,7 @@ func (g *generator) conclude(verb, subject string) {
 	}
 	if g.chance(80) {
 		g.relieve(verb, subject)
-		if g.World.Calm() && g.chance(50) {
+		if g.World.Calm() {
 			g.probe()
 		}
 	}

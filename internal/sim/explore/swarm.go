@@ -6,8 +6,9 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-// slowOneIn is the share of runs that may use slow moves.
-const slowOneIn = 16
+// slowOneIn is the share of runs that may use slow moves. It is prime, so that
+// they spread over the shards.
+const slowOneIn = 23
 
 // swarm is the character of one run. Leaving most moves out makes the rest meet
 // each other often, and keeps a move that repairs things from hiding a fault in
@@ -54,15 +55,21 @@ func (b *bag[T]) draw(g sim.Gen) T {
 	return b.items[i]
 }
 
-func (g *generator) chooseSwarm(systems []sim.System, allowSlow bool) swarm {
-	s := swarm{plotting: sim.Pick(g.Gen, 20, 40, 60), curiosity: sim.Pick(g.Gen, 10, 20, 40), impatience: sim.Pick(g.Gen, 15, 40, 70)}
-	s.room = sim.Pick(g.Gen, 2, 3, 3, 3, 4, 4, 4, 5, 5, 8)
-	slow := g.Rand.IntN(slowOneIn) == 0 && allowSlow
+func (g *generator) chooseSwarm(systems []sim.System, slow bool) swarm {
+	s := swarm{plotting: sim.Pick(g.Gen, 20, 40, 60), impatience: sim.Pick(g.Gen, 15, 40, 70)}
+	s.room = sim.Pick(g.Gen, 2, 2, 3, 3, 3, 3, 4, 4, 5, 8)
+	// A later change may repair what an earlier one broke, so look as often as is cheap.
+	s.curiosity = sim.Pick(g.Gen, 200, 500) / (s.room * s.room)
 	var core bag[*sim.Move]
 	g.admit(&core, g.changeMoves(), slow, 50)
 	// Without pods nothing is judged.
 	core.add(&sim.Move{Name: "create a pod", Make: g.createPod}, sim.Pick(g.Gen, 2, 5, 10))
 	s.changes.pour(core, 2)
+	var nodes bag[*sim.Move]
+	g.admit(&nodes, g.nodeMoves(), slow, 55)
+	if shares := sim.Pick(g.Gen, 0, 0, 1, 1, 2, 6); shares > 0 {
+		s.changes.pour(nodes, shares)
+	}
 	// A run dwells on one system, and seldom sees the others. Each gets its share
 	// of the changes, however many moves it has.
 	systems = slices.DeleteFunc(slices.Clone(systems), func(s sim.System) bool { return !slices.ContainsFunc(s.Moves, usable(slow)) })

@@ -21,13 +21,15 @@ type variation struct {
 }
 
 // vary plays each scenario once as it is, and from then on with another seed and
-// with late events.
+// with late events. It stays with one for some runs, since the next may need
+// another cluster.
 func (s *search) vary(ctx context.Context, b *bench, number int) *outcome {
-	sc := s.Scenarios[(number-1)%len(s.Scenarios)]
-	g := sim.Gen{Rand: s.random(number)}
+	const stay = 8
 	if number <= len(s.Scenarios) {
-		return b.play(ctx, storyOf(sc).withNth(1), b.options())
+		return b.play(ctx, storyOf(s.Scenarios[number-1]).withNth(1), b.options())
 	}
+	sc := s.Scenarios[(number-len(s.Scenarios)-1)/stay%len(s.Scenarios)]
+	g := sim.Gen{Rand: s.random(number)}
 	st := storyOf(sc).withNth(1 + g.Rand.IntN(1+g.Rand.IntN(16)))
 	st.seed = 1 + g.Rand.Uint64N(9999)
 	v := variation{Gen: g, story: st, gaps: make([][]*yamldoc.Value, len(st.steps)+1)}

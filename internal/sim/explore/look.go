@@ -1,0 +1,36 @@
+package explore
+
+import (
+	"fmt"
+
+	"github.com/netchurn/netchurn/sim"
+)
+
+// probe looks at the cluster, unless nothing has happened since it last did.
+func (g *generator) probe() {
+	if len(g.story.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < 2*packetBudget {
+		g.haunt()
+		g.do("probe: cluster")
+		g.probed = len(g.story.steps)
+	}
+}
+
+// haunt sends to an address that a pod of the sender's network has given up. A
+// probe never does, and only a node that is behind still has a way there.
+func (g *generator) haunt() {
+	var sends []string
+	for _, pod := range g.World.Pods() {
+		if !pod.Running || g.World.CaughtUp("agent/"+pod.Node) {
+			continue
+		}
+		for _, ghost := range g.ledger.ghosts(pod.Network, g.World) {
+			if pod.IP.IsValid() == ghost.Is4() {
+				sends = append(sends, fmt.Sprintf("send: pod/%s, to: %q", pod.Name, ghost))
+			}
+		}
+	}
+	if len(sends) > 0 {
+		// The latest is the likeliest to be remembered.
+		g.do("%s", sim.Pick(g.Gen, sends[len(sends)-1], sim.Pick(g.Gen, sends...)))
+	}
+}
