@@ -1,4 +1,9 @@
-// Package simtest runs scenarios under go test.
+// Package simtest runs netchurn under go test: scenario files with Run, scenarios
+// written in Go with Start, and the explorer with Explore and Find. Each works
+// with the built-in systems, with yours, or with both.
+//
+// Tests need root, as in go test -exec sudo. Without the privileges or a kernel
+// feature they skip with the remedy, or fail if NETCHURN_NO_SKIP is set.
 package simtest
 
 import (
@@ -6,72 +11,41 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/evidence"
 	"github.com/netchurn/netchurn/internal/sim/report"
 	"github.com/netchurn/netchurn/internal/sim/scenario"
-	"github.com/netchurn/netchurn/internal/sim/systems"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 )
 
-// Option changes how scenarios are run.
-type Option func(*config)
-
-type config struct {
-	selected func(Scenario) bool
-}
-
-// Scenario describes a scenario to Select.
-type Scenario struct {
-	File, Name string
-	// Requires are the kernel features that it needs.
-	Requires []string
-}
-
-// Select leaves out the scenarios that keep rejects, such as those that belong
-// on another kernel.
-func Select(keep func(Scenario) bool) Option {
-	return func(c *config) { c.selected = keep }
-}
-
 // Run runs a scenario file, or those under a folder, with a subtest each. For each
 // bug that a scenario reproduces, a further subtest wants the symptom that it names.
+// A file that is not valid fails even without root.
 //
 // A scenario that fails leaves the files of netchurn run --out, and logs where: in a
 // temporary folder, or the test's own under go test -artifacts.
-//
-// Without the privileges or a kernel feature, it skips with the remedy, or fails
-// if NETCHURN_NO_SKIP is set. A file that is not valid always fails.
 func Run(t *testing.T, path string, options ...Option) {
 	t.Helper()
-	var c config
-	for _, option := range options {
-		option(&c)
-	}
-	registry, err := scenario.NewRegistry(systems.All()...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	scenarios, err := registry.Load(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	c := configure(t, options)
+	scenarios := c.load(t, path)
 	testenv.Privileged(t)
 	for _, sc := range scenarios {
-		if c.selected == nil || c.selected(Scenario{sc.File, sc.Name, sc.Requires}) {
-			t.Run(sc.Name, func(t *testing.T) { runScenario(t, sc) })
+		if c.seed != nil {
+			sc.Seed = *c.seed
 		}
+		t.Run(sc.Name, func(t *testing.T) { c.run(t, sc) })
 	}
 }
 
-func runScenario(t *testing.T, sc *scenario.Scenario) {
-	testenv.Require(t, sc.Requires...)
-	if run := execute(t, sc, nil); run.Failure != nil {
+func (c *config) run(t *testing.T, sc *scenario.Scenario) {
+	require(t, sc)
+	if run := c.execute(t, sc, c.bugs); run.Failure != nil {
 		t.Fatal("\n" + run.Text())
 	}
 	for _, bug := range slices.Sorted(maps.Keys(sc.Reproduces)) {
 		t.Run(bug, func(t *testing.T) {
-			run := execute(t, sc, seam.Bugs{bug: true})
+			run := c.execute(t, sc, seam.Bugs{bug: true})
 			if want := sc.Reproduces[bug]; run.Failure == nil || run.Failure.Symptom != want {
 				t.Fatalf("want the symptom %s, got:\n%s", want, run.Text())
 			}
@@ -79,6 +53,15 @@ func runScenario(t *testing.T, sc *scenario.Scenario) {
 	}
 }
 
-func execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
-	return evidence.Execute(t, &report.Run{Scenario: sc, Bugs: bugs})
+func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
+	return evidence.Execute(t, &report.Run{Scenario: sc, Bugs: bugs, Again: c.again(t)})
+}
+
+// require skips unless this machine can run the scenario.
+func require(tb testing.TB, sc *scenario.Scenario) {
+	tb.Helper()
+	testenv.Require(tb, sc.Requires...)
+	if err := engine.Unmet(sc); err != nil {
+		testenv.Skip(tb, err.Error())
+	}
 }

@@ -85,7 +85,7 @@ func TestAPluginThatHangs(t *testing.T) {
 
 func TestAPluginThatCrashes(t *testing.T) {
 	f := enginetest.Fails(t, parse(t, own(t, ownConfig, "echo no luck >&2; exit 2")+"}", web, "send: pod/web, to: internet"), "expect")
-	assert.ErrorContains(t, f, `plugin type="own" failed (add): exit status 2; it said "no luck"`)
+	assert.ErrorContains(t, f, `plugin type="own" name="net" failed (add): exit status 2; it said "no luck"`)
 }
 
 func TestWhatAPluginIsTold(t *testing.T) {

@@ -1,0 +1,82 @@
+package simtest
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/netchurn/netchurn/internal/sim/explore"
+	"github.com/netchurn/netchurn/internal/testenv"
+)
+
+// maxFailures ends the search of a system that fails in every way.
+const maxFailures = 10
+
+// Failure is what the explorer found, shrunk.
+type Failure struct {
+	// Symptom is the invariant that broke.
+	Symptom string
+	// YAML is a scenario that fails with it, in so many Steps.
+	YAML  string
+	Steps int
+}
+
+// Explore makes up that many stories of churn and faults, from the explorer's
+// moves and the systems' own, and holds them to the invariants. Each cause of
+// failure fails a subtest, which shows it shrunk to a scenario. The same Seed
+// gives the same stories.
+func Explore(t *testing.T, runs int, options ...Option) {
+	t.Helper()
+	c := configure(t, options)
+	for _, f := range c.explore(t, runs) {
+		again := c.again(t)
+		t.Run(f.Symptom, func(t *testing.T) { t.Error(describe(f, again)) })
+	}
+}
+
+// Find is Explore with a bug switched on, and passes only if the explorer finds
+// that bug unaided. It shows that your invariants and moves are up to the job.
+func Find(t *testing.T, bug string, runs int, options ...Option) Failure {
+	t.Helper()
+	c := configure(t, append(slices.Clip(options), Bugs(bug)))
+	for _, f := range c.explore(t, runs) {
+		if slices.Contains(f.Bugs, bug) && f.Confirmed {
+			t.Log(describe(f, c.again(t)))
+			return Failure{f.Symptom, f.YAML, f.Steps}
+		}
+		t.Log("another failure:" + describe(f, c.again(t)))
+	}
+	t.Fatalf("the explorer did not find %s in %d runs", bug, runs)
+	return Failure{}
+}
+
+func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
+	t.Helper()
+	if runs < 1 {
+		t.Fatalf("the explorer needs 1 run or more, not %d", runs)
+	}
+	o := explore.Options{Registry: c.registry, Bugs: c.bugs, Scenarios: c.load(t, c.varied...), Runs: runs, MaxFailures: maxFailures}
+	if len(c.varied) > 0 && len(o.Scenarios) == 0 {
+		t.Fatal("Select has left no scenario to vary")
+	}
+	if c.seed != nil {
+		o.Seed = *c.seed
+	}
+	testenv.Privileged(t)
+	for _, sc := range o.Scenarios {
+		require(t, sc)
+	}
+	result, err := explore.Explore(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%d runs, %d steps, %d packets", result.Runs, result.Steps, result.Packets)
+	return result.Findings
+}
+
+func describe(f *explore.Finding, again string) string {
+	if !f.Confirmed {
+		return "\n" + f.YAML + "It did not fail so again on a fresh cluster: does the system depend on map order or the wall clock?"
+	}
+	f.Replay.Again = again
+	return "\n" + f.YAML + "\n" + f.Replay.Text()
+}

@@ -1,0 +1,116 @@
+package simtest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/netchurn/netchurn/internal/sim/report"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
+	"github.com/netchurn/netchurn/internal/sim/systems"
+	"github.com/netchurn/netchurn/internal/sim/yamldoc"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// Option changes how scenarios are run.
+type Option func(*config)
+
+type config struct {
+	systems  []sim.System
+	alone    bool
+	bugs     seam.Bugs
+	seed     *uint64
+	selected func(Scenario) bool
+	varied   []string
+
+	registry *scenario.Registry
+}
+
+// With adds systems of your own to the built-in ones. Their CNI plugins run last.
+func With(systems ...sim.System) Option {
+	return func(c *config) { c.systems = append(c.systems, systems...) }
+}
+
+// Only is like With, but leaves out the built-in systems and their datapath. Pods
+// then have the network that yours give them. The verbs exec, bpf and frame stay.
+func Only(systems ...sim.System) Option {
+	return func(c *config) { c.systems, c.alone = append(c.systems, systems...), true }
+}
+
+// Bugs switches bugs on, as netchurn run --bug does.
+func Bugs(names ...string) Option {
+	return func(c *config) {
+		for _, name := range names {
+			c.bugs[name] = true
+		}
+	}
+}
+
+// Seed takes the place of each scenario's own seed, or is the explorer's.
+func Seed(seed uint64) Option { return func(c *config) { c.seed = &seed } }
+
+// Scenario describes a scenario to Select.
+type Scenario struct {
+	File, Name string
+	// Requires are the kernel features that it needs.
+	Requires []string
+}
+
+// Select leaves out the scenarios that keep rejects, such as those that belong
+// on another kernel.
+func Select(keep func(Scenario) bool) Option {
+	return func(c *config) { c.selected = keep }
+}
+
+// Vary makes the explorer vary the timing of a scenario file, or of those under a
+// folder, and not make up stories of its own.
+func Vary(path string) Option { return func(c *config) { c.varied = append(c.varied, path) } }
+
+func configure(tb testing.TB, options []Option) *config {
+	tb.Helper()
+	c := &config{bugs: seam.Bugs{}}
+	for _, option := range options {
+		option(c)
+	}
+	builtIn := systems.Tools()
+	if !c.alone {
+		builtIn = systems.All()
+	}
+	var err error
+	if c.registry, err = scenario.NewRegistry(slices.Concat(builtIn, c.systems)...); err != nil {
+		tb.Fatal(err)
+	}
+	for name := range c.bugs {
+		if known := c.registry.All.BugNames(); !slices.Contains(known, name) {
+			tb.Fatal(yamldoc.Unknown("bug", name, known))
+		}
+	}
+	return c
+}
+
+func (c *config) load(tb testing.TB, paths ...string) []*scenario.Scenario {
+	tb.Helper()
+	scenarios, err := c.registry.Load(paths...)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return slices.DeleteFunc(scenarios, func(sc *scenario.Scenario) bool {
+		return c.selected != nil && !c.selected(Scenario{sc.File, sc.Name, sc.Requires})
+	})
+}
+
+// again is empty if the netchurn command, which has only the built-in systems,
+// can repeat a run.
+func (c *config) again(tb testing.TB) string {
+	if len(c.systems) == 0 && !c.alone {
+		return ""
+	}
+	return goTest(tb)
+}
+
+func goTest(tb testing.TB) string {
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(tb.Name()), "/", "$/^") + "$"
+	return "go test -exec sudo -run " + report.Quote(pattern)
+}
