@@ -92,7 +92,7 @@ func (s *setup) ready(cmd *cobra.Command) (esp string, err error) {
 func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenario.Scenario, outputs ...string) error {
 	inputs := slices.Clone(paths)
 	for _, sc := range scenarios {
-		inputs = append(inputs, sc.NamedFiles()...)
+		inputs = slices.Concat(inputs, sc.NamedFiles(), sc.Programs())
 	}
 	slices.Sort(inputs)
 	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })

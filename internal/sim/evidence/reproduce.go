@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/netchurn/netchurn/internal/sim/report"
 	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/sim/trace"
@@ -44,7 +46,8 @@ func reproduction(run *report.Run) []file {
 	command.executable = true
 	all := []file{command, text(place(source), document(sc))}
 	for _, path := range paths {
-		all = append(all, file{name: place(path), write: func(w io.Writer) error { return copyFile(w, path) }})
+		executable := unix.Access(path, unix.X_OK) == nil
+		all = append(all, file{name: place(path), executable: executable, write: func(w io.Writer) error { return copyFile(w, path) }})
 	}
 	return all
 }

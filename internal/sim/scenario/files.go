@@ -14,17 +14,27 @@ var fileKeys = []string{"pcap", "bytecode", "object", "config", "path"}
 // NamedFiles returns the paths of the files that the scenario refers to. They
 // need not exist.
 func (sc *Scenario) NamedFiles() []string {
-	paths := appendNamedFiles(nil, sc.Settings.Dir, sc.Doc)
+	return append(appendNamedFiles(nil, sc.Settings.Dir, sc.Doc), gather(sc, fileNamer.NamedFiles)...)
+}
+
+// Programs returns the programs that the scenario runs, or their folders, wherever
+// this machine has them.
+func (sc *Scenario) Programs() []string { return gather(sc, programNamer.Programs) }
+
+// These are implemented by settings, and by the options of verbs.
+type (
+	fileNamer    interface{ NamedFiles() []string }
+	programNamer interface{ Programs() []string }
+)
+
+func gather[T any](sc *Scenario, ask func(T) []string) (paths []string) {
 	for _, part := range appendOptions(slices.Clone(sc.Settings.Parts), sc.Steps) {
-		if namer, ok := reflect.TypeAssert[fileNamer](part); ok {
-			paths = append(paths, namer.NamedFiles()...)
+		if namer, ok := reflect.TypeAssert[T](part); ok {
+			paths = append(paths, ask(namer)...)
 		}
 	}
 	return paths
 }
-
-// fileNamer is settings or options that name files in some other way.
-type fileNamer interface{ NamedFiles() []string }
 
 func appendOptions(options []reflect.Value, steps []Step) []reflect.Value {
 	for _, step := range steps {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func (o *options) Validate(s sim.Settings) (err error) {
 	if len(o.Command) == 0 || o.Command[0] == "" {
 		return errors.New("command needs a program")
 	}
-	if o.dir = s.Dir; strings.ContainsAny(o.Command[0], " \t\n") && len(o.NamedFiles()) == 0 {
+	if o.dir = s.Dir; strings.ContainsAny(o.Command[0], " \t\n") && o.Programs() == nil {
 		return fmt.Errorf("command is a list, which no shell reads: write [%s]", strings.Join(strings.Fields(o.Command[0]), ", "))
 	}
 	if slices.Contains(slices.Concat(o.Stdout, o.Stderr, o.Lacks), "") {
@@ -52,18 +53,23 @@ func (o *options) Validate(s sim.Settings) (err error) {
 	return nil
 }
 
-// NamedFiles are what a guest needs to run the step.
+// NamedFiles are the words of the command that name files beside the scenario.
 func (o *options) NamedFiles() (paths []string) {
-	program, err := spawn.Find(o.dir, o.Command[0])
-	if err != nil {
-		return nil
-	}
-	for _, arg := range o.Command[1:] {
-		if info, err := os.Stat(o.dir + "/" + arg); err == nil && info.Mode().IsRegular() {
-			paths = append(paths, o.dir+"/"+arg)
+	for _, word := range o.Command {
+		path := filepath.Join(o.dir, word)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
+			paths = append(paths, path)
 		}
 	}
-	return append(paths, program)
+	return paths
+}
+
+// Programs is what a guest needs besides.
+func (o *options) Programs() []string {
+	if program, err := spawn.Find(o.dir, o.Command[0]); err == nil {
+		return []string{program}
+	}
+	return nil
 }
 
 func run(w sim.World, subject string, o options) (err error) {

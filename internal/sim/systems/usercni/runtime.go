@@ -158,7 +158,7 @@ func (e *executor) ExecPlugin(_ context.Context, path string, stdin []byte, envi
 	}
 	result, err := e.files.Run(spawn.Command{
 		Path: path, Args: []string{path}, Env: environ, Stdin: stdin, Sandbox: e.call.Sandbox,
-		Dir: e.dir, Folders: (&Settings{e.plugins}).NamedFiles(), Timeout: cmp.Or(e.plugins.Timeout, spawn.DefaultTimeout),
+		Dir: e.dir, Folders: (&Settings{e.plugins}).Programs(), Timeout: cmp.Or(e.plugins.Timeout, spawn.DefaultTimeout),
 	})
 	if errors.Is(err, spawn.ErrTimeout) {
 		e.hang.err = fmt.Errorf("%s for pod/%s on node/%s: the plugin %w%s", e.command, e.call.Pod.Name, e.machine.Name(), err, said(result.Stderr))

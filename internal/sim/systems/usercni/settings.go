@@ -106,8 +106,8 @@ func (s *Settings) Unmet() error {
 	return s.CNI.missing
 }
 
-// NamedFiles are the folders that a guest needs.
-func (s *Settings) NamedFiles() []string {
+// Programs are the folders that a guest needs.
+func (s *Settings) Programs() []string {
 	if s.CNI == nil {
 		return nil
 	}
