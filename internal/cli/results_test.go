@@ -66,7 +66,7 @@ func TestOutAndJUnit(t *testing.T) {
 	assert.Contains(t, out, `<testsuites tests="2" failures="1"`)
 	assert.Contains(t, out, "[[ATTACHMENT|out/node/timeline.html]]")
 	assert.Regexp(t, `(?s)href="node/timeline.html".*href="pass/timeline.html"`, out, "failures come first")
-	assert.Contains(t, out, "FAIL out/node/scenario/node.yaml:10  send")
+	assert.Contains(t, out, "FAIL out/node/testdata/node.yaml:10  send")
 	assert.NotContains(t, out, "\x1b")
 }
 

@@ -13,16 +13,19 @@ import (
 )
 
 const (
-	indexFile      = "index.html"
-	resultFile     = "result.json"
-	reportFile     = "report.txt"
-	scriptFile     = "reproduce.sh"
-	pageFile       = "timeline.html"
-	traceFile      = "trace.jsonl"
-	tablesFile     = "tables.txt"
-	captureFile    = "capture.pcapng"
-	keysFolder     = "wireshark"
-	scenarioFolder = "scenario"
+	indexFile   = "index.html"
+	reportFile  = "report.txt"
+	scriptFile  = "reproduce.sh"
+	pageFile    = "timeline.html"
+	traceFile   = "trace.jsonl"
+	tablesFile  = "tables.txt"
+	captureFile = "capture.pcapng"
+	keysFolder  = "wireshark"
+
+	// A search for scenarios passes over these two names, so a folder of results
+	// may lie in a folder of scenarios.
+	resultFile     = "result.jsonl"
+	scenarioFolder = "testdata"
 )
 
 // files come in the order of their worth, in case the disk fills up.

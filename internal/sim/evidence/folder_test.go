@@ -96,7 +96,7 @@ func TestFilesAloneReproduceTheRun(t *testing.T) {
 
 	dir := filepath.Join(out, "it-s-two")
 	assert.Equal(t, []string{
-		"capture.pcapng", "report.txt", "reproduce.sh", "result.json", "scenario", "tables.txt", "timeline.html", "trace.jsonl", "wireshark",
+		"capture.pcapng", "report.txt", "reproduce.sh", "result.jsonl", "tables.txt", "testdata", "timeline.html", "trace.jsonl", "wireshark",
 	}, list(t, dir))
 	assert.Regexp(t, `node/a node_ids\n  ip +id\n  198.18.0.2 +\d\n`, read(t, dir, "tables.txt"))
 	assert.Contains(t, read(t, out, "index.html"), `<a href="it-s-two/timeline.html">recycled node</a>`)
@@ -109,7 +109,7 @@ func TestFilesAloneReproduceTheRun(t *testing.T) {
 	assert.Equal(t, trace.Hash(run.Events), trace.Hash(events))
 
 	args := scriptArguments(t, dir)
-	require.Equal(t, []string{"run", filepath.Join(dir, "scenario/it's $two.yaml"), "--seed", "7", "--bug", bug, "-v"}, args)
+	require.Equal(t, []string{"run", filepath.Join(dir, "testdata/it's $two.yaml"), "--seed", "7", "--bug", bug, "-v"}, args)
 	assert.Contains(t, read(t, args[1]), "# A comment.")
 	copies := load(t, args[1])
 	require.Len(t, copies, 1)
@@ -130,6 +130,13 @@ func TestFilesThatAScenarioNamesAreCopied(t *testing.T) {
 	write(t, out, &report.Run{Scenario: load(t, source)[0], Result: engine.Result{Outcome: engine.Pass}})
 	require.NoError(t, os.RemoveAll(source))
 	assert.Len(t, load(t, scriptArguments(t, filepath.Join(out, "replay"))[1]), 1)
+}
+
+func TestResultsAreNotTakenForScenarios(t *testing.T) {
+	dir := t.TempDir()
+	put(t, filepath.Join(dir, "x.yaml"), "steps: []")
+	write(t, filepath.Join(dir, "out"), passed(t, filepath.Join(dir, "x.yaml")))
+	assert.Len(t, load(t, dir), 1)
 }
 
 func TestNamesNeitherEscapeNorCollide(t *testing.T) {

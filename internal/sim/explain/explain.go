@@ -38,12 +38,16 @@ func Failure(events []trace.Event, f *engine.Failure) *Account {
 	if f.Packet > 0 && f.Packet <= len(events) {
 		a.compare(&events[f.Packet-1])
 	}
-	telling := a.Lookups
-	if f.Fate != nil && !f.Fate.Delivered {
-		telling = telling[len(telling)-1:]
+	// The last lookup decided a drop, if it was made where the packet ended.
+	telling, final := a.Lookups, &a.Lookups[len(a.Lookups)-1]
+	decided := f.Fate != nil && !f.Fate.Delivered && (final.Node == "" || f.Fate.Place == "node/"+final.Node)
+	if decided {
+		telling = []Lookup{*final}
 	}
 	if a.Last = latest(telling); a.Last == nil {
-		a.Missing = &telling[len(telling)-1].Ref
+		if decided || f.Fate == nil {
+			a.Missing = &final.Ref
+		}
 		return a
 	}
 	if a.Suspect = a.blindWrite(); a.Suspect == nil {

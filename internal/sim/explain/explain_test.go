@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -18,6 +19,8 @@ import (
 type story struct {
 	events []trace.Event
 	step   int
+	// place and reason are those of its drops.
+	place, reason string
 }
 
 func (s *story) add(e trace.Event) int {
@@ -41,7 +44,7 @@ func (s *story) write(actor string, t trace.Type, table, key, columns string) in
 }
 
 func (s *story) packet(delivered bool) int {
-	return s.add(trace.Event{Actor: "pod/web", Type: trace.Packet, Target: "10.0.0.2", Fate: &kernel.Fate{Delivered: delivered}})
+	return s.add(trace.Event{Actor: "pod/web", Type: trace.Packet, Target: "10.0.0.2", Fate: &kernel.Fate{Delivered: delivered, Place: cmp.Or(s.place, "node/a"), Reason: s.reason}})
 }
 
 // drop ends the story with a packet that looked up the rows, given as table and key.
@@ -128,6 +131,18 @@ func TestMissingRow(t *testing.T) {
 	require.NotNil(t, a.Missing)
 	assert.Equal(t, "node_ids[y]", a.Missing.String())
 	assert.Nil(t, a.Suspect)
+}
+
+func TestMissOnTheWayIsNotBlamed(t *testing.T) {
+	s := story{place: kernel.Underlay}
+	assert.Nil(t, s.drop([2]string{"local_pods", "x"}).Missing)
+}
+
+func TestDropByAnObjectPointsAtIt(t *testing.T) {
+	s := story{reason: "bpfapp/filter"}
+	app := s.change("bpfapp", "filter")
+	s.write("agent/a", trace.Put, "endpoints", "x", "")
+	assert.Equal(t, app, s.drop([2]string{"endpoints", "x"}).Last.ID)
 }
 
 func TestRebootEmptiesRows(t *testing.T) {

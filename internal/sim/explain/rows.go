@@ -62,9 +62,11 @@ func involved(events []trace.Event, f *engine.Failure) (refs []Ref) {
 	for _, row := range f.Rows {
 		refs = append(refs, Ref{row.Node, "table/" + row.Table, row.Key})
 	}
-	refs = append(refs, xfrmRows(f.Fate)...)
-	if len(refs) == 0 && f.Fate == nil {
-		refs = named(events, f)
+	if f.Fate != nil {
+		// A reason may be the name of an object, as an application's is.
+		refs = slices.Concat(refs, xfrmRows(f.Fate), named(events, f.Fate.Reason))
+	} else if len(refs) == 0 {
+		refs = named(events, f.Title+" "+f.Problem+" "+f.Got)
 	}
 	// Of a row that is used twice, the later use counts.
 	var unique []Ref
@@ -78,10 +80,10 @@ func involved(events []trace.Event, f *engine.Failure) (refs []Ref) {
 
 var reference = regexp.MustCompile(`\b([a-z]\w*)/(\w(?:[\w.-]*\w)?)`)
 
-// named finds the objects that a failure's words name, and the last row that a
-// process which they name wrote.
-func named(events []trace.Event, f *engine.Failure) (refs []Ref) {
-	for _, m := range reference.FindAllStringSubmatch(f.Title+" "+f.Problem+" "+f.Got, -1) {
+// named finds the objects that a text names, and the last row that each process
+// which it names wrote.
+func named(events []trace.Event, text string) (refs []Ref) {
+	for _, m := range reference.FindAllStringSubmatch(text, -1) {
 		object := Ref{Target: "api/" + m[1], Key: m[2]}
 		for i := len(events) - 1; i >= 0; i-- {
 			if e := &events[i]; e.IsWrite() && (refOf(e) == object || e.Actor == m[0]) {
