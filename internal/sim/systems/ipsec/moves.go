@@ -2,13 +2,10 @@ package ipsec
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/netchurn/netchurn/internal/controlplane/ipsec"
 	"github.com/netchurn/netchurn/internal/datapath"
-	"github.com/netchurn/netchurn/internal/datapath/xfrm"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -21,12 +18,12 @@ func generate(g sim.Gen) string {
 	return settings
 }
 
-// Nodes come, go and change their addresses by the explorer's own moves.
 func moves() []sim.Move {
 	return []sim.Move{
 		{Name: "rotate the key", Weight: 8, Make: rotateKey},
 		{Name: "rotate the key, with a process held up part way", Weight: 6, Make: interruptRotation},
 		{Name: "delete or create the key", Weight: 1, Make: replaceKey},
+		{Name: "hand a node's addresses over, unheard", Weight: 4, Make: handOver},
 		{Name: "tamper with node IDs or XFRM", Weight: 3, Make: tamper},
 		{Name: "send between cluster pods", Weight: 1, Make: send},
 		{Name: "inject what no peer sealed", Weight: 1, Make: inject},
@@ -107,51 +104,28 @@ func inject(g sim.Gen) []string {
 	return step("inject: node/%s, packet: [%s{ipv%d: {src: pod/%s, dst: pod/%s}}, {udp: {}}]", to.Node, outer, family, from.Name, to.Name)
 }
 
-func tamper(g sim.Gen) []string {
-	node := g.World.Node(g.Node())
-	if node == nil {
+// handOver passes a node's addresses to a new node while a third is not listening,
+// and lets that one catch up in some order. The first may go, or live on elsewhere.
+func handOver(g sim.Gen) []string {
+	listener, old, pod := g.Node(), g.World.Node(g.Node()), g.FreePod()
+	heir := sim.Pick(g, slices.DeleteFunc([]string{"a", "b", "c", "d"}, func(name string) bool { return g.World.Node(name) != nil })...)
+	if old == nil || old.Name() == listener || len(old.Object().Finalizers) > 0 || heir == "" || pod == "" {
 		return nil
 	}
-	id, spi, number := sim.Pick[uint16](g, 1, 2, 3, 4), sim.Pick[uint8](g, 1, 2, 3), sim.Pick[byte](g, 1, 2, 3, 4, 5)
-	other := netip.AddrFrom4([4]byte{198, 18, 0, number})
-	switch g.Rand.IntN(5) {
-	case 0:
-		stray := datapath.AddrKey{IP: netip.AddrFrom4([4]byte{10, 0, 0, 99})}
-		return tamperWith(g, node, datapath.Endpoints, stray, func(k datapath.AddrKey) (key, value string) {
-			if k.IP.Is6() {
-				return fmt.Sprintf("ip: %q", k.IP), fmt.Sprintf(`node: "2001:db8::%d"`, number)
-			}
-			return "ip: " + k.String(), "node: " + other.String()
-		})
-	case 1:
-		return tamperWith(g, node, datapath.NodeIDs, datapath.AddrKey{IP: other}, func(k datapath.AddrKey) (key, value string) {
-			return fmt.Sprintf("ip: %q", k.IP), fmt.Sprintf("id: %d", id)
-		})
-	case 2:
-		return tamperWith(g, node, datapath.EncryptKeys, datapath.NodeIDKey{ID: id}, func(k datapath.NodeIDKey) (key, value string) {
-			return "id: " + k.String(), fmt.Sprintf("key: %d", spi)
-		})
-	case 3:
-		return tamperWith(g, node, xfrm.Policies, xfrm.PolicyKey{ID: id, SPI: spi}, func(k xfrm.PolicyKey) (key, value string) {
-			return fmt.Sprintf("id: %d, spi: %d", k.ID, k.SPI), "action: block"
-		})
-	default:
-		stray := xfrm.StateKey{ID: id, SPI: spi, Dir: sim.Pick(g, xfrm.In, xfrm.Out)}
-		return tamperWith(g, node, xfrm.States, stray, func(k xfrm.StateKey) (key, value string) {
-			return fmt.Sprintf("id: %d, spi: %d, dir: %s", k.ID, k.SPI, k.Dir), fmt.Sprintf("src: 198.18.0.1, dst: %s, key: %s", other, strings.Repeat("ab", 20))
-		})
+	had := old.Machine().Addresses()
+	leave := "delete: node/" + old.Name()
+	if g.Rand.IntN(3) == 0 {
+		// The version makes addresses that no node has had.
+		n := g.World.Version(seam.KindNode)
+		leave = fmt.Sprintf(`update: node/%s, ip: 198.18.%[2]d.%[3]d, ipv6: "2001:db8::%[2]d:%[3]d", routerIP: 198.19.%[2]d.%[3]d`, old.Name(), 200+n/250%50, 1+n%250)
 	}
-}
-
-// tamperWith clears a table, deletes a row, spoils one, or plants one under the
-// stray key. columns gives a key's columns, and wrong ones for its value.
-func tamperWith[K seam.Key[K], V any](g sim.Gen, node sim.Node, table seam.TableName[K, V], stray K, columns func(K) (key, value string)) []string {
-	rows, err := table.On(node).List()
-	if err != nil || len(rows) == 0 {
-		return nil
-	}
-	key, value := columns(sim.Pick(g, rows...).Key)
-	strayKey, strayValue := columns(stray)
-	change := sim.Pick(g, "clear: true", "delete: {"+key+"}", "put: {"+key+", "+value+"}", "put: {"+strayKey+", "+strayValue+"}")
-	return step("tamper: node/%s, table: %s, %s", node.Name(), table, change)
+	inherited := sim.Pick(g, "ip: "+had.IP.String(), "routerIP: "+had.RouterIP.String(), fmt.Sprintf("ip: %s, ipv6: %q, routerIP: %s", had.IP, had.IPv6, had.RouterIP))
+	agent := "agent/" + listener
+	release := "release: " + agent
+	away := sim.Pick(g,
+		[]string{"stop: " + agent, "start: " + agent},
+		[]string{"hold: " + agent, release + ", as: relist"},
+		[]string{"hold: " + agent, release + ", only: [node/" + heir + "]", release},
+		[]string{"hold: " + agent + ", kinds: [" + sim.Pick(g, seam.KindNode, seam.KindPod) + "]", release})
+	return slices.Concat(away[:1], []string{leave, "create: node/" + heir + ", " + inherited, "create: pod/" + pod + ", node: " + heir}, away[1:])
 }
