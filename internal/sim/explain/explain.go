@@ -3,6 +3,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/sim/engine"
@@ -21,14 +22,16 @@ type Account struct {
 	// Last is the latest write to the most telling rows, unless one is Missing.
 	Last *trace.Event
 	// Suspect is the write to look at first: one that was made while events were
-	// held from its writer, or else Last.
+	// held from its writer, or else Last. It is never to a row that is as it was
+	// when the packet got through.
 	Suspect *trace.Event
 }
 
-// Failure explains a failure. With a nil one, it finds only the delays.
+// Failure explains a failure. For none, or a scenario that could not be carried
+// out, it finds only the delays.
 func Failure(events []trace.Event, f *engine.Failure) *Account {
 	a := &Account{Delays: FindDelays(events)}
-	if f == nil {
+	if f == nil || f.Symptom == engine.SymptomError {
 		return a
 	}
 	a.Lookups = lookUp(events, involved(events, f))
@@ -50,8 +53,10 @@ func Failure(events []trace.Event, f *engine.Failure) *Account {
 		}
 		return a
 	}
-	if a.Suspect = a.blindWrite(); a.Suspect == nil {
-		a.Suspect = a.Last
+	if a.Worked != nil && !changed(telling) {
+		a.Suspect = cmp.Or(a.blindWrite(), latestChange(a.Lookups))
+	} else {
+		a.Suspect = cmp.Or(a.blindWrite(), a.Last)
 	}
 	return a
 }
@@ -73,6 +78,19 @@ func (a *Account) compare(failed *trace.Event) {
 			h.Changed = then != now || was != is
 		}
 	}
+}
+
+func changed(lookups []Lookup) bool {
+	return slices.ContainsFunc(lookups, func(l Lookup) bool {
+		return slices.ContainsFunc(l.Rows, func(h *History) bool { return h.Changed })
+	})
+}
+
+func latestChange(lookups []Lookup) *trace.Event {
+	if !changed(lookups) {
+		return nil
+	}
+	return latest(lookups)
 }
 
 // latest prefers the rows that have changed.

@@ -124,6 +124,17 @@ func TestRowThatWorkedIsNotSuspected(t *testing.T) {
 	assert.Len(t, a.Lookups[1].Rows, 2, "another port's row is left out")
 }
 
+func TestSuspectHasChanged(t *testing.T) {
+	var s story
+	rows := [][2]string{{"router", "x"}, {"nat", "y"}}
+	s.write("agent/a", trace.Put, "router", "x", "tag=1")
+	s.write("agent/a", trace.Put, "nat", "y", "tag=1")
+	s.packet(true)
+	assert.Nil(t, s.drop(rows...).Suspect)
+	wrong := s.write("agent/a", trace.Put, "router", "x", "")
+	assert.Equal(t, wrong, s.drop(rows...).Suspect.ID)
+}
+
 func TestMissingRow(t *testing.T) {
 	var s story
 	s.write("agent/a", trace.Put, "endpoints", "x", "")

@@ -83,9 +83,6 @@ func (r *Run) Facts() []Fact {
 	if f.Fate != nil {
 		facts = append(facts, Fact{"path", Path(f.Fate)})
 	}
-	if f.Symptom == engine.SymptomError {
-		return facts
-	}
 	a := explain.Failure(r.Events, f)
 	if row := a.Missing; row != nil {
 		facts = append(facts, Fact{"last", fmt.Sprintf("nothing has written %s on node/%s", row, row.Node)})
@@ -99,6 +96,9 @@ func (r *Run) Facts() []Fact {
 	facts = append(facts, Fact{"last", deed(a.Last)})
 	if trigger := a.Trigger(a.Last); trigger != nil && Alarming(trigger) {
 		facts = append(facts, Fact{"after", deed(trigger)})
+	}
+	if a.Suspect == nil {
+		return facts
 	}
 	if held := a.UnseenBy(a.Suspect); len(held) > 0 {
 		text := fmt.Sprintf("written while events of %s were held from %s", explain.Objects(held), held[0].Actor)
