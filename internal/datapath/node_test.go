@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/cilium/ebpf"
@@ -58,8 +58,9 @@ func TestReasons(t *testing.T) {
 func TestEveryReasonIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/drop-reasons.md")
 	require.NoError(t, err)
+	rows := regexp.MustCompile(`(?m)^\| \S+ \|`).FindAllString(string(page), -1)
 	for _, reason := range datapath.Reasons() {
-		assert.True(t, strings.Contains(string(page), "| `"+reason+"` |"), "docs/drop-reasons.md lacks %s", reason)
+		assert.Contains(t, rows, "| `"+reason+"` |", "a row of docs/drop-reasons.md")
 	}
 }
 
