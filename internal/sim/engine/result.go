@@ -77,23 +77,6 @@ func (f *Failure) Error() string {
 	return f.Problem + ": want " + f.Want + ", got " + f.Got
 }
 
-// Writes returns the writes to the failure's rows, oldest first.
-func (f *Failure) Writes(events []trace.Event) (writes []*trace.Event) {
-	for i := range events {
-		e := &events[i]
-		if e.Type != trace.Put && e.Type != trace.Remove {
-			continue
-		}
-		for _, row := range f.Rows {
-			if e.Node == row.Node && e.Target == "table/"+row.Table && (row.Key == "" || row.Key == e.Key) {
-				writes = append(writes, e)
-				break
-			}
-		}
-	}
-	return writes
-}
-
 // classify turns what ended a step into its failure.
 func classify(err error) *Failure {
 	var (
