@@ -80,14 +80,19 @@ func (o *exploreOptions) checkFlags(cmd *cobra.Command, paths []string) error {
 	case s.Out == "":
 		return errors.New("--out needs the name of a folder")
 	}
-	if info, err := os.Stat(s.Out); err == nil && !info.IsDir() {
-		return fmt.Errorf("--out %s: not a folder", s.Out)
-	}
-	if err := guest.Writable(s.Out); err != nil {
-		return fmt.Errorf("--out %s: %w", s.Out, err)
-	}
 	if s.Runs == 0 && s.For == 0 && !s.Crashes {
 		s.For = defaultSearchTime
+	}
+	return nil
+}
+
+// checkOut refuses a folder now, and not after an hour's search.
+func checkOut(dir string) error {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("--out %s: not a folder", dir)
+	}
+	if err := guest.Writable(dir); err != nil {
+		return fmt.Errorf("--out %s: %w", dir, err)
 	}
 	return nil
 }
@@ -100,12 +105,17 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	var esp string
+	if o.kernel == "" {
+		if esp, err = o.ready(cmd); err != nil {
+			return err
+		}
+	}
+	if err := checkOut(o.search.Out); err != nil {
+		return err
+	}
 	if o.kernel != "" {
 		return o.inGuest(cmd, paths, scenarios, o.search.Out)
-	}
-	esp, err := o.ready(cmd)
-	if err != nil {
-		return err
 	}
 	if o.search.Scenarios = runnable(cmd, scenarios); len(o.search.Scenarios) == 0 && len(paths) > 0 {
 		return exitUnavailable

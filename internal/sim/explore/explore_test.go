@@ -101,7 +101,7 @@ func TestFindsEachIPsecBug(t *testing.T) {
 	names := []string{"nodeid-from-pod-events", "nodeid-leak-on-address-change", "nodeid-missed-delete", "ipsec-key-announced-early"}
 	for _, bug := range names {
 		t.Run(bug, func(t *testing.T) {
-			report := search(t, explore.Options{Registry: registry, Bugs: seam.Bugs{bug: true}, Seed: 1, Runs: 1500, NoSlowMoves: true, Out: t.TempDir()})
+			report := search(t, explore.Options{Registry: registry, Bugs: seam.Bugs{bug: true}, Seed: 1, Runs: 3000, NoSlowMoves: true, Out: t.TempDir()})
 			require.NotEmpty(t, report.Findings)
 			f := report.Findings[len(report.Findings)-1]
 			t.Log(f.Text())

@@ -16,9 +16,9 @@ func (g *generator) lag() {
 	process, kinds := g.watcher(), ""
 	kind, missed := g.missable(process)
 	switch n := g.Rand.IntN(10); {
-	case n < 4 && slices.Contains(g.ledger.watched, point{classOf(process), kind}):
+	case n < 5 && slices.Contains(g.ledger.watched, point{classOf(process), kind}):
 		kinds = ", kinds: [" + kind + "]"
-	case n < 6:
+	case n >= 8:
 		kinds = g.someKinds(process)
 	}
 	g.do("hold: %s%s", process, kinds)
@@ -35,8 +35,8 @@ func (g *generator) missable(process string) (kind string, happen func()) {
 	peer, create := sim.Pick(g.Gen, g.peersOf(nameOf(process))...), sim.Pick(g.Gen, g.ledger.creates...)
 	switch n := g.Rand.IntN(10); {
 	case n < 3 && peer != nil:
-		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindPod, seam.KindNode)
-		return sim.Pick(g.Gen, kind, ""), func() { g.turnover(kind, peer.Name, peer.Node) }
+		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindNode)
+		return kind, func() { g.turnover(kind, peer.Name, peer.Node) }
 	case n >= 7 && create != nil:
 		return classOf(subjectOf(create)), func() { g.impostor(create) }
 	}
