@@ -7,7 +7,7 @@
 #include <bpf/bpf_helpers.h>
 
 enum probe_kind {
-	PROBE_REPORT = 1, /* the rest is for the machine's kernel.Reporter */
+	PROBE_REPORT = 1, /* the rest is for the machine's probing.Reporter */
 	PROBE_FRAME = 2,
 	PROBE_FREED = 3,
 };

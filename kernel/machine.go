@@ -11,7 +11,6 @@ import (
 	"net/netip"
 	"reflect"
 
-	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 )
 
@@ -60,7 +59,9 @@ type Interface struct {
 // default route to the underlay's gateway, and a permanent neighbour for every
 // address of every other machine, so any of those works as a next hop.
 //
-// Machines are reused: for another node, after a reboot, and between runs.
+// Machines are reused: for another node, after a reboot, and between runs. So what
+// is put in one, other than through Links, Routes and Neighbors, needs a Resident
+// whose Reset takes it out.
 type Machine interface {
 	Netns
 	// Name is the node that the machine plays now.
@@ -78,23 +79,14 @@ type Machine interface {
 	// Sandbox finds the namespace of a pod on this machine.
 	Sandbox(id string) (Netns, bool)
 
-	// Tracing is what BPF programs need to report on a probe.
-	Tracing() Tracing
 	// Resident returns what was loaded under key, calling load the first time.
 	// Call Load instead.
 	Resident(key reflect.Type, load func() (Resident, error)) (Resident, error)
 }
 
-// Tracing holds the maps of bpf/probe.h, which all machines of a cluster share.
-type Tracing struct {
-	Events, State *ebpf.Map
-	// Source identifies the machine in an event's header.
-	Source uint32
-}
-
 // Resident is something that is dear to load into a machine, such as a BPF
 // collection, and so stays while the machine is reused. It may also implement
-// Plugger, Reporter, Pump and Explainer.
+// Plugger and Explainer.
 type Resident interface {
 	// Reset makes it as good as freshly loaded. It runs at a reboot, and when
 	// the machine's node is gone.
@@ -118,22 +110,6 @@ type Plugger interface {
 	// carries a packet. The interface has a clsact qdisc, as the uplink does,
 	// and may serve many sandboxes in turn.
 	Plug(iface Interface) error
-}
-
-// Reporter is a Resident whose programs write to Tracing.Events.
-type Reporter interface {
-	// Report decodes what follows an event's header. It leaves Place empty.
-	Report(event []byte) Hop
-}
-
-// Pump is a Resident that carries packets in user space.
-type Pump interface {
-	// Descriptors become readable when there is something to carry. The set
-	// must not change.
-	Descriptors() []int
-	// Pump carries all that is waiting, without blocking. It calls note for
-	// what it does with a packet, before passing the packet on.
-	Pump(note func(Hop)) error
 }
 
 // Explainer is a Resident that can name the cause of a drop that the kernel

@@ -1,7 +1,11 @@
 // Package sim is how a system plugs into netchurn: its kinds, tables, processes,
-// verbs, invariants and explorer moves. The built-in systems use nothing else.
+// verbs, invariants and explorer moves. The built-in systems plug in the same way.
 //
-// netchurn implements World and Node, which may gain methods.
+// Only System.Name is required, and most systems need little more than Kinds and
+// Agent. examples/routeagent is a whole one, and package simtest runs it.
+//
+// netchurn implements World and Node, which may gain methods. Structs may gain
+// fields, so name the ones that you set.
 package sim
 
 import (
@@ -15,14 +19,15 @@ import (
 	"github.com/netchurn/netchurn/seam"
 )
 
-// System describes one system. Only Name is required. One value serves many
-// runs, possibly at once, so per-run memory belongs in State.
+// System describes one system. One value serves many runs, possibly at once, so
+// per-run memory belongs in State.
 type System struct {
 	Name string
 	Bugs []Bug
 
 	// Settings and Limits are struct types whose fields join a scenario's
-	// `cluster` and `cluster.limits`. Read them with Setting.
+	// `cluster` and `cluster.limits`. Read them with Setting. A pointer to one
+	// may be a Validator.
 	Settings, Limits reflect.Type
 	// Enabled, if set, can leave the system out of a scenario.
 	Enabled func(Settings) bool

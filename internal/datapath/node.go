@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	bpf "github.com/netchurn/netchurn/internal/bpf/datapath"
+	"github.com/netchurn/netchurn/internal/probing"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -36,7 +37,7 @@ type Node struct {
 var _ interface {
 	kernel.Resident
 	kernel.Plugger
-	kernel.Reporter
+	probing.Reporter
 } = (*Node)(nil)
 
 // Load loads the programs and attaches them to the uplink, in place of any
@@ -67,7 +68,7 @@ func (n *Node) loadObjects() error {
 	if err := preparePins(dir, spec, embedded().layouts); err != nil {
 		return err
 	}
-	tracing := n.machine.Tracing()
+	tracing := probing.TracingOf(n.machine)
 	spec.Maps[bpf.DatapathMapProbeEvents].MaxEntries = tracing.Events.MaxEntries()
 	return spec.LoadAndAssign(&n.objects, &ebpf.CollectionOptions{
 		Maps: ebpf.MapOptions{PinPath: dir},
@@ -87,7 +88,7 @@ func (n *Node) start() error {
 		return fmt.Errorf("read settings: %w", err)
 	}
 	settings := n.settings
-	settings.Source = n.machine.Tracing().Source
+	settings.Source = probing.TracingOf(n.machine).Source
 	settings.Uplink, settings.UplinkMtu, settings.ToGateway = uint32(uplink.Index), kernel.UplinkMTU, toPeer(uplink)
 	if err := errors.Join(n.writeSettings(settings), n.relinkAll(), n.adoptPorts()); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/probing"
 	"github.com/netchurn/netchurn/internal/sim/cluster/rtnl"
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -74,9 +75,9 @@ func (m *Machine) Addrs() (ip, ipv6 netip.Addr) { return m.addresses.IP, m.addre
 func (m *Machine) PinDir() string               { return m.pinDir }
 func (m *Machine) Capacity() int                { return m.cluster.options.Capacity }
 
-func (m *Machine) Tracing() kernel.Tracing {
+func (m *Machine) Tracing() probing.Tracing {
 	objects := &m.cluster.tracer.objects
-	return kernel.Tracing{Events: objects.ProbeEvents, State: objects.ProbeStates, Source: uint32(m.id)}
+	return probing.Tracing{Events: objects.ProbeEvents, State: objects.ProbeStates, Source: uint32(m.id)}
 }
 
 func (m *Machine) Interface(link string) (kernel.Interface, bool) {
@@ -200,7 +201,7 @@ func (m *Machine) close() error {
 	m.cluster.release(m)
 	var errs []error
 	for _, r := range slices.Backward(m.residents) {
-		if pump, ok := r.Resident.(kernel.Pump); ok {
+		if pump, ok := r.Resident.(probing.Pump); ok {
 			m.cluster.pumps.remove(pump.Descriptors()...)
 		}
 		errs = append(errs, r.Close())

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/internal/probing"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -70,7 +71,7 @@ func (c *Cluster) Pump(patience time.Duration) (bool, error) {
 	return n > 0, nil
 }
 
-func (m *Machine) pump(pump kernel.Pump) error {
+func (m *Machine) pump(pump probing.Pump) error {
 	if err := pump.Pump(func(hop kernel.Hop) { m.cluster.tracer.note(m, hop) }); err != nil {
 		return fmt.Errorf("pump %s: %w", m.place, err)
 	}

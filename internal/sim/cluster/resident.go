@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/probing"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -46,7 +47,7 @@ func (m *Machine) settle(r kernel.Resident) error {
 			}
 		}
 	}
-	if pump, ok := r.(kernel.Pump); ok {
+	if pump, ok := r.(probing.Pump); ok {
 		return m.cluster.pumps.add(func() error { return m.pump(pump) }, pump.Descriptors()...)
 	}
 	return nil
@@ -71,7 +72,7 @@ func (m *Machine) relink(link string) error {
 // report offers an event to each Reporter, until one makes something of it.
 func (m *Machine) report(event []byte) (hop kernel.Hop, ok bool) {
 	for _, r := range m.residents {
-		if reporter, is := r.Resident.(kernel.Reporter); is {
+		if reporter, is := r.Resident.(probing.Reporter); is {
 			if hop = reporter.Report(event); hop.Point != "" || hop.Dropped != "" {
 				return hop, true
 			}

@@ -1,0 +1,35 @@
+// Package probing is how the built-in datapath tells a cluster what it did with a
+// probe. It is tied to the layouts of bpf/probe.h, so it is not promised to users.
+package probing
+
+import (
+	"github.com/cilium/ebpf"
+
+	"github.com/netchurn/netchurn/kernel"
+)
+
+// Tracing holds the maps of bpf/probe.h, which all machines of a cluster share.
+type Tracing struct {
+	Events, State *ebpf.Map
+	// Source identifies the machine in an event's header.
+	Source uint32
+}
+
+// TracingOf takes a machine of a cluster, and panics for any other.
+func TracingOf(m kernel.Machine) Tracing { return m.(interface{ Tracing() Tracing }).Tracing() }
+
+// Reporter is a kernel.Resident whose programs write to Tracing.Events.
+type Reporter interface {
+	// Report decodes what follows an event's header. It leaves Place empty.
+	Report(event []byte) kernel.Hop
+}
+
+// Pump is a kernel.Resident that carries packets in user space.
+type Pump interface {
+	// Descriptors become readable when there is something to carry. The set
+	// must not change.
+	Descriptors() []int
+	// Pump carries all that is waiting, without blocking. It calls note for
+	// what it does with a packet, before passing the packet on.
+	Pump(note func(kernel.Hop)) error
+}
