@@ -129,27 +129,40 @@ func (a *agent) Del(call seam.Call) error {
 		return nil
 	}
 	return a.locked(func() error {
-		if err := a.release(call.Sandbox); err != nil {
+		if err := a.undeliver(call.Sandbox); err != nil {
 			return err
 		}
+		// The lease outlasts the link, from which a restarted agent would restore it.
 		if err := a.links.Delete(kernel.LinkKey{Name: call.Sandbox}); err != nil {
 			return fmt.Errorf("delete link %s: %w", call.Sandbox, err)
 		}
+		a.forget(call.Sandbox)
 		return nil
 	})
 }
 
-// release frees a sandbox's addresses, once nothing is delivered to them.
+// release frees the addresses of a sandbox that no pod owns, and so no restart restores.
 func (a *agent) release(sandbox string) error {
+	if err := a.undeliver(sandbox); err != nil {
+		return err
+	}
+	a.forget(sandbox)
+	return nil
+}
+
+func (a *agent) undeliver(sandbox string) error {
 	for _, addr := range addresses(a.leases[sandbox]) {
 		if err := a.localPods.Delete(datapath.AddrKey{IP: addr}); err != nil {
 			return fmt.Errorf("release %s of %s: %w", addr, sandbox, err)
 		}
 	}
+	return nil
+}
+
+func (a *agent) forget(sandbox string) {
 	delete(a.leases, sandbox)
 	delete(a.pending, sandbox)
 	a.review()
-	return nil
 }
 
 func (a *agent) Check(call seam.Call) error {
