@@ -43,7 +43,10 @@ func Of(registry *scenario.Registry) *yamldoc.JSONSchema {
 	refine(s, "version", yamldoc.Enum("1"))
 	s.Properties["cluster"] = described(b.cluster().OrNull(), "The cluster before the first step.")
 	s.Properties["steps"] = described(steps(), "Each is a verb with its subject, and then options.")
+	s.PatternProperties = map[string]*schema{`^(x-|\$schema$)`: {Description: "Ignored: a place for notes and anchors."}}
 	b.defs["step"] = b.step()
+	// An alias may put a list of steps in the place of one.
+	b.defs["entry"] = &schema{If: &schema{Type: []string{"array"}}, Then: steps(), Else: ref("step")}
 	return s
 }
 
@@ -70,7 +73,7 @@ func object() *schema { return fields[struct{}]() }
 
 func ref(name string) *schema { return &schema{Ref: "#/$defs/" + name} }
 
-func steps() *schema { return &schema{Type: []string{"array"}, Items: ref("step")} }
+func steps() *schema { return &schema{Type: []string{"array"}, Items: ref("entry")} }
 
 func oneOrMany(item *schema) *schema {
 	return yamldoc.AnyOf(item, &schema{Type: []string{"array"}, Items: item})

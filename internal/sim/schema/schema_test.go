@@ -110,6 +110,8 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 		"send: pod/p, to: internet, family: 5":                   false,
 		"inject: node/a, packet: [{ipv4: {dst: pod/p}}, udp]":    true,
 		"inject: node/a, packet: [{ipv4: {dest: pod/p}}]":        false,
+		"together: [[cut: a, heal: a]]":                          true,
+		"together: [[cutt: a]]":                                  false,
 		"advance: soon":                                          false,
 		"together: [{cut: node/a, for: 1s}]":                     false,
 		"repeat: 2, steps: [{advance: '${i}m'}]":                 true,
@@ -124,8 +126,10 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 		"reproduces: {nodeid-missed-delete: leaks}":           false,
 		"reproduces: {no-such-bug: no-leaks}":                 false,
 		"requires: seg6, allow: [quiet], version: 1":          true,
-		"allow: [loud]": false,
-		"version: 2":    false,
+		"x-pod: {node: a}, $schema: s.json, seed: 1_000":      true,
+		"pod: {node: a}": false,
+		"allow: [loud]":  false,
+		"version: 2":     false,
 	} {
 		agree("{"+header+", steps: []}", want)
 	}

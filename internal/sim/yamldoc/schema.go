@@ -199,7 +199,7 @@ func (g schemer) scalar(t reflect.Type, c class, r rules) *JSONSchema {
 			low.SetInt64(0)
 		}
 		return &JSONSchema{Type: []string{"integer", "string"}, Minimum: json.Number(low.String()), Maximum: json.Number(high.String()),
-			Pattern: `^([-+]?[0-9]+|0[xX][0-9a-fA-F_]+)$|` + variablePattern}
+			Pattern: `^([-+]?[0-9][0-9_]*(\.0)?|[-+]?0[xXoObB][0-9a-fA-F_]+)$|` + variablePattern}
 	case c == classDuration:
 		return &JSONSchema{Type: []string{"string", "integer"}, Minimum: "0", Maximum: "0",
 			Pattern: `^[-+]?(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)$|` + variablePattern}
