@@ -1,0 +1,97 @@
+package simtest_test
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/simtest"
+)
+
+var (
+	alone  = simtest.Only(quotaSystem())
+	beside = simtest.With(quotaSystem())
+)
+
+func TestAlone(t *testing.T) { simtest.Run(t, "testdata/quota.yaml", alone) }
+
+func TestBesideTheBuiltInSystems(t *testing.T) {
+	c := simtest.Start(t, "nodes: [a, b], ipsec: true", beside, simtest.Seed(3))
+	c.Create("pod/web", seam.PodSpec{Node: "a"})
+	c.Do("create: pod/%s, node: b", "db")
+	c.Create("quota/1", quota{Limit: 4})
+	c.Do("total: node/b, is: 4")
+	fate := c.Send("pod/web", "pod/db")
+	assert.True(t, fate.Delivered)
+	assert.Equal(t, c.World().Pod("web").IP, fate.Src.Addr())
+	c.Do("cut: node/b")
+	assert.Equal(t, "link_cut", c.Send("pod/web", "pod/db").Reason)
+}
+
+func TestFind(t *testing.T) {
+	failure := simtest.Find(t, "no-prune", 500, alone)
+	assert.Equal(t, "no-stale-quota", failure.Symptom)
+	assert.LessOrEqual(t, failure.Steps, 4, failure.YAML)
+}
+
+func TestVary(t *testing.T) { simtest.Explore(t, 5, alone, simtest.Vary("testdata/quota.yaml")) }
+
+// failing are tests that must fail, each with what it must say.
+var failing = map[string]struct {
+	test func(t *testing.T)
+	says string
+}{
+	"scenario": {
+		func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml", alone, simtest.Bugs("no-prune")) },
+		`(?s)FAIL testdata/quota.yaml:11  total node/a.*got   13.*again go test -exec sudo -run '\^TestFailures\$/\^scenario\$/\^quota\$'`,
+	},
+	"unknown-bug":    {func(t *testing.T) { simtest.Run(t, "testdata", alone, simtest.Bugs("no-prun")) }, `did you mean "no-prune"`},
+	"unknown-system": {func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml") }, `quota.yaml:1:14: unknown bug`},
+	"twice":          {func(t *testing.T) { simtest.Run(t, "testdata", beside, beside) }, `table quotas is registered already`},
+	"settings":       {func(t *testing.T) { simtest.Start(t, "most: 13", alone) }, `\{most: 13\}: most must not be 13`},
+	"no-built-ins":   {func(t *testing.T) { simtest.Start(t, "", alone).Create("pool/p") }, `unknown kind "pool"`},
+	"step": {
+		func(t *testing.T) { simtest.Start(t, "nodes: [a]", alone).Do("total: node/a, is: 1") },
+		`simtest_test.go:(\d\d): \s+FAIL simtest_test.go:\d\d  total node/a`,
+	},
+	"unsent": {
+		func(t *testing.T) { simtest.Start(t, "", alone).Send("pod/web", "internet") },
+		`nothing was sent: pod/web does not exist`,
+	},
+	"converging": {
+		func(t *testing.T) {
+			simtest.Start(t, "nodes: [a]", alone).Do("tamper: node/a, table: quotas, put: {id: 1}")
+		},
+		`broke no-stale-quota`,
+	},
+	"explore": {
+		func(t *testing.T) { simtest.Explore(t, 500, alone, simtest.Bugs("no-prune")) },
+		`(?s)FAIL: TestFailures/explore/no-stale-quota.*steps:.*create: quota/`,
+	},
+	"find": {func(t *testing.T) { simtest.Find(t, "harmless", 3, alone) }, `did not find harmless in 3 runs`},
+}
+
+func TestFailures(t *testing.T) {
+	const child = "NETCHURN_TEST_MUST_FAIL"
+	if os.Getenv(child) == "" {
+		// Without the privileges this skips, as the children would.
+		simtest.Start(t, "", alone).Converge()
+	}
+	for name, c := range failing {
+		t.Run(name, func(t *testing.T) {
+			if os.Getenv(child) != "" {
+				c.test(t)
+				return
+			}
+			cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^TestFailures$/^"+name+"$")
+			cmd.Env = append(os.Environ(), child+"=1", "TMPDIR="+t.TempDir())
+			output, err := cmd.CombinedOutput()
+			require.Error(t, err, "%s", output)
+			assert.Regexp(t, c.says, string(output))
+		})
+	}
+}
