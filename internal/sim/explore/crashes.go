@@ -93,7 +93,7 @@ func (plan crashPlan) play(ctx context.Context, b *bench, number int) *outcome {
 		return b.play(ctx, st, b.options())
 	}
 	crash := newStep("crash", p.process).With("nth", yamldoc.Text(strconv.Itoa(p.nth)))
-	probes := st.probes()
-	around := slices.Concat(probes, []*yamldoc.Value{crash, st.steps[p.step]}, probes, []*yamldoc.Value{newStep("start", p.process)}, probes)
+	before, after := st.probesBefore(p.step), st.probesBefore(p.step+1)
+	around := slices.Concat(before, []*yamldoc.Value{crash, st.steps[p.step]}, after, []*yamldoc.Value{newStep("start", p.process)}, after)
 	return b.playVaried(ctx, st.splice(p.step, p.step+1, around...))
 }

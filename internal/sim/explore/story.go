@@ -96,10 +96,6 @@ func flat(steps []*yamldoc.Value) (all []*yamldoc.Value) {
 	return all
 }
 
-func (st story) has(verb string) bool {
-	return slices.ContainsFunc(flat(st.steps), func(step *yamldoc.Value) bool { return verbOf(step) == verb })
-}
-
 func verbOf(step *yamldoc.Value) string    { return step.Entries[0].Key }
 func subjectOf(step *yamldoc.Value) string { return step.Entries[0].Value.Text }
 

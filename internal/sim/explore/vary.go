@@ -37,7 +37,8 @@ func (s *search) vary(ctx context.Context, b *bench, number int) *outcome {
 		v.delay(kindsIn(sc))
 	}
 	for range g.Rand.IntN(4) {
-		v.add(g.Rand.IntN(len(v.gaps)), st.probes()...)
+		gap := g.Rand.IntN(len(v.gaps))
+		v.add(gap, st.probesBefore(gap)...)
 	}
 	st.steps = slices.Clone(v.gaps[0])
 	for i, step := range v.story.steps {
@@ -64,11 +65,13 @@ func (st story) withNth(nth int) story {
 	})
 }
 
-// probes returns a probe, unless the story tampers: until the repair, it may
-// rightly be unsafe to send what the story itself does not.
-func (st story) probes() []*yamldoc.Value {
-	if st.has("tamper") {
-		return nil
+// probesBefore returns a probe to put before step i, unless the story has meddled
+// by then: it may have broken something on purpose, which it mends later.
+func (st story) probesBefore(i int) []*yamldoc.Value {
+	for _, step := range flat(st.steps[:i]) {
+		if slices.Contains([]string{"tamper", "inject", "exec"}, verbOf(step)) {
+			return nil
+		}
 	}
 	return []*yamldoc.Value{newStep("probe", "cluster")}
 }

@@ -49,6 +49,17 @@ func TestVaryingAFileIgnoresItsExpectations(t *testing.T) {
 	requireNothing(t, search(t, o))
 }
 
+func TestWhatAStoryBreaksOnPurposeIsNotProbed(t *testing.T) {
+	o := overFile(t, none, replaced+`
+  - {create: pod/twin, node: a}
+  - {tamper: node/a, table: routes, delete: {link: twin.1}}
+  - advance: 6m
+  - delete: pod/twin
+`)
+	o.Runs = 20
+	requireNothing(t, search(t, o))
+}
+
 func TestAStoryThatCannotBeToldIsAnError(t *testing.T) {
 	o := overFile(t, none, replaced+"  - delete: pod/web\n  - delete: pod/web\n")
 	o.Runs = 4
