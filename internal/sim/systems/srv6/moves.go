@@ -33,7 +33,7 @@ func moves() []sim.Move {
 		{Name: "srv6-tamper", Weight: 2, Make: tamperWithNode},
 		{Name: "vpc-pod-tamper", Weight: 1, Make: tamperWithPod},
 		{Name: "srv6-inject", Weight: 1, Make: inject},
-		{Name: "seg6-route", Weight: 3, Slow: true, Make: leaveKernelRoute},
+		{Name: "seg6-route", Weight: 3, Make: leaveKernelRoute},
 	}
 }
 
