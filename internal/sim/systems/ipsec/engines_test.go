@@ -131,7 +131,7 @@ func TestGuestOneNodeOnEachEngine(t *testing.T) {
 func testTransfer(t *testing.T, esp xfrm.Engine, family int) {
 	live := enginetest.Start(t, enginetest.Parse(t, on(esp), twoPods))
 	live.Transfer("pod/web", "pod/db", family, 10<<20,
-		"pause: agent/b, write: table/xfrm_states, nth: 2",
+		"pause: agent/b, write: table/xfrm_states",
 		"update: key/ipsec, spi: 2",
 		"restart: agent/a",
 		"restart: agent/b",
