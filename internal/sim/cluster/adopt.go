@@ -121,7 +121,30 @@ func (s *Sandbox) introduce(eth0 netlink.Link) error {
 	for _, addr := range a.addresses() {
 		onNode = append(onNode, rtnl.PutNeighbor(a.gateway, addr, eth0.Attrs().HardwareAddr))
 	}
-	return errors.Join(s.slot.apply(inPod...), m.apply(onNode...))
+	return errors.Join(s.slot.apply(inPod...), m.apply(onNode...), s.expireAtPeers(),
+		s.slot.hurryNeighbors(kernel.PodInterface), m.hurryNeighbors(gateway.Name))
+}
+
+// expireAtPeers makes the other pods of a bridge forget who had the sandbox's
+// addresses. Left alone they would, but in real time, which a run does not spend.
+func (s *Sandbox) expireAtPeers() (err error) {
+	for _, peer := range s.machine.sandboxes {
+		if peer != s && peer.Bridged() {
+			for _, addr := range s.adopted.addresses() {
+				err = errors.Join(err, peer.slot.apply(rtnl.DeleteNeighbor(peer.adopted.inner, addr)))
+			}
+		}
+	}
+	return err
+}
+
+// hurryNeighbors shortens the wait for a neighbour that nobody answers for, which
+// comes before the drop of a packet to it.
+func (n *namespace) hurryNeighbors(iface string) error {
+	return n.Do(func() error {
+		return errors.Join(sysctl{"ipv4/neigh/" + iface + "/retrans_time_ms", "50"}.write(),
+			sysctl{"ipv6/neigh/" + iface + "/retrans_time_ms", "50"}.write())
+	})
 }
 
 // plug offers the node's end to the machine's Pluggers.
@@ -168,8 +191,9 @@ func (s *Sandbox) forgetAdoption() error {
 			requests = append(requests, rtnl.DeleteNeighbor(a.gateway, addr))
 		}
 	}
+	err := errors.Join(s.expireAtPeers(), s.machine.apply(requests...))
 	*a = adoption{inner: a.inner}
-	return s.machine.apply(requests...)
+	return err
 }
 
 // disown deletes an adopted interface now: the namespace takes it along only later.

@@ -68,6 +68,14 @@ func TestARebootLosesTheBridge(t *testing.T) {
 		"reboot: node/a", "exec: node/a, command: [ls, /sys/class/net], lacks: cni0", web, "send: internet, to: pod/web, reply: true"))
 }
 
+func TestABridgesPodsFollowAnAddress(t *testing.T) {
+	// With its last address forgotten, host-local gives out the lowest again.
+	enginetest.Passes(t, parse(t, bridge, web, "create: pod/db, node: a", "create: pod/job, node: a", "probe: cluster",
+		"delete: pod/web", "send: pod/db, to: 10.0.1.2, expect: {dropped: kernel/NEIGH_FAILED}",
+		"exec: node/a, command: [rm, /var/lib/cni/networks/pods/last_reserved_ip.0, /var/lib/cni/networks/pods/last_reserved_ip.1]",
+		"create: pod/new, node: a", "check: pod/new, status: {ip: 10.0.1.2}"))
+}
+
 func TestAnObjectAttachesToAPluginsLinks(t *testing.T) {
 	enginetest.Passes(t, parse(t, ptp+", bpf: {object: "+testdata+"balancer.o, attach: [{program: limit, to: pods}], variables: {longest_frame: 200}}",
 		web, "send: pod/web, to: internet", "send: pod/web, to: internet, size: 300, expect: {dropped: bpf/limit}"))
