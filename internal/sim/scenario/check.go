@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/netchurn/netchurn/internal/sim/table"
@@ -27,7 +28,7 @@ type ProcessCheck struct {
 	TableWrites *int     `yaml:"tableWrites" min:"0"`
 	Table       string   `yaml:"table" help:"Counts writes to this table only."`
 	APILists    *int     `yaml:"apiLists" min:"0"`
-	Logged      []string `yaml:"logged" help:"Text that the process must have logged."`
+	Logged      []string `yaml:"logged" help:"Text that the process must have logged. A line begins with its level, such as error."`
 }
 
 // Check looks at an object, a table or a process. Its patterns are in canonical form.
@@ -67,9 +68,9 @@ type Tamper struct {
 func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 	c := &Check{Count: -1}
 	if isProcess(subject.Text) {
-		return c, p.checkProcess(c, subject, options)
+		return c, cmp.Or(p.checkProcess(c, subject, options), noIdleOptions(options))
 	}
-	if c.Ref, err = p.object(subject); err != nil {
+	if c.Ref, err = p.checked(subject, options); err != nil {
 		return nil, err
 	}
 	var rows TableCheck
@@ -81,10 +82,8 @@ func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range options.Entries {
-		if !given(e.Value) {
-			return nil, e.Errorf("%s has no value, so it would check nothing", e.Key)
-		}
+	if err := noIdleOptions(options); err != nil {
+		return nil, err
 	}
 	if c.Status != nil {
 		if c.Exists != nil && !*c.Exists {
@@ -99,6 +98,29 @@ func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 		return c, nil
 	}
 	return c, p.checkTable(c, rows, options)
+}
+
+// checked reads the object of a check. One that must not exist may be yet to come.
+func (p *parser) checked(subject, options *yamldoc.Value) (Ref, error) {
+	var exists bool
+	if v := options.Get("exists"); !given(v) || yamldoc.Decode(v, &exists) != nil || exists {
+		return p.object(subject)
+	}
+	ref, err := p.ref(subject)
+	if err == nil && !p.Kinds[ref.Kind].Derived && p.Kinds[ref.Kind].Only == "" {
+		p.names.useLater(subject, ref)
+	}
+	return ref, err
+}
+
+// noIdleOptions refuses an option with which a check cannot fail.
+func noIdleOptions(options *yamldoc.Value) error {
+	for _, e := range options.Entries {
+		if empty := e.Value.Kind == yamldoc.List && len(e.Value.Items) == 0; !given(e.Value) || empty && e.Key != "rows" {
+			return e.Errorf("%s has no value, so it would check nothing", e.Key)
+		}
+	}
+	return nil
 }
 
 func (p *parser) checkProcess(c *Check, subject, options *yamldoc.Value) (err error) {

@@ -129,10 +129,11 @@ func (p *parser) interrupt(subject, options *yamldoc.Value) (Action, error) {
 	if err := yamldoc.Decode(options, &o); err != nil {
 		return nil, err
 	}
-	if o.Read != "" && o.Write != "" {
+	read := options.Get("read") != nil
+	if read && options.Get("write") != nil {
 		return nil, options.Get("read").Errorf("give write or read, not both")
 	}
-	return p.fault(subject, options, &Fault{Read: o.Read != "", Times: 1})
+	return p.fault(subject, options, &Fault{Read: read, Times: 1})
 }
 
 func (p *parser) fail(subject, options *yamldoc.Value) (Action, error) {
