@@ -193,7 +193,7 @@ func (r *Run) call(sb *sandbox, command string) error {
 	event.Cause, event.Type, event.Detail = sb.cause, trace.Return, "ok"
 	if err != nil {
 		event.Detail = err.Error()
-		sb.process.counts.logged = append(sb.process.counts.logged, event.Detail)
+		sb.process.counts.logged = append(sb.process.counts.logged, "error: "+event.Detail)
 	}
 	r.cause = r.record(event)
 	return err

@@ -39,7 +39,10 @@ func Execute(ctx context.Context, sc *scenario.Scenario, options Options, inspec
 
 func playEach(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options, inspect func(*Run)) Result {
 	for options.Nth = 1; ; options.Nth++ {
-		r := Play(ctx, lab, sc, options)
+		r, err := playRound(ctx, lab, sc, options)
+		if err != nil {
+			return Broken(sc, err)
+		}
 		result := r.Result()
 		if result.Outcome != Pass || !r.eachFired() {
 			if sc.Each && result.Failure != nil && r.eachFired() {
@@ -56,6 +59,31 @@ func playEach(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Opti
 			return Broken(sc, err)
 		}
 	}
+}
+
+// playRound plays the scenario once. The round after the last of `nth: each`
+// only shows that there are no more. The file's expectations may count on its
+// fault, so only the invariants judge that one.
+func playRound(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options) (*Run, error) {
+	r := Play(ctx, lab, sc, options)
+	if r.failure == nil || options.Nth == 1 || r.eachFired() {
+		return r, nil
+	}
+	r.Close()
+	if err := lab.Reset(); err != nil {
+		return nil, err
+	}
+	lenient := options
+	lenient.InvariantsOnly = true
+	if r = Play(ctx, lab, sc, lenient); !r.eachFired() {
+		return r, nil
+	}
+	// The fault was still to come, so the failure stands.
+	r.Close()
+	if err := lab.Reset(); err != nil {
+		return nil, err
+	}
+	return Play(ctx, lab, sc, options), nil
 }
 
 // Broken is the result of a run that the machine could not carry.

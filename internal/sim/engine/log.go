@@ -36,6 +36,6 @@ func (r *Run) logged(level, text string) int {
 	if a.process == nil {
 		return 0
 	}
-	a.process.counts.logged = append(a.process.counts.logged, text)
+	a.process.counts.logged = append(a.process.counts.logged, level+": "+text)
 	return r.record(trace.Event{Cause: a.cause, Actor: a.process.name, Node: a.node, Type: trace.Log, Target: level, Detail: text})
 }

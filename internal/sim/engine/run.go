@@ -122,7 +122,6 @@ func (r *Run) do(line int, title, place string, act func() error) bool {
 	r.step++
 	r.line, r.title = line, title
 	r.sched.SetPlace(place)
-	r.traffic.sent = 0
 	r.announce(place)
 	if err := r.settled(act); err != nil {
 		r.fail(classify(err))

@@ -9,82 +9,56 @@ import (
 	"github.com/netchurn/netchurn/internal/sim/packet"
 	"github.com/netchurn/netchurn/internal/sim/probe"
 	"github.com/netchurn/netchurn/internal/sim/scenario"
-	"github.com/netchurn/netchurn/internal/sim/sched"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 )
 
-// Ports that the engine chooses. The source ranges are apart, so that no packet
-// is taken for one of an open flow.
-const (
-	defaultPort     = 7777
-	firstSourcePort = 20000
-	sourcePorts     = 30000
-	clusterPort     = firstSourcePort + sourcePorts
-	firstFlowPort   = clusterPort + 1
-	flowPorts       = 10000
-)
-
-// flow is how a named flow was opened.
-type flow struct {
-	from string
-	to   sim.Address
-	send probe.Send
-}
-
 func (r *Run) send(o *scenario.Send) error {
 	var from *pod
-	s, to, err := r.plan(o)
+	l, err := r.plan(o)
 	if err == nil && o.From != "" {
 		from, err = r.runningPod(o.From)
 	}
 	if err != nil {
 		return r.unsent(o.Expect, err)
 	}
-	if o.Close {
-		delete(r.traffic.flows, o.Flow)
-	} else if _, open := r.traffic.flows[o.Flow]; o.Flow != "" && !open {
-		r.traffic.flows[o.Flow] = flow{o.From, to, s}
-	}
 	var target *sim.Pod
-	if name, ok := strings.CutPrefix(string(to), "pod/"); ok {
+	if name, ok := strings.CutPrefix(string(l.to), "pod/"); ok {
 		target = r.Pod(name)
 	}
-	s.ArrivalPort = o.Expect.Port
-	shot, err := r.fire(from, target, s)
+	l.send.ArrivalPort = o.Expect.Port
+	shot, err := r.fire(from, target, l.send)
 	if err != nil {
 		return err
 	}
-	if from != nil && shot.receiver != nil && s.Protocol == "udp" && s.Port == defaultPort && s.Flow == "" && r.Calm() {
+	r.follow(l, shot.Fate)
+	if from != nil && shot.receiver != nil && r.Calm() {
 		r.remember(from.sandbox, shot)
+		if reply := shot.Fate.Reply; reply != nil && reply.Delivered && reply.Place == l.from {
+			r.traffic.worked[pair{shot.receiver, from.sandbox, familyOf(shot.Dst)}] = shot.event
+		}
 	}
 	expect := o.Expect
-	if !expect.Drop && expect.Delivered == "" && (target != nil || to == "internet") {
-		expect.Delivered = string(to)
+	if !expect.Drop && expect.Delivered == "" && (target != nil || l.to == kernel.Internet) {
+		expect.Delivered = string(l.to)
 	}
 	return r.expect(expect, shot, o.Reply)
 }
 
 // plan fills in what a send leaves open.
-func (r *Run) plan(o *scenario.Send) (s probe.Send, to sim.Address, err error) {
-	if open, ok := r.traffic.flows[o.Flow]; ok {
-		s, to = open.send, open.to
-		s.Size, s.Reply, s.Close = o.Size, o.Reply, o.Close
-		if o.From != open.from {
-			to = o.To
-		}
-		return s, to, nil
+func (r *Run) plan(o *scenario.Send) (_ leg, err error) {
+	if open := r.traffic.flows[o.Flow]; open != nil {
+		return r.resume(open, o)
 	}
-	r.traffic.sent++
-	s = probe.Send{
-		Protocol: cmp.Or(o.Protocol, "udp"), Port: cmp.Or(o.Port, defaultPort), SrcPort: o.SrcPort,
+	s := probe.Send{
+		Protocol: cmp.Or(o.Protocol, probe.UDP), Port: cmp.Or(o.Port, defaultPort), SrcPort: o.SrcPort,
 		Size: o.Size, Reply: o.Reply, Flow: o.Flow, Close: o.Close,
 	}
-	if o.Flow != "" {
-		s.SrcPort = cmp.Or(s.SrcPort, uint16(firstFlowPort+sched.Hash(0, o.Flow)%flowPorts))
+	if s.SrcPort == 0 {
+		s.SrcPort = r.sourcePort(o.Flow)
 	}
-	s.SrcPort = cmp.Or(s.SrcPort, uint16(firstSourcePort+sched.Mix(r.sched.Place()+r.traffic.sent)%sourcePorts))
 	s.To, err = r.Resolve(o.To, r.family(o))
-	return s, o.To, err
+	return leg{sender(o), o.To, s}, err
 }
 
 // family is IPv4, unless the step says otherwise or an end has IPv6 alone.

@@ -19,9 +19,10 @@ import (
 type traffic struct {
 	last    *sim.Probe
 	packets int
-	// sent counts the sends of this step.
-	sent  uint64
-	flows map[string]flow
+	// sent counts the new sockets of each place.
+	sent                   map[uint64]uint64
+	sourcePorts, flowPorts portRange
+	flows                  map[string]*flow
 	// worked holds the event at which a pair last talked in a calm cluster.
 	worked map[pair]int
 	// routed is the stamp at which the underlay's routes were last set.
@@ -31,7 +32,10 @@ type traffic struct {
 }
 
 func newTraffic() traffic {
-	return traffic{flows: map[string]flow{}, worked: map[pair]int{}}
+	return traffic{
+		sent: map[uint64]uint64{}, flows: map[string]*flow{}, worked: map[pair]int{},
+		sourcePorts: portRange{first: firstSourcePort, size: sourcePorts}, flowPorts: portRange{first: firstFlowPort, size: flowPorts},
+	}
 }
 
 // shot is a probe that has met its fate.

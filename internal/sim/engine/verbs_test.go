@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -109,9 +110,27 @@ func TestVerbs(t *testing.T) {
 - {send: pod/one, to: internet, expect: {dropped: link_cut}}
 - heal: node/a
 - {send: pod/one, to: internet, expect: {via: plain}}`,
+		"a flow of datagrams can turn elsewhere": `
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- {send: pod/one, to: pod/two, flow: f, srcPort: 99}
+- {send: pod/one, to: pod/three, flow: f, expect: {delivered: pod/three, srcPort: 99}}
+- {send: pod/three, flow: f, port: 99, expect: {delivered: pod/one}}`,
+		"the far end of a flow outlives its opener": `
+- {send: pod/one, to: pod/two, flow: f}
+- delete: pod/one
+- {send: pod/two, flow: f, expect: {dropped: no_route}}`,
+		"a log line has its level": `
+- {check: note/touch, exists: false}
+- {fail: agent/a, write: api/note}
+- create: note/touch
+- {check: agent/a, logged: ["info: saw touch", error]}`,
+		"a bare read is any read": `
+- {crash: agent/a, read: }
+- advance: 5m`,
 		"each write in turn": `
 - {crash: cni/three, nth: each}
 - {create: pod/three, node: a, ip: 10.0.0.3}
+- {check: pod/three, status: {phase: Pending}}
 - start: cni/three
 - {send: pod/one, to: pod/three}`,
 	} {
@@ -160,6 +179,53 @@ func TestEachReportsTheRoundThatFailed(t *testing.T) {
 - {create: pod/three, node: a, ip: 10.0.0.3}
 - {check: node/a, table: links, rows: 2}`), engine.SymptomCheck)
 	assert.Contains(t, failure.Title, "nth: 2")
+}
+
+func TestEachKeepsAFailureThatComesBeforeItsFault(t *testing.T) {
+	failure := enginetest.Fails(t, parse(t, `
+- {crash: cni/three, nth: each}
+- {create: pod/three, node: a, ip: 10.0.0.3}
+- {check: pod/three, status: {phase: Pending}}
+- delete: pod/three`), engine.SymptomCheck)
+	assert.Equal(t, 9, failure.Line)
+}
+
+func TestAFlowRefusesWhatContradictsIt(t *testing.T) {
+	for step, want := range map[string]string{
+		"send: pod/one, protocol: udp": "flow f is tcp over IPv4, from port 99 to port 7777",
+		"send: pod/one, family: 6":     "flow f is tcp over IPv4",
+		"send: pod/two, port: 80":      "from port 7777 to port 99",
+		"send: pod/one, to: internet":  "flow f leads from pod/one to 10.0.0.2, not to internet",
+		"send: internet":               "flow f runs between pod/one and pod/two",
+	} {
+		failure := enginetest.Fails(t, parse(t, `
+- {send: pod/one, to: pod/two, flow: f, protocol: tcp, srcPort: 99}
+- {`+step+`, flow: f}`), engine.SymptomExpect)
+		assert.Contains(t, failure.Got, want)
+	}
+}
+
+func TestEverySocketHasItsOwnSourcePort(t *testing.T) {
+	const rounds = 300
+	ports := map[uint16]bool{}
+	for _, e := range enginetest.Start(t, parse(t, `
+- repeat: `+strconv.Itoa(rounds)+`
+  steps:
+  - {send: pod/one, to: pod/two}
+  - {send: pod/one, to: pod/two, flow: f${i}}`)).Result().Events {
+		if e.Type == trace.Packet {
+			ports[e.Fate.Src.Port()] = true
+		}
+	}
+	assert.Len(t, ports, 2*rounds)
+}
+
+func TestAnyDeliveryMakesAPairOneThatWorked(t *testing.T) {
+	// The sweep prunes the route to pod/one, and the hold keeps the cluster from being calm.
+	for _, send := range []string{"send: pod/two, to: pod/one, protocol: tcp, port: 80", "send: pod/one, to: pod/two, reply: true"} {
+		failure := enginetest.Fails(t, parse(t, "- {"+send+"}\n- hold: operator\n- advance: 5m\n- probe: cluster"), "undisturbed", "prunes")
+		assert.Equal(t, 9, failure.Line)
+	}
 }
 
 func TestTheSeedAloneDecidesTheTrace(t *testing.T) {
