@@ -92,7 +92,7 @@ func TestExploreShowsProgressAndKeepsItsFindingsAtCtrlC(t *testing.T) {
 		var err error
 		line, err = screen.ReadString('\r')
 		require.NoError(t, err)
-		assert.Regexp(t, `^(\x1b\[K(\w+: \d+ runs? \(\d+/s\), \d+ packets?, .*)?)?\r$`, line)
+		assert.Regexp(t, `^(\x1b\[K(\w+: \d+ runs? \([\d.]+/s\), \d+ packets?, .*)?)?\r$`, line)
 	}
 	require.NoError(t, cmd.Process.Signal(os.Interrupt))
 	assert.EqualError(t, cmd.Wait(), "exit status 1")

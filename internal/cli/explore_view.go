@@ -57,7 +57,7 @@ func (v *searchView) progress(r *explore.Report) {
 	if r.Planned > 0 {
 		runs = fmt.Sprintf("%d of %s", r.Runs, plural(r.Planned, "run"))
 	}
-	line := fmt.Sprintf("%s: %s (%.0f/s), %s, %s", r.Took.Round(time.Second), runs,
+	line := fmt.Sprintf("%s: %s (%.1f/s), %s, %s", r.Took.Round(time.Second), runs,
 		float64(r.Runs)/r.Took.Seconds(), plural(r.Packets, "packet"), plural(len(r.Findings), "failure"))
 	if r.Shrinking > 0 {
 		line += ", shrinking " + plural(r.Shrinking, "step")
@@ -108,7 +108,7 @@ func (v *searchView) finish(r *explore.Report) {
 		}
 		fmt.Fprintf(v.out, "FAIL %s  %s, first in run %d after %.1fs; in %s%s\n", f.File, f.Symptom, f.Run, f.After.Seconds(), plural(f.Hits, "run"), also)
 	}
-	fmt.Fprintf(v.out, "%s, %s, %s in %.1fs (%.0f runs/s): %s (seed %d, kernel %s, %s ESP)\n",
+	fmt.Fprintf(v.out, "%s, %s, %s in %.1fs (%.1f runs/s): %s (seed %d, kernel %s, %s ESP)\n",
 		plural(r.Runs, "run"), plural(r.Steps, "step"), plural(r.Packets, "packet"), r.Took.Seconds(),
 		float64(r.Runs)/r.Took.Seconds(), plural(len(r.Findings), "failure"), v.search.Seed, features.Release(), v.engine)
 }

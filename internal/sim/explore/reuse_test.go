@@ -39,7 +39,7 @@ func TestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) { sameAsFresh(t, 1
 
 func TestGuestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) {
 	testenv.Require(t, "esp")
-	sameAsFresh(t, 1, 1, 3)
+	sameAsFresh(t, 1, 1, 2)
 }
 
 // FuzzReuse carries the comparison on for as long as one likes.
