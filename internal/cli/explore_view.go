@@ -99,7 +99,7 @@ func (v *searchView) finish(r *explore.Report) {
 	v.writeTally("drop reasons", r.Coverage.Drops)
 	v.writeTally("crash points", r.Coverage.Crashes)
 	if r.Derailed > 0 {
-		fmt.Fprintf(v.out, "%s ended early, at a step that the variation had made impossible\n", plural(r.Derailed, "run"))
+		fmt.Fprintf(v.out, "%s ended early, at a step that the variation had made impossible; the first at %s\n", plural(r.Derailed, "run"), r.Derailment)
 	}
 	for _, f := range r.Findings {
 		also := ""

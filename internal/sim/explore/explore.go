@@ -59,9 +59,11 @@ type Report struct {
 	Planned int
 	// Failing counts the runs that failed.
 	Failing int
-	// Derailed counts variations in which a step of the story was not possible.
-	Derailed int
-	Took     time.Duration
+	// Derailed counts variations in which a step of the story was not possible,
+	// and Derailment tells of the first.
+	Derailed   int
+	Derailment string
+	Took       time.Duration
 	// Shrinking is the length of the failing story at hand, or 0.
 	Shrinking int
 	Findings  []*Finding
@@ -143,6 +145,7 @@ func (s *search) take(ctx context.Context, o *outcome) error {
 	switch {
 	case o.derailed:
 		s.Derailed++
+		s.Derailment = cmp.Or(s.Derailment, o.failure.Title+": "+o.failure.Error())
 	case o.failure != nil:
 		s.Failing++
 		return s.investigate(ctx, o)
@@ -162,7 +165,7 @@ func (s *search) enough() bool {
 		return true
 	}
 	for bug := range s.Bugs {
-		if !slices.ContainsFunc(s.Findings, func(f *Finding) bool { return slices.Contains(f.Bugs, bug) }) {
+		if !slices.ContainsFunc(s.Findings, func(f *Finding) bool { return f.Reproduces(bug) }) {
 			return false
 		}
 	}

@@ -27,6 +27,12 @@ func load(t *testing.T, registry *scenario.Registry, file string) *scenario.Scen
 	return scenarios[0]
 }
 
+// replays runs a finding's file, which must fail just as the finding says.
+func replays(t *testing.T, registry *scenario.Registry, f *explore.Finding, symptom string, bugs ...string) {
+	t.Helper()
+	assert.EqualError(t, enginetest.Fails(t, load(t, registry, f.File), symptom, bugs...), f.Message)
+}
+
 func TestFindsAndShrinksFaultsWithNoSwitch(t *testing.T) {
 	for m, want := range map[mistake]struct {
 		symptom, story string
@@ -49,7 +55,7 @@ func TestFindsAndShrinksFaultsWithNoSwitch(t *testing.T) {
 			assert.LessOrEqual(t, f.Steps, want.steps)
 			assert.Regexp(t, want.story, f.YAML)
 			assert.NotContains(t, f.YAML, "reproduces")
-			enginetest.Fails(t, load(t, registry, f.File), want.symptom)
+			replays(t, registry, f, want.symptom)
 		})
 	}
 }
@@ -109,7 +115,7 @@ func TestFindsEachIPsecBug(t *testing.T) {
 			assert.LessOrEqual(t, f.Steps, 12)
 			sc := load(t, registry, f.File)
 			assert.Equal(t, map[string]string{bug: f.Symptom}, sc.Reproduces)
-			enginetest.Fails(t, sc, f.Symptom, bug)
+			replays(t, registry, f, f.Symptom, bug)
 			enginetest.Passes(t, sc)
 		})
 	}
@@ -139,7 +145,8 @@ func TestABadMoveIsReported(t *testing.T) {
 		"delete: node/nowhere": "node/nowhere does not exist",
 		"frobnicate: node/a":   `unknown verb "frobnicate"`,
 	} {
-		report := search(t, explore.Options{Registry: registryOf(t, withMove(step)), Runs: 5})
+		report := search(t, explore.Options{Registry: registryOf(t, withMove(step)), Bugs: seam.Bugs{"innocent": true}, Runs: 5})
+		assert.Equal(t, 5, report.Runs, "an error reproduces no bug")
 		require.Len(t, report.Findings, 1, step)
 		assert.Equal(t, "error", report.Findings[0].Symptom)
 		assert.Contains(t, report.Findings[0].Text(), want)
@@ -162,7 +169,7 @@ func TestAnInterruptKeepsWhatWasFound(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, report.Findings, 1)
 	assert.Greater(t, report.Findings[0].Steps, 3, "shrinking was cut short")
-	enginetest.Fails(t, load(t, registry, report.Findings[0].File), "mirrored")
+	replays(t, registry, report.Findings[0], "mirrored")
 }
 
 func TestAFindingThatCannotBeWrittenIsStillTold(t *testing.T) {

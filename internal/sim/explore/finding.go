@@ -38,6 +38,11 @@ type Finding struct {
 	ingredients []string
 }
 
+// Reproduces reports whether the scenario breaks an invariant because of the bug.
+func (f *Finding) Reproduces(bug string) bool {
+	return f.Confirmed && f.Symptom != engine.SymptomError && slices.Contains(f.Bugs, bug)
+}
+
 func (f *Finding) hit(symptom string) {
 	if f.Hits++; symptom != f.Symptom {
 		include(&f.Also, symptom)
@@ -49,7 +54,7 @@ func (s *search) investigate(ctx context.Context, o *outcome) error {
 	sign := signature(o.failure)
 	for _, known := range s.causes[sign] {
 		// Two switched-on bugs can look alike.
-		if len(known.Bugs) == len(s.Bugs) || s.failsWith(ctx, o, switches(known.Bugs)) {
+		if len(known.Bugs) == len(s.Bugs) || known.Symptom == engine.SymptomError || s.failsWith(ctx, o, switches(known.Bugs)) {
 			known.hit(o.failure.Symptom)
 			return nil
 		}
@@ -85,6 +90,10 @@ func (s *search) investigate(ctx context.Context, o *outcome) error {
 // blame switches bugs off one by one, and returns those without which the story
 // does not fail as it did. It only labels a failure that has been found and shrunk.
 func (s *search) blame(ctx context.Context, o *outcome) []string {
+	// What does not come again with every bug on says nothing about them.
+	if len(s.Bugs) == 0 || !s.failsWith(ctx, o, s.Bugs) {
+		return nil
+	}
 	needed := maps.Clone(s.Bugs)
 	for _, bug := range slices.Sorted(maps.Keys(s.Bugs)) {
 		delete(needed, bug)

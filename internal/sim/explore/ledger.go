@@ -108,9 +108,10 @@ func (l *ledger) note(step scenario.Step, w sim.World) {
 			l.held = slices.DeleteFunc(l.held, func(p point) bool { return p.who == step.Subject })
 		}
 	case *scenario.Machine:
-		if step.Verb == "cut" {
+		switch step.Verb {
+		case "cut":
 			include(&l.troubles, trouble{"heal", step.Subject})
-		} else if step.Verb == "heal" {
+		case "heal":
 			l.end("heal", step.Subject)
 		}
 	case *scenario.Create:

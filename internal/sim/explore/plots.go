@@ -113,7 +113,7 @@ func (g *generator) race() {
 	if g.chance(30) {
 		first = append(first, "{restart: "+g.watcher()+"}")
 	}
-	if all := append(first, last...); len(all) > 0 {
+	if all := slices.Concat(first, last); len(all) > 0 {
 		g.do("together: [%s]", strings.Join(all, ", "))
 	}
 }

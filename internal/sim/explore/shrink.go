@@ -51,15 +51,24 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 	return k.best, k.err
 }
 
+func (k *shrinker) spent(ctx context.Context) bool {
+	return k.budget <= 0 || k.err != nil || ctx.Err() != nil
+}
+
 // try keeps a story if it fails in the same way.
 func (k *shrinker) try(ctx context.Context, st story) bool {
+	if k.spent(ctx) {
+		return false
+	}
+	// Even a story that never runs takes time to write and to read.
+	k.budget -= len(st.steps)/16 + 1
 	key := sha256.Sum256([]byte(st.document().String()))
-	if k.tried[key] || k.budget <= 0 || k.err != nil || ctx.Err() != nil {
+	if k.tried[key] {
 		return false
 	}
 	k.tried[key] = true
 	o := k.bench.play(ctx, st, k.bench.options())
-	k.budget, k.err = k.budget-o.steps-1, o.err
+	k.budget, k.err = k.budget-o.steps, o.err
 	k.Shrinking = max(len(k.best.story.steps), 1)
 	k.progress()
 	// A story in which two machines come to share an address fails for that reason.
@@ -78,6 +87,9 @@ func (k *shrinker) apply(ctx context.Context, edits ...edit) {
 			again = false
 			i := 0
 			for st := range e(k.best.story) {
+				if k.spent(ctx) {
+					return
+				}
 				if i++; i > skip && k.try(ctx, st) {
 					skip, again = i-1, true
 					break
@@ -91,7 +103,7 @@ func (k *shrinker) apply(ctx context.Context, edits ...edit) {
 // since later steps depend on earlier ones.
 func (k *shrinker) dropSteps(ctx context.Context) {
 	for size := max(len(k.best.story.steps)/2, 1); size > 0; size /= 2 {
-		for end := len(k.best.story.steps); end > 0; end = min(end-size, len(k.best.story.steps)) {
+		for end := len(k.best.story.steps); end > 0 && !k.spent(ctx); end = min(end-size, len(k.best.story.steps)) {
 			k.try(ctx, k.best.story.splice(max(end-size, 0), end))
 		}
 	}

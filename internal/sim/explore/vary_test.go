@@ -40,7 +40,7 @@ func TestVaryingAFileFindsALateEvent(t *testing.T) {
 	require.Len(t, report.Findings, 1)
 	f := report.Findings[0]
 	assert.Equal(t, 5, f.Steps, f.YAML)
-	enginetest.Fails(t, load(t, o.Registry, f.File), "mirrored")
+	replays(t, o.Registry, f, "mirrored")
 }
 
 func TestVaryingAFileIgnoresItsExpectations(t *testing.T) {
@@ -67,6 +67,7 @@ func TestAStoryThatCannotBeToldIsAnError(t *testing.T) {
 	require.Len(t, report.Findings, 1)
 	assert.Contains(t, report.Findings[0].Message, "pod/web does not exist")
 	assert.Equal(t, 3, report.Derailed)
+	assert.Equal(t, "delete pod/web: pod/web does not exist", report.Derailment)
 }
 
 func TestCrashesTriesEveryWriteOnce(t *testing.T) {
@@ -88,6 +89,6 @@ func TestCrashesFindsTheGapBetweenTwoWrites(t *testing.T) {
 		report := search(t, o)
 		require.Len(t, report.Findings, 1)
 		assert.Contains(t, report.Findings[0].YAML, "{crash: agent/")
-		enginetest.Fails(t, load(t, o.Registry, report.Findings[0].File), symptom)
+		replays(t, o.Registry, report.Findings[0], symptom)
 	}
 }
