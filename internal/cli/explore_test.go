@@ -70,9 +70,11 @@ func TestExploreWritesWhatRunFailsOn(t *testing.T) {
 
 func TestExploreThatFindsNothing(t *testing.T) {
 	testenv.Privileged(t)
-	cmd := script(t, "netchurn explore pass.yaml --crashes --shard 1/4 && netchurn explore open.yaml --runs 3 --json")
+	cmd := script(t, "netchurn explore pass.yaml --crashes && netchurn explore open.yaml --runs 3 --json")
 	out := outputOf(t, cmd)
-	assert.Regexp(t, `(?s)drop reasons: 0 of \d+ reached.*never .*no_node_id.*crash points: [1-9]\d* of \d+ reached`, out)
+	assert.Regexp(t, `(?s)drop reasons: 0 of \d+ reached.*never .*no_node_id.*crash points: .* operator api/pool`, out)
+	_, crashPoints, _ := strings.Cut(out, "crash points:")
+	assert.NotContains(t, crashPoints, "never", "not even the operator's first writes are left out")
 	assert.Contains(t, out, ": 0 failures")
 	assert.Regexp(t, `{"runs":3,"steps":\d+,"packets":\d+,"seconds":[\d.]+,"failures":\[\]`, out)
 	assert.NotContains(t, out, "\x1b")

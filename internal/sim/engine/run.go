@@ -100,7 +100,9 @@ func (r *Run) build() error {
 			return err
 		}
 	}
-	r.start(r.process(scenario.Operator))
+	if operator := r.process(scenario.Operator); r.Scenario.Outset.Operator != "stopped" {
+		r.start(operator)
+	}
 	for _, name := range r.Scenario.Nodes {
 		if err := r.create(&seam.Object{Kind: seam.KindNode, Name: name}); err != nil {
 			return err

@@ -55,14 +55,15 @@ func (s *search) spellOut(ctx context.Context, sc *scenario.Scenario) (story, er
 	if s.Seed != 0 {
 		st.seed = s.Seed
 	}
-	var creates []*yamldoc.Value
+	var outset []*yamldoc.Value
+	if sc.Outset.Operator != "stopped" {
+		outset = append(outset, newStep("start", scenario.Operator))
+	}
 	for _, node := range st.nodes {
-		creates = append(creates, newStep("create", "node/"+node))
+		outset = append(outset, newStep("create", "node/"+node))
 	}
-	if len(creates) > 0 {
-		st = st.splice(0, 0, yamldoc.NewMap().With("together", yamldoc.NewList(creates...)))
-		st.nodes = nil
-	}
+	st = st.splice(0, 0, yamldoc.NewMap().With("together", yamldoc.NewList(outset...)))
+	st.nodes, st.settings = nil, st.settings.With("operator", yamldoc.Text("stopped"))
 	parsed, err := s.Registry.Parse(st.document())
 	if err != nil {
 		return st, err

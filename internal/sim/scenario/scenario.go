@@ -39,6 +39,7 @@ type Scenario struct {
 	Language *Language
 	Settings sim.Settings
 	Nodes    []string
+	Outset   Outset
 	// Objects exist from the start.
 	Objects []*seam.Object
 	// Steps have every repeat unrolled.
@@ -62,6 +63,11 @@ type Header struct {
 type body struct {
 	Cluster *yamldoc.Value `yaml:"cluster"`
 	Steps   *yamldoc.Value `yaml:"steps,required"`
+}
+
+// Outset is how the cluster's processes begin.
+type Outset struct {
+	Operator string `yaml:"operator" enum:"running|stopped" help:"stopped leaves the operator's first start to a step."`
 }
 
 type clusterFields struct {
@@ -150,7 +156,7 @@ func (r *Registry) parseCluster(sc *Scenario, v *yamldoc.Value) (err error) {
 	}
 	settingParts, limitParts := newParts(settings), newParts(limits)
 	if given(v) {
-		if err := yamldoc.Decode(v, append(Pointers(settingParts), &fields)...); err != nil {
+		if err := yamldoc.Decode(v, append(Pointers(settingParts), &fields, &sc.Outset)...); err != nil {
 			return err
 		}
 	}

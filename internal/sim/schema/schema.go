@@ -55,7 +55,7 @@ func (b *builder) cluster() *schema {
 	for _, system := range b.Systems {
 		settings, limits = append(settings, system.Settings), append(limits, system.Limits)
 	}
-	s := yamldoc.Schema(structs(settings...)...)
+	s := yamldoc.Schema(structs(append(settings, reflect.TypeFor[scenario.Outset]())...)...)
 	nodes := yamldoc.AnyOf(&schema{Type: []string{"array"}, Items: yamldoc.Schema(reflect.TypeFor[string]())}, yamldoc.Schema(reflect.TypeFor[uint16]()))
 	s.Properties["nodes"] = described(nodes.OrNull(), "Names, or a count: n1, n2, ...")
 	s.Properties["limits"] = described(yamldoc.Schema(structs(limits...)...).OrNull(), "Small spaces force reuse.")
