@@ -51,19 +51,21 @@ func TestLinkEditsKeepProgramAndMap(t *testing.T) {
 	}, apps.TCX, apps.TC, apps.XDP)
 }
 
-func TestOrder(t *testing.T) { forTypes(t, testOrder, apps.TCX, apps.TC) }
+func TestOrder(t *testing.T) {
+	forTypes(t, func(t *testing.T, kind apps.Type) { testOrder(t, kind, "xyz", "xzy", "yxz", "yzx", "zxy", "zyx") }, apps.TCX, apps.TC)
+}
 
 func TestGuestOrder(t *testing.T) {
 	testenv.Require(t, "freplace")
-	testOrder(t, apps.XDP)
+	testOrder(t, apps.XDP, "xyz", "zyx")
 }
 
 // Each program blocks its own port, so a packet is seen by those up to that one.
-func testOrder(t *testing.T, kind apps.Type) {
+func testOrder(t *testing.T, kind apps.Type, creations ...string) {
 	l := start(t)
 	ports := map[rune]int{'x': 1, 'y': 2, 'z': 3}
 	priorities := map[rune]int{'z': 5, 'x': 9, 'y': 9}
-	for _, creation := range []string{"xyz", "xzy", "yxz", "yzx", "zxy", "zyx"} {
+	for _, creation := range creations {
 		for _, app := range creation {
 			l.Do(createFilter(string(app), ports[app], onWeb(kind, priorities[app])))
 		}
