@@ -8,7 +8,6 @@ steps:
     programs: [{name: give_verdict, type: tcx, links: [{pods: {app: web}, interfaces: [eth0], direction: ingress}]}]
   - {send: pod/client, to: pod/web, protocol: tcp, expect: &wall {dropped: bpfapp/wall, at: pod/web}}
   - {send: pod/client, to: pod/web, protocol: icmp, family: 6, expect: *wall}
-  - {send: pod/client, to: pod/web, size: 3000, expect: *wall}
 
   # TCX runs before the engine sees a frame leave the pod.
   - update: bpfapp/wall

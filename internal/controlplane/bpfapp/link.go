@@ -36,7 +36,7 @@ func (p *pass) link() ([]LinkState, error) {
 		links, errs = append(links, link), append(errs, err)
 	}
 	for _, key := range sortedKeys(have) {
-		if _, wanted := plan.wanted[key]; wanted || p.unknownToState(key) {
+		if _, wanted := plan.wanted[key]; wanted {
 			continue
 		}
 		if err := p.attachments.Delete(key); err != nil {

@@ -42,25 +42,30 @@ func (p *pass) unloadUnusedCopies() error {
 	})
 }
 
-// unknownToState reports an attachment that BugDuplicateAfterCrash cannot see.
-func (p *pass) unknownToState(key apps.AttachmentKey) bool {
-	return p.Bugs().On(BugDuplicateAfterCrash) && !slices.ContainsFunc(p.recorded().Links, func(link LinkState) bool {
-		return link.Status == Attached && link.Program == key.Program && link.Point == key.Point
-	})
-}
-
-// trustState takes a link that the state does not list for a new one. As with
-// any new link, the kernel finds it a name that is not in use.
+// trustState hides each attachment that the state does not list, so its link
+// counts as new. As with any new link, it gets a name that is not in use.
 func (p *pass) trustState(wanted, have attachments) {
-	for _, key := range sortedKeys(wanted) {
-		if !p.unknownToState(key) {
+	names := map[apps.AttachmentKey]apps.AttachmentKey{}
+	for _, key := range slices.Backward(sortedKeys(have)) {
+		link := key
+		link.Copy = 0
+		listed := slices.ContainsFunc(p.recorded().Links, func(l LinkState) bool {
+			return l.Status == Attached && l.Program == key.Program && l.Point == key.Point
+		})
+		if _, named := names[link]; named {
+			delete(have, key)
 			continue
 		}
-		value := wanted[key]
-		delete(wanted, key)
-		for _, taken := have[key]; taken; _, taken = have[key] {
+		if !listed {
+			delete(have, key)
 			key.Copy++
 		}
-		wanted[key] = value
+		names[link] = key
+	}
+	for link, name := range names {
+		if value, ok := wanted[link]; ok {
+			delete(wanted, link)
+			wanted[name] = value
+		}
 	}
 }
