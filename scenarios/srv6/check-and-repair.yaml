@@ -1,5 +1,5 @@
 name: CHECK misses no row, and the sweep puts each back
-seed: 1   # the port is swept while its link is still missing
+seed: 2   # the port is swept while its link is still missing
 cluster: {nodes: [a, b]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24, "fd01::/64"]}

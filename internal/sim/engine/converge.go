@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/netchurn/netchurn/internal/sim/scenario"
+	"github.com/netchurn/netchurn/internal/sim/sched"
 	"github.com/netchurn/netchurn/internal/sim/trace"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -22,7 +23,7 @@ func (r *Run) Converge() bool {
 	if r.failure == nil {
 		r.traffic.converged = true
 	}
-	return r.do(r.line, "converge after the last step", "converge", func() error {
+	return r.do(r.line, "converge after the last step", "converge", sched.Hash(0, "converge"), func() error {
 		for _, phase := range []func() error{
 			r.relent, r.runRetries, func() error { return r.probeCluster(r.Calm()) },
 			r.outwait, r.runRetries, func() error { return r.checkInvariants(sim.AfterStep) },

@@ -87,7 +87,7 @@ func Start(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options
 	if cluster := sc.Doc.Get("cluster"); cluster != nil {
 		line = cluster.Pos.Line
 	}
-	r.do(line, "build the cluster", "cluster", r.build)
+	r.do(line, "build the cluster", "cluster", sched.Hash(0, "cluster"), r.build)
 	return r
 }
 
@@ -113,18 +113,18 @@ func (r *Run) build() error {
 
 // Step carries out one step, and reports whether the run can go on.
 func (r *Run) Step(step scenario.Step) bool {
-	return r.do(step.Value.Pos.Line, title(step), step.Text, func() error { return r.apply(step) })
+	return r.do(step.Value.Pos.Line, title(step), step.Text, placeOf(step.Value), func() error { return r.apply(step) })
 }
 
 // do is the frame of every step: act, settle, check.
-func (r *Run) do(line int, title, place string, act func() error) bool {
+func (r *Run) do(line int, title, text string, place uint64, act func() error) bool {
 	if r.failure != nil {
 		return false
 	}
 	r.step++
 	r.line, r.title = line, title
 	r.sched.SetPlace(place)
-	r.announce(place)
+	r.announce(text)
 	if err := r.settled(act); err != nil {
 		r.fail(classify(err))
 	}

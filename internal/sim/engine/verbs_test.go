@@ -243,3 +243,23 @@ func TestTheSeedAloneDecidesTheTrace(t *testing.T) {
 	}
 	assert.Greater(t, len(hashes), 1)
 }
+
+func TestSpellingDoesNotChangeTheInterleaving(t *testing.T) {
+	writes := func(steps string) (writes []string) {
+		for _, e := range enginetest.Passes(t, parse(t, steps+"\nseed: 5")).Events {
+			if e.IsWrite() {
+				writes = append(writes, e.Actor+" "+e.Text())
+			}
+		}
+		return writes
+	}
+	assert.Equal(t, writes(`
+- together:
+  - {create: pod/three, node: a, ip: 10.0.0.3}
+  - {create: pod/four, node: a, ip: 10.0.0.4}
+  - {create: pod/five, node: a, ip: 10.0.0.5}`), writes(`
+- together:
+  - {"create": "pod/three", "ip": "10.0.0.3", "node": "a"}
+  - {"create": "pod/four", "ip": "10.0.0.4", "node": "a"}
+  - {"create": "pod/five", "ip": "10.0.0.5", "node": "a"}`))
+}

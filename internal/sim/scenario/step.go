@@ -16,7 +16,7 @@ type Step struct {
 	Subject string
 	// Value is the step as written, with ${i} filled in.
 	Value *yamldoc.Value
-	// Text is Value on one line. Random choices during the step derive from it.
+	// Text is Value on one line.
 	Text   string
 	Action Action
 }

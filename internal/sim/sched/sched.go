@@ -60,8 +60,8 @@ func New(seed uint64) *Scheduler {
 }
 
 // SetPlace makes later choices depend on place, and on nothing that went before.
-func (s *Scheduler) SetPlace(place string) {
-	s.place = Hash(s.seed, place)
+func (s *Scheduler) SetPlace(place uint64) {
+	s.place = Mix(Mix(s.seed) ^ place)
 	s.round++
 }
 

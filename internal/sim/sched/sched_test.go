@@ -16,7 +16,7 @@ func interleave(t *testing.T, seed uint64, places ...string) string {
 	var order strings.Builder
 	for _, place := range places {
 		order.Reset()
-		s.SetPlace(place)
+		s.SetPlace(Hash(0, place))
 		for _, name := range []string{"a", "b"} {
 			s.Go(name, "", func() {
 				for range 4 {
