@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"reflect"
@@ -14,6 +15,9 @@ import (
 )
 
 var _ sim.World = (*Run)(nil)
+
+// Context ends when the run is interrupted, for a system that waits in real time.
+func (r *Run) Context() context.Context { return r.ctx }
 
 // Settings implements sim.World.
 func (r *Run) Settings() sim.Settings { return r.Scenario.Settings }

@@ -1,6 +1,7 @@
 package spawn
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 // Files is a node's mount namespace. The host shows in it read-only. The node has
 // its own /var, which outlasts a reboot, and /run, /tmp and /sys, which do not.
 type Files struct {
+	ctx       context.Context
 	machine   kernel.Machine
 	namespace int
 	root      int
@@ -48,7 +50,10 @@ func FilesOf(w sim.World, node sim.Node) (*Files, error) {
 				delete(*all, old)
 			}
 		}
-		f = &Files{namespace: -1, root: -1}
+		f = &Files{ctx: context.Background(), namespace: -1, root: -1}
+		if run, ok := w.(interface{ Context() context.Context }); ok {
+			f.ctx = run.Context()
+		}
 		(*all)[node] = f
 	}
 	if f.machine == node.Machine() {

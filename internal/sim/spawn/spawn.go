@@ -4,6 +4,8 @@ package spawn
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -77,7 +79,7 @@ func (f *Files) Run(c Command) (result Result, err error) {
 	}
 	err = onSpareThread(func() (err error) {
 		if err = f.visit(&c); err == nil {
-			result, err = run(c)
+			result, err = run(f.ctx, c)
 		}
 		return err
 	})
@@ -144,7 +146,7 @@ func (c *capped) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func run(c Command) (Result, error) {
+func run(ctx context.Context, c Command) (Result, error) {
 	var stdout, stderr capped
 	cmd := &exec.Cmd{
 		Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir,
@@ -156,10 +158,13 @@ func run(c Command) (Result, error) {
 	if err := cmd.Start(); err != nil {
 		return Result{}, err
 	}
-	inTime := awaitExit(cmd.Process, c.Timeout)
-	// Until it is reaped, its ID cannot be another group's.
-	_ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL)
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	limited, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	inTime, err := attend(limited, cmd.Process)
+	if waited := cmd.Wait(); cmd.ProcessState == nil {
+		err = waited
+	}
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return Result{}, err
 	}
 	result := Result{cmd.ProcessState.ExitCode(), stdout.kept.Bytes(), stderr.kept.Bytes()}
@@ -172,9 +177,28 @@ func run(c Command) (Result, error) {
 	return result, nil
 }
 
-func awaitExit(p *os.Process, limit time.Duration) (inTime bool) {
-	timer := time.AfterFunc(limit, func() { _ = p.Kill() })
+// attend waits for a process to exit, or for ctx, and then kills its group.
+func attend(ctx context.Context, p *os.Process) (inTime bool, err error) {
+	// Until it is reaped, its ID cannot be another group's.
+	defer func() { _ = unix.Kill(-p.Pid, unix.SIGKILL) }()
+	// The kernel signals a pipe's owner when one end is closed. So the group dies
+	// with this process even after kill -9, and Pdeathsig covers the time till then.
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return false, fmt.Errorf("make a pipe: %w", err)
+	}
+	for _, end := range ends {
+		defer unix.Close(end)
+		for command, arg := range map[int]int{unix.F_SETOWN: -p.Pid, unix.F_SETSIG: int(unix.SIGKILL), unix.F_SETFL: unix.O_ASYNC} {
+			_, failed := unix.FcntlInt(uintptr(end), command, arg)
+			err = errors.Join(err, failed)
+		}
+	}
+	if err != nil {
+		return false, fmt.Errorf("tie the program to this process: %w", err)
+	}
+	stop := context.AfterFunc(ctx, func() { _ = p.Kill() })
 	for errors.Is(unix.Waitid(unix.P_PID, p.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 	}
-	return timer.Stop()
+	return stop(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
@@ -16,6 +17,9 @@ import (
 
 // priority is that of the filters, which run ahead of the datapath's.
 const priority = 100
+
+// logLines is how much of the end of the verifier's log is shown.
+const logLines = 12
 
 // resident is the object on one machine, which is replaced at a reboot.
 type resident struct {
@@ -64,7 +68,7 @@ func (r *resident) load(o *Object, env env) (err error) {
 	}
 	if r.collection, err = ebpf.NewCollection(spec); err != nil {
 		if refusal, ok := errors.AsType[*ebpf.VerifierError](err); ok {
-			return fmt.Errorf("load %s: %w\n%-12v", o.File.Text, err, refusal)
+			return fmt.Errorf("load %s: %w\n%s", o.File.Text, err, strings.Join(refusal.Log[max(len(refusal.Log)-logLines, 0):], "\n"))
 		}
 		return fmt.Errorf("load %s: %w", o.File.Text, err)
 	}

@@ -67,6 +67,12 @@ func TestTailCallsAndRedirects(t *testing.T) {
 		"frame: pod/web, packet: [ipv4: {dst: pod/web, ttl: 64}, udp]"))
 }
 
+func TestSRHNeedsNoDatapath(t *testing.T) {
+	const layers = "srh: {segments: [pod/web]}, udp]"
+	enginetest.Start(t, parse(t, balancer, "inject: node/a, expect: any, packet: [ipv6: {dst: pod/web}, "+layers,
+		"frame: pod/web, packet: [ipv6: {dst: pod/web, ttl: 63}, "+layers))
+}
+
 func TestServiceWithAnotherPort(t *testing.T) {
 	enginetest.Start(t, parse(t, balancer,
 		"bpf: node/a, map: services, put: {key: {address: node/a, port: 53}, value: {address: pod/web, port: 54}}",

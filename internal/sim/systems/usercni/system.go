@@ -75,10 +75,7 @@ func strayReservation(node sim.Node) error {
 	rows, err := reservations.On(node).List()
 	for _, row := range rows {
 		if _, alive := node.Machine().Sandbox(row.Value.Sandbox); !alive {
-			return &sim.AtRow{
-				Node: node.Name(), Table: string(reservations), Key: row.Key.String(),
-				Problem: fmt.Sprintf("is still reserved for the sandbox %s, which is gone", row.Value.Sandbox),
-			}
+			return fmt.Errorf("node/%s %s[%s] is still reserved for the sandbox %s, which is gone", node.Name(), reservations, row.Key, row.Value.Sandbox)
 		}
 	}
 	return err

@@ -3,6 +3,7 @@ package usercni
 import (
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -60,7 +61,8 @@ func TestARangeFullOfLeaksIsNoExcuse(t *testing.T) {
 }
 
 func TestALostReservationBreaksUniqueAddress(t *testing.T) {
-	enginetest.Fails(t, parse(t, bridge, web, "exec: node/a, command: [rm, -r, /var/lib/cni/networks]", "create: pod/db, node: a"), "unique-address")
+	f := enginetest.Fails(t, parse(t, bridge, web, "exec: node/a, command: [rm, -r, /var/lib/cni/networks]", "create: pod/db, node: a"), "unique-address")
+	assert.ErrorContains(t, f, "both have 10.0.1.2")
 }
 
 func TestARebootLosesTheBridge(t *testing.T) {
@@ -81,9 +83,24 @@ func TestAnObjectAttachesToAPluginsLinks(t *testing.T) {
 		web, "send: pod/web, to: internet", "send: pod/web, to: internet, size: 300, expect: {dropped: bpf/limit}"))
 }
 
+func TestARunLeavesNoDescriptor(t *testing.T) {
+	sc := parse(t, ptp+", bpf: {object: "+testdata+"balancer.o, attach: [{program: block}]}", web, "exec: pod/web, command: [true]", "delete: node/a")
+	count := func() int {
+		enginetest.Passes(t, sc)
+		open, err := os.ReadDir("/proc/self/fd")
+		require.NoError(t, err)
+		return len(open)
+	}
+	// A finalizer would hide a leak.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	first := count()
+	assert.LessOrEqual(t, count(), first)
+}
+
 func TestTheTraceRepeats(t *testing.T) {
 	sc := parse(t, ptp, web, "cni: pod/web, command: ADD, expect: error", "delete: pod/web", "cni: pod/web, command: ADD, expect: error")
-	assert.Equal(t, trace.Hash(enginetest.Passes(t, sc).Events), trace.Hash(enginetest.Passes(t, sc).Events))
+	first := trace.Hash(enginetest.Passes(t, sc).Events)
+	assert.Equal(t, first, trace.Hash(enginetest.Passes(t, sc).Events))
 }
 
 func TestAPluginThatHangs(t *testing.T) {
