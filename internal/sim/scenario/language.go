@@ -86,10 +86,14 @@ type Language struct {
 	Invariants []string
 	Reasons    []string
 	Ways       []string
+
+	builtin map[string]parseFunc
+	scanned scanned
 }
 
 func newLanguage(systems []sim.System) (*Language, error) {
 	l := &Language{
+		builtin: verbs(),
 		Systems: systems, Kinds: map[string]*Kind{}, Tables: map[string]*table.Def{},
 		Verbs: map[string]sim.Verb{}, Addresses: map[string]sim.AddressForm{},
 	}
@@ -164,7 +168,7 @@ func (l *Language) TableNames() []string { return slices.Sorted(maps.Keys(l.Tabl
 
 // VerbNames returns the verbs, sorted.
 func (l *Language) VerbNames() []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(verbs())), maps.Keys(l.Verbs))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(l.builtin)), maps.Keys(l.Verbs))
 	slices.Sort(names)
 	return names
 }

@@ -77,18 +77,7 @@ type parser struct {
 }
 
 func newParser(sc *Scenario) *parser {
-	return &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: verbs(), names: newNames(sc), flows: map[string]bool{}}
-}
-
-// ParseStep reads a step that is not part of the file, from the inside of a flow
-// map. It does not know which objects exist. A repeat gives several steps.
-func (sc *Scenario) ParseStep(text string) ([]Step, error) {
-	docs, err := yamldoc.Parse(sc.File, []byte("{"+text+"}"))
-	if err != nil {
-		return nil, err
-	}
-	p := &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: verbs(), flows: map[string]bool{}}
-	return p.step(docs[0])
+	return &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: sc.Language.builtin, names: newNames(sc), flows: map[string]bool{}}
 }
 
 func (p *parser) steps(list *yamldoc.Value) (steps []Step, err error) {
