@@ -112,8 +112,12 @@ func (g *generator) provocation() []scenario.Step {
 		return g.parse("restart: " + g.watcher())
 	}
 	var steps []scenario.Step
+	moves := &g.changes
+	if g.focus.total > 0 && g.chance(40) {
+		moves = &g.focus
+	}
 	for range tries {
-		if steps = g.draw(); slices.ContainsFunc(steps, makesWork) {
+		if steps = g.drawFrom(moves); slices.ContainsFunc(steps, makesWork) {
 			break
 		}
 	}

@@ -96,10 +96,22 @@ func oneOrTwo(g sim.Gen, first, second string) []string {
 	return []string{first, second}
 }
 
+// earlierCreate draws the kind first, or nearly all would be of pods.
+func (g *generator) earlierCreate() *yamldoc.Value {
+	var kinds []string
+	for _, create := range g.ledger.creates {
+		include(&kinds, classOf(subjectOf(create)))
+	}
+	kind := sim.Pick(g.Gen, kinds...)
+	return sim.Pick(g.Gen, slices.DeleteFunc(slices.Clone(g.ledger.creates), func(create *yamldoc.Value) bool {
+		return classOf(subjectOf(create)) != kind
+	})...)
+}
+
 // createAgain repeats an earlier create of any kind but node, after a delete if
 // the object is still there. The name and the fields return under a new UID.
 func (g *generator) createAgain(sim.Gen) []string {
-	create := sim.Pick(g.Gen, g.ledger.creates...)
+	create := g.earlierCreate()
 	if create == nil {
 		return nil
 	}

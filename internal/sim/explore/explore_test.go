@@ -42,7 +42,7 @@ func TestFindsAndShrinksFaultsWithNoSwitch(t *testing.T) {
 		ignoresErrors:    {"mirrored", `fail: agent/a`, 3},
 		ignoresNewUID:    {"mirrored", `(?s)hold: agent/a.*as: (coalesced|relist)`, 5},
 		skipsSecondWrite: {"mirrored", `(crash|fail|pause): agent/a`, 5},
-		breaksBeforeMake: {"undisturbed", `(?s)(crash|fail|pause): agent/.*create: prefix`, 6},
+		breaksBeforeMake: {"undisturbed", `(?s)(crash|fail|pause): agent/.*prefix`, 7},
 	} {
 		t.Run(string(m), func(t *testing.T) {
 			registry := registryOf(t, mirror(m))

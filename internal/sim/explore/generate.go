@@ -7,13 +7,12 @@ import (
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
-	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
 const (
-	// A run goes on until it has between minSteps and maxSteps.
-	minSteps, maxSteps = 20, 44
+	// A run comes to its last plot once it has between minSteps and maxSteps.
+	minSteps, maxSteps = 16, 36
 	// packetBudget ends a run early, since packets are much of its cost.
 	packetBudget = 100
 	// tries is how often a draw is repeated when the move makes no sense now.
@@ -117,11 +116,16 @@ func (g *generator) tell() {
 		if g.chance(g.impatience) {
 			g.recover()
 		}
+		if !g.hasPair() && g.chance(50) {
+			g.take(g.fitted(g.createPod(g.Gen))...)
+		}
 		g.turn(g.plotting)
 		if g.chance(g.curiosity) {
 			g.probe()
 		}
 	}
+	// What only converging checks is best seen in the last thing that happened.
+	g.turn(100)
 	// Converging ends every trouble before it looks.
 	if !g.World.Calm() {
 		g.probe()
@@ -156,47 +160,6 @@ func (g *generator) churn(least, most int) {
 	for range g.between(least, most) {
 		g.turn(g.plotting / 3)
 	}
-}
-
-// draw returns the steps of a change that makes sense now, without taking them.
-func (g *generator) draw() []scenario.Step {
-	for try := 0; try < tries && !g.ended; try++ {
-		// Many faults need one thing done twice.
-		if g.last == nil || try > 0 || !g.chance(15) {
-			g.last = g.changes.draw(g.Gen)
-		}
-		steps := g.parse(g.last.Make(g.Gen)...)
-		if more := morePods(steps); more > 0 && len(g.World.Pods())+more > g.room {
-			// Make room, so that pods keep coming and going.
-			steps = nil
-			if g.chance(30) {
-				steps = g.parse(deletePod(g.Gen)...)
-			}
-		}
-		if len(steps) > 0 {
-			return steps
-		}
-	}
-	return nil
-}
-
-// morePods is the number of pods that steps create, less those that they may remove.
-func morePods(steps []scenario.Step) (n int) {
-	for _, step := range steps {
-		switch action := step.Action.(type) {
-		case *scenario.Together:
-			n += morePods(action.Steps)
-		case *scenario.Create:
-			if action.Object.Kind == seam.KindPod {
-				n++
-			}
-		case *scenario.Delete:
-			if action.Kind == seam.KindPod || action.Kind == seam.KindNode {
-				n--
-			}
-		}
-	}
-	return n
 }
 
 func (g *generator) parse(texts ...string) (steps []scenario.Step) {

@@ -32,7 +32,7 @@ func (g *generator) lag() {
 
 // missable draws what a process is to miss, and the kind that it begins with.
 func (g *generator) missable(process string) (kind string, happen func()) {
-	peer, create := sim.Pick(g.Gen, g.peersOf(nameOf(process))...), sim.Pick(g.Gen, g.ledger.creates...)
+	peer, create := sim.Pick(g.Gen, g.peersOf(nameOf(process))...), g.earlierCreate()
 	switch n := g.Rand.IntN(10); {
 	case n < 3 && peer != nil:
 		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindNode)
@@ -145,12 +145,12 @@ func (g *generator) restart() {
 
 // startBlind starts a process whose first listing comes late, or piece by piece.
 func (g *generator) startBlind(verb, process string) {
-	g.do("hold: %s%s", process, g.someKinds(process))
+	g.do("hold: %s%s", process, sim.Pick(g.Gen, "", g.someKinds(process)))
 	g.do("%s: %s", verb, process)
 	if g.chance(40) {
 		g.trickle(process)
 	}
-	if g.chance(30) {
+	if g.chance(45) {
 		g.do("advance: 5m")
 	}
 	g.churn(0, 2)

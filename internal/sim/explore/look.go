@@ -2,6 +2,7 @@ package explore
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/netchurn/netchurn/sim"
 )
@@ -13,6 +14,12 @@ func (g *generator) probe() {
 		g.do("probe: cluster")
 		g.probed = len(g.story.steps)
 	}
+}
+
+// hasPair reports whether a probe would cross between two nodes. Without that,
+// most faults go unseen.
+func (g *generator) hasPair() bool {
+	return slices.ContainsFunc(g.World.Nodes(), func(node sim.Node) bool { return len(g.peersOf(node.Name())) > 0 })
 }
 
 // haunt sends to an address that a pod of the sender's network has given up. A

@@ -32,12 +32,16 @@ func plots() []plot {
 	}
 }
 
-// watcher draws the operator or an agent.
+// watcher draws the operator or an agent, more often one that has pods to fail.
 func (g *generator) watcher() string {
-	if node := sim.Pick(g.Gen, g.World.Nodes()...); node != nil && g.chance(70) {
-		return "agent/" + node.Name()
+	node, pod := sim.Pick(g.Gen, g.World.Nodes()...), sim.Pick(g.Gen, g.World.Pods()...)
+	switch {
+	case node == nil || g.chance(30):
+		return scenario.Operator
+	case pod != nil && g.chance(60):
+		return "agent/" + pod.Node
 	}
-	return scenario.Operator
+	return "agent/" + node.Name()
 }
 
 func (g *generator) troubled(verb, subject string) bool {

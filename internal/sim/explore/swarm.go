@@ -89,7 +89,7 @@ func (g *generator) chooseSwarm(systems []sim.System, slow bool) swarm {
 	}
 	for s.plots.total == 0 {
 		for _, p := range plots() {
-			if g.chance(50) {
+			if g.chance(60) {
 				s.plots.add(p.tell, g.emphasis(p.weight))
 			}
 		}
