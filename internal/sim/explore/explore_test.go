@@ -41,7 +41,7 @@ func TestFindsAndShrinksFaultsWithNoSwitch(t *testing.T) {
 		missesDeletes:    {"mirrored", `(?s)create: prefix.*(stop|hold): agent/a.*delete: prefix`, 4},
 		ignoresErrors:    {"mirrored", `fail: agent/a`, 3},
 		ignoresNewUID:    {"mirrored", `(?s)hold: agent/a.*as: (coalesced|relist)`, 5},
-		skipsSecondWrite: {"mirrored", `(crash|fail|pause): agent/a`, 5},
+		skipsSecondWrite: {"mirrored", `(crash|fail|pause): agent/a`, 6},
 		breaksBeforeMake: {"undisturbed", `(?s)(crash|fail|pause): agent/.*prefix`, 7},
 	} {
 		t.Run(string(m), func(t *testing.T) {

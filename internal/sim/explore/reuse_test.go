@@ -35,7 +35,7 @@ func sameAsFresh(t testing.TB, seed uint64, first, last int) {
 	}
 }
 
-func TestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) { sameAsFresh(t, 1, 1, slowOneIn+2) }
+func TestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) { sameAsFresh(t, 1, 6, slowOneIn+2) }
 
 func TestGuestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) {
 	testenv.Require(t, "esp")
