@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/netchurn/netchurn/internal/sim/engine"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
@@ -14,6 +15,12 @@ import (
 // shrinkBudget bounds the steps that shrinking one failure may run. It is a count
 // and not a time, so that the result is the same on every machine.
 const shrinkBudget = 40000
+
+// livelockCost is what a run is charged that uses up the engine's own budget.
+const livelockCost = shrinkBudget / 12
+
+// overtime is how long shrinking may go on once the time for a search is up.
+const overtime = 30 * time.Second
 
 // edit yields stories that are simpler than the one that it is given.
 type edit func(story) iter.Seq[story]
@@ -52,7 +59,7 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 }
 
 func (k *shrinker) spent(ctx context.Context) bool {
-	return k.budget <= 0 || k.err != nil || ctx.Err() != nil
+	return k.budget <= 0 || k.err != nil || ctx.Err() != nil || k.For > 0 && time.Since(k.began) > k.For+overtime
 }
 
 // try keeps a story if it fails in the same way.
@@ -69,6 +76,9 @@ func (k *shrinker) try(ctx context.Context, st story) bool {
 	k.tried[key] = true
 	o := k.bench.play(ctx, st, k.bench.options())
 	k.budget, k.err = k.budget-o.steps, o.err
+	if o.failure != nil && o.failure.Symptom == engine.SymptomLivelock {
+		k.budget -= livelockCost
+	}
 	k.Shrinking = max(len(k.best.story.steps), 1)
 	k.progress()
 	// A story in which two machines come to share an address fails for that reason.
