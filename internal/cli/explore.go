@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -123,6 +124,9 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	view := newSearchView(cmd, o, esp)
 	o.search.Registry, o.search.Bugs = o.registry, o.bugs
 	o.search.Progress, o.search.Found = view.progress, view.found
+	cpus, undo := explore.TuneRuntime()
+	defer undo()
+	o.search.Workers = cmp.Or(o.search.Workers, cpus)
 	result, err := explore.Explore(cmd.Context(), o.search)
 	view.finish(result)
 	switch {

@@ -57,11 +57,15 @@ func (h *hashMap[K, V]) each(visit func(*K, *V)) error {
 	if h.empty {
 		return nil
 	}
-	return h.batches(h.m.BatchLookup, func(count int) {
+	found := 0
+	err := h.batches(h.m.BatchLookup, func(count int) {
+		found += count
 		for i := range count {
 			visit(&h.keys[i], &h.values[i])
 		}
 	})
+	h.empty = err == nil && found == 0 && !h.programsWrite
+	return err
 }
 
 func (h *hashMap[K, V]) clear() error {

@@ -180,7 +180,9 @@ func (m *Machine) Reboot() error {
 func (m *Machine) wipe() error {
 	m.cluster.release(m)
 	var errs []error
-	if !m.cluster.options.Reuse {
+	if m.cluster.options.Reuse {
+		errs = append(errs, m.stripLinks())
+	} else {
 		errs = append(errs, m.apply(rtnl.DeleteGroup(podLinkGroup)))
 	}
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(m.sandboxes))) {
@@ -194,6 +196,25 @@ func (m *Machine) wipe() error {
 		errs = append(errs, r.Reset())
 	}
 	m.pool.endQuarantine()
+	return errors.Join(errs...)
+}
+
+// stripLinks unlinks every sandbox of a machine that is about to lose all its state.
+func (m *Machine) stripLinks() error {
+	var requests []rtnl.Request
+	for key, route := range m.routes {
+		iface, _ := m.Interface(route.Link)
+		requests = append(requests, rtnl.DeleteRoute(rtnl.Route{Table: key.Table, To: key.To, Index: iface.Index}))
+	}
+	for key := range m.neighbors {
+		iface, _ := m.Interface(key.Link)
+		requests = append(requests, rtnl.DeleteNeighbor(iface.Index, key.IP))
+	}
+	clear(m.routes)
+	errs := []error{m.apply(requests...)}
+	for _, s := range m.sandboxes {
+		errs = append(errs, s.unlinkBy((*slot).strip))
+	}
 	return errors.Join(errs...)
 }
 

@@ -111,6 +111,13 @@ func (t links) Delete(key kernel.LinkKey) error {
 }
 
 func (s *Sandbox) unlink() error {
+	if s.machine.cluster.options.Reuse {
+		return s.unlinkBy((*slot).lower)
+	}
+	return s.unlinkBy(func(s *slot, _ kernel.Link) error { return s.deleteWire() })
+}
+
+func (s *Sandbox) unlinkBy(undo func(*slot, kernel.Link) error) error {
 	if !s.linked {
 		return nil
 	}
@@ -118,10 +125,7 @@ func (s *Sandbox) unlink() error {
 	s.linked, s.link, s.slot.wire.link = false, kernel.Link{}, ""
 	maps.DeleteFunc(m.routes, func(_ kernel.RouteKey, r kernel.Route) bool { return r.Link == s.id })
 	maps.DeleteFunc(m.neighbors, func(k kernel.NeighborKey, _ kernel.Neighbor) bool { return k.Link == s.id })
-	if m.cluster.options.Reuse {
-		return s.slot.lower(link)
-	}
-	return s.slot.deleteWire()
+	return undo(s.slot, link)
 }
 
 type routes struct{ m *Machine }

@@ -25,6 +25,8 @@ type wire struct {
 	taps  *tapPair
 	// link is the row of the Links table that it serves, if any.
 	link string
+	// up may outlast link, for a wire that was stripped.
+	up bool
 }
 
 func (s *slot) addWire(tap bool) error {
@@ -103,6 +105,10 @@ func (s *slot) raise(name string, link kernel.Link) error {
 	if err := s.setMTU(link.MTU); err != nil {
 		return err
 	}
+	if w.up {
+		return errors.Join(m.apply(rtnl.SetAlias(w.iface.Index, name)), s.apply(w.configure(kernel.Link{}, link)...))
+	}
+	w.up = true
 	if err := m.apply(rtnl.SetAlias(w.iface.Index, name), rtnl.Up(w.iface.Index)); err != nil {
 		return err
 	}
@@ -146,8 +152,20 @@ func (w *wire) configureFamily(from, to, gateway netip.Addr) []rtnl.Request {
 // lower leaves the wire down and bare, for its next use.
 func (s *slot) lower(link kernel.Link) error {
 	w := s.wire
+	w.up = false
 	err := errors.Join(s.machine.apply(rtnl.Down(w.iface.Index)),
 		s.apply(slices.Insert(rtnl.DeleteAddress(w.inner, link.IP), 0, rtnl.Down(w.inner))...))
+	if w.taps != nil {
+		err = errors.Join(err, w.taps.carry())
+	}
+	return err
+}
+
+// strip leaves the wire bare but up. Setting it down makes the kernel wait under
+// its global lock, and matters only while some state still leads to the wire.
+func (s *slot) strip(link kernel.Link) error {
+	w := s.wire
+	err := errors.Join(s.machine.apply(rtnl.SetAlias(w.iface.Index, "")), s.apply(w.configure(link, kernel.Link{})...))
 	if w.taps != nil {
 		err = errors.Join(err, w.taps.carry())
 	}

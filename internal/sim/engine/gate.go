@@ -129,7 +129,10 @@ func (n *node) write(writer string, cause int, name string, w table.Write, apply
 	}
 	e := trace.Event{Cause: cause, Actor: writer, Node: n.name, Type: trace.Remove, Target: n.tables[name].target, Key: w.Key}
 	if w.Value.IsValid() {
-		e.Type, e.Detail = trace.Put, string(yamldoc.AppendFields(nil, w.Value.Interface()))
+		e.Type = trace.Put
+		if !n.run.options.Terse {
+			e.Detail = string(yamldoc.AppendFields(nil, w.Value.Interface()))
+		}
 	}
 	n.run.record(e)
 	return nil

@@ -129,9 +129,9 @@ func (r *Run) changed(e seam.Event) int {
 	case e.New == nil:
 		event.Type = trace.Delete
 	case e.Old == nil:
-		event.Type, event.Detail = trace.Create, describeChange(&seam.Object{}, o)
+		event.Type, event.Detail = trace.Create, r.describeChange(&seam.Object{}, o)
 	default:
-		event.Detail = describeChange(e.Old, o)
+		event.Detail = r.describeChange(e.Old, o)
 	}
 	id := r.record(event)
 	if p := r.pods.get(o.Name); o.Kind == seam.KindPod && p != nil && p.latest.UID == o.UID {
@@ -148,7 +148,10 @@ func (r *Run) changed(e seam.Event) int {
 	return id
 }
 
-func describeChange(old, next *seam.Object) string {
+func (r *Run) describeChange(old, next *seam.Object) string {
+	if r.options.Terse {
+		return ""
+	}
 	parts := scenario.Pointers(slices.Concat(store.Differing(old.Spec, next.Spec), store.Differing(old.Status, next.Status)))
 	var meta struct {
 		scenario.Metadata

@@ -25,6 +25,8 @@ type Options struct {
 	InvariantsOnly bool
 	// Nth is what `nth: each` stands for in this run.
 	Nth int
+	// Terse leaves the values that were written out of the trace, which is faster.
+	Terse bool
 	// OnEvent is told of each event as it happens.
 	OnEvent func(*trace.Event)
 	// Capture keeps every frame, for Run.Frames.

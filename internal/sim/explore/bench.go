@@ -18,10 +18,11 @@ const generatedCapacity = 32
 
 // bench is one goroutine's cluster, built when it is first needed and then reused.
 type bench struct {
-	registry *scenario.Registry
-	bugs     seam.Bugs
-	capacity int
-	lab      *engine.Lab
+	registry  *scenario.Registry
+	bugs      seam.Bugs
+	capacity  int
+	fullTrace bool
+	lab       *engine.Lab
 	// serves says which systems and files have left their mark on the lab.
 	serves string
 }
@@ -41,7 +42,7 @@ func (b *bench) start(ctx context.Context, sc *scenario.Scenario, options engine
 	if err := b.prepare(sc); err != nil {
 		return nil, err
 	}
-	options.InvariantsOnly = true
+	options.InvariantsOnly, options.Terse = true, !b.fullTrace
 	return engine.Start(ctx, b.lab, sc, options), nil
 }
 

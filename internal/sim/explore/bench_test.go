@@ -19,7 +19,7 @@ import (
 )
 
 // warmUp is the runs in which the workers' pools of namespaces fill.
-func warmUp() int { return 50 * runtime.GOMAXPROCS(0) }
+func warmUp() int { return 50 * runtime.NumCPU() }
 
 // measured does runs without slow moves, and calls mark after the warm-up and each run from then on.
 func measured(b *testing.B, runs int, mark func(done int, r *explore.Report)) {
@@ -27,8 +27,10 @@ func measured(b *testing.B, runs int, mark func(done int, r *explore.Report)) {
 	testenv.Privileged(b)
 	registry, err := scenario.NewRegistry(systems.All()...)
 	require.NoError(b, err)
+	workers, undo := explore.TuneRuntime()
+	defer undo()
 	_, err = explore.Explore(b.Context(), explore.Options{
-		Registry: registry, Seed: 1, Runs: warmUp() + runs, NoSlowMoves: true,
+		Registry: registry, Workers: workers, Seed: 1, Runs: warmUp() + runs, NoSlowMoves: true,
 		Found: func(f *explore.Finding) { b.Error(f.Text()) },
 		Progress: func(r *explore.Report) {
 			if done := r.Runs - warmUp(); done >= 0 {

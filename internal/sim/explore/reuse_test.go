@@ -20,6 +20,7 @@ func sameAsFresh(t testing.TB, seed uint64, first, last int) {
 	require.NoError(t, err)
 	s := &search{Options: Options{Registry: registry, Seed: seed}}
 	b := s.newBench()
+	b.fullTrace = true
 	defer func() { require.NoError(t, b.close()) }()
 	for number := first; number <= last; number++ {
 		g, err := s.improvise(t.Context(), &b, number)

@@ -80,11 +80,20 @@ func (s *Scheduler) Go(name, id string, f func()) *Task {
 	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		defer s.finish(t)
+		growStack(0)
 		f()
 	})
 	s.tasks[t] = struct{}{}
 	s.Wake(t)
 	return t
+}
+
+// growStack makes the runtime grow a new stack once, while there is nothing on it to move.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [12 << 10]byte
+	return frame[i]
 }
 
 func (s *Scheduler) finish(t *Task) {
