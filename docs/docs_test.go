@@ -77,7 +77,7 @@ func runExamples(t *testing.T, inGuest bool) {
 		t.Run(sc.File+"/"+sc.Name, func(t *testing.T) {
 			enginetest.Passes(t, sc)
 			for bug, symptom := range sc.Reproduces {
-				enginetest.Fails(t, sc, symptom, bug)
+				_ = enginetest.Fails(t, sc, symptom, bug)
 			}
 		})
 	}

@@ -21,7 +21,6 @@ func newDoctorCommand() *cobra.Command {
 
 func doctor(cmd *cobra.Command) error {
 	w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	defer w.Flush()
 	fmt.Fprintf(w, "kernel\t%s\t\n", features.Release())
 	privileges := features.Privileges()
 	if privileges != nil {
@@ -43,6 +42,9 @@ func doctor(cmd *cobra.Command) error {
 		fmt.Fprintf(w, "--kernel auto\tno\t%v\n", err)
 	} else {
 		fmt.Fprintf(w, "--kernel auto\tyes\t%s\n", status)
+	}
+	if err := w.Flush(); err != nil {
+		return failWith(cmd, exitFailed, err)
 	}
 	if privileges != nil {
 		return exitUnavailable

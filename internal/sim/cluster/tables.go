@@ -34,13 +34,13 @@ func get[K seam.Key[K], V any](rows map[K]V, key K) (V, error) {
 	return value, nil
 }
 
-func list[K seam.Key[K], V any](rows map[K]V) ([]seam.Row[K, V], error) {
+func list[K seam.Key[K], V any](rows map[K]V) []seam.Row[K, V] {
 	out := make([]seam.Row[K, V], 0, len(rows))
 	for key, value := range rows {
 		out = append(out, seam.Row[K, V]{Key: key, Value: value})
 	}
 	seam.SortRows(out)
-	return out, nil
+	return out
 }
 
 type links struct{ m *Machine }
@@ -59,7 +59,7 @@ func (t links) List() ([]seam.Row[kernel.LinkKey, kernel.Link], error) {
 			rows[kernel.LinkKey{Name: id}] = s.link
 		}
 	}
-	return list(rows)
+	return list(rows), nil
 }
 
 func checkLink(link kernel.Link) error {
@@ -130,8 +130,10 @@ func (s *Sandbox) unlinkBy(undo func(*slot, kernel.Link) error) error {
 
 type routes struct{ m *Machine }
 
-func (t routes) Get(key kernel.RouteKey) (kernel.Route, error)            { return get(t.m.routes, key) }
-func (t routes) List() ([]seam.Row[kernel.RouteKey, kernel.Route], error) { return list(t.m.routes) }
+func (t routes) Get(key kernel.RouteKey) (kernel.Route, error) { return get(t.m.routes, key) }
+func (t routes) List() ([]seam.Row[kernel.RouteKey, kernel.Route], error) {
+	return list(t.m.routes), nil
+}
 
 func checkRoute(key kernel.RouteKey, route kernel.Route) error {
 	switch {
@@ -184,7 +186,7 @@ func (t neighbors) Get(key kernel.NeighborKey) (kernel.Neighbor, error) {
 }
 
 func (t neighbors) List() ([]seam.Row[kernel.NeighborKey, kernel.Neighbor], error) {
-	return list(t.m.neighbors)
+	return list(t.m.neighbors), nil
 }
 
 func (t neighbors) Put(key kernel.NeighborKey, neighbor kernel.Neighbor) error {

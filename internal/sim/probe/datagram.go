@@ -115,7 +115,7 @@ func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (*kernel.Fat
 	}
 	var got []arrival
 	var trails []trail
-	_, err := p.await(func(events []cluster.Event) (_ bool, err error) {
+	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		got, err = p.readAll(got, func(a arrival) bool { return bytes.Equal(a.data, payload) })
 		trails = tracker{}.follow(events)
 		return len(got) > 0 || trails[0].drop != nil, err
@@ -133,7 +133,7 @@ func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *a
 	}
 	var requests, replies []arrival
 	var trails []trail
-	_, err := p.await(func(events []cluster.Event) (bool, error) {
+	err := p.await(func(events []cluster.Event) (bool, error) {
 		got, err := p.readAll(nil, func(a arrival) bool { return bytes.Equal(a.data, payload) })
 		for _, a := range got {
 			if a.class == echoAnswer {

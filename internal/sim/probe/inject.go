@@ -38,7 +38,7 @@ func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 	}
 	var read, got []arrival
 	var trails []trail
-	_, err := p.await(func(events []cluster.Event) (_ bool, err error) {
+	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		read, err = p.readAll(read, func(a arrival) bool { return in.Protocol == "" || a.socket.protocol == in.Protocol })
 		trails, got = in.interpret(events, read)
 		return len(got) > 0 || trails[0].drop != nil, err

@@ -157,32 +157,32 @@ func (p *Prober) payload(size int) []byte {
 // await carries packets until poll, which looks at the sockets, is satisfied and
 // nothing moves any more. The kernel has nearly always finished by the time a
 // send returns, and then this takes one round.
-func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error)) ([]cluster.Event, error) {
+func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error)) error {
 	var patience time.Duration
 	for deadline := time.Now().Add(p.Limit); ; {
 		late := time.Now().After(deadline)
 		moved, err := p.cluster.Pump(patience)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		before, err := p.cluster.Events()
 		if patience = 0; err != nil {
-			return before, fmt.Errorf("%w: %w", ErrNoFate, err)
+			return fmt.Errorf("%w: %w", ErrNoFate, err)
 		}
 		if moved && !late {
 			continue
 		}
 		done, err := poll(before)
 		if err != nil {
-			return before, err
+			return err
 		}
 		after, err := p.cluster.Events()
 		quiet := err == nil && len(after) == len(before)
 		switch {
 		case done && quiet:
-			return after, nil
+			return nil
 		case late:
-			return after, ErrNoFate
+			return ErrNoFate
 		case quiet:
 			patience = time.Millisecond
 		}

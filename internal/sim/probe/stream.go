@@ -45,7 +45,7 @@ func (p *Prober) awaitTCP(k tracker, done func() (bool, error)) ([]trail, *kerne
 	var trails []trail
 	var succeeded bool
 	var lost int
-	_, err := p.await(func(events []cluster.Event) (_ bool, err error) {
+	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		succeeded, err = done()
 		trails = k.follow(events)
 		lost = slices.IndexFunc(trails, func(t trail) bool { return t.drop != nil })
@@ -153,7 +153,7 @@ func (p *Prober) shutDown(near, far *end) error {
 		if err := unix.Shutdown(e.conn.fd, unix.SHUT_WR); err != nil && !errors.Is(err, unix.ENOTCONN) {
 			return fmt.Errorf("close at %s: %w", e.at.Place(), err)
 		}
-		if _, err := p.await(func([]cluster.Event) (bool, error) { return true, nil }); err != nil {
+		if err := p.await(func([]cluster.Event) (bool, error) { return true, nil }); err != nil {
 			return err
 		}
 	}
