@@ -14,8 +14,8 @@ import (
 )
 
 // lookAhead is how many runs each worker may finish beyond the oldest that is
-// still going.
-const lookAhead = 8
+// still going. A run with slow moves can take as long as dozens of others.
+const lookAhead = 64
 
 // player carries out the run of a number, from 1.
 type player func(ctx context.Context, b *bench, number int) *outcome
