@@ -30,23 +30,12 @@ func (world) Resolve(addr sim.Address, family int) (netip.Addr, error) {
 	return netip.ParseAddr(pair[family/6])
 }
 
-// testLayers adds stand-ins for the layers that systems bring.
+// testLayers adds a stand-in for the layer that IPsec brings.
 func testLayers() []sim.Layer {
-	type srh struct {
-		Segments []sim.Address `yaml:"segments"`
-	}
 	type esp struct {
 		From sim.Address `yaml:"from"`
 	}
 	return append(Layers(),
-		sim.NewLayer("srh", protoRouting, func(c sim.LayerContext, o srh) ([]byte, error) {
-			last := byte(len(o.Segments) - 1)
-			out := []byte{c.InnerProtocol, 2*last + 2, 4, last, last, 0, 0, 0}
-			for _, s := range slices.Backward(o.Segments) {
-				out = append(out, netip.MustParseAddr(string(s)).AsSlice()...)
-			}
-			return append(out, c.Inner...), nil
-		}),
 		sim.NewLayer("esp", protoESP, func(c sim.LayerContext, _ esp) ([]byte, error) {
 			clear(c.Inner)
 			return append([]byte{0, 0, 0, 1, 0, 0, 0, 2}, c.Inner...), nil
@@ -81,9 +70,9 @@ func TestBuild(t *testing.T) {
 		{"[ipv6, icmp: {size: 0}]", "2001:db8:ffff::1 > 2001:db8::1 ttl 64, icmp type 128 code 0, 62 bytes", "2001:db8:ffff::1 2001:db8::1 icmp 0"},
 		{"[ipv4, icmp: {type: 3, code: 4}, ipv4: {dst: pod/web}, udp]", "198.51.100.1 > 198.18.0.1 ttl 64, icmp type 3 code 4, 78 bytes", "198.51.100.1 198.18.0.1 icmp 0"},
 		{"[ipv4, esp, ipv4: {dst: pod/web}, udp: {port: 53}]", "198.51.100.1 > 198.18.0.1 ttl 64, esp spi 1 seq 2, 78 bytes", "198.51.100.1 10.0.0.2 udp 53"},
-		{"[ipv6: {src: 1::}, srh: {segments: [2::, 3::]}, ipv4: {length: 1}, udp, raw: '']",
+		{"[ipv6: {src: 1::}, srh: {segments: [2::, 3::], left: 1}, ipv4: {length: 1}, udp, raw: '']",
 			"1:: > 2:: ttl 64, srh left 1, 198.51.100.1 > 198.18.0.1 ttl 64, udp 40000 > 9000, 122 bytes", "198.51.100.1 198.18.0.1 udp 9000"},
-		{"[ipv6: {src: 1::}, srh: {segments: [2::, 3::]}, tcp: {flags: [ack, fin]}]", "1:: > 2:: ttl 64, srh left 1, tcp 40000 > 9000 fin ack, 114 bytes", "1:: 3:: tcp 9000"},
+		{"[ipv6: {src: 1::}, srh: {segments: [2::, 3::], left: 1}, tcp: {flags: [ack, fin]}]", "1:: > 2:: ttl 64, srh left 1, tcp 40000 > 9000 fin ack, 114 bytes", "1:: 3:: tcp 9000"},
 		{"[ipv4: {offset: 1}, udp]", "198.51.100.1 > 198.18.0.1 ttl 64, fragment, 50 bytes", "198.51.100.1 198.18.0.1  0"},
 		{"[ipv4: {next: udp}, raw: 0001 0002 0008 0000]", "198.51.100.1 > 198.18.0.1 ttl 64, udp 1 > 2, 42 bytes", "198.51.100.1 198.18.0.1 udp 2"},
 		{"[raw: 4500]", "malformed, 16 bytes", "invalid IP invalid IP  0"},
@@ -126,7 +115,7 @@ func TestChecksumsAndLengths(t *testing.T) {
 		}
 		assert.Equal(t, 0xffff, sum(pseudo, d[20:]), transport)
 
-		d = build(t, "[ipv6, srh: {segments: [2::, 3::]}, "+transport+"]").Data
+		d = build(t, "[ipv6, srh: {segments: [2::, 3::], left: 1}, "+transport+"]").Data
 		assert.Len(t, d, 40+int(be16(d, 4)))
 		assert.Equal(t, 0xffff, sum(d[8:24], d[48:64], []byte{0, d[40], 0, byte(len(d) - 80)}, d[80:]), transport)
 	}

@@ -22,6 +22,7 @@ func Layers() []sim.Layer {
 	return []sim.Layer{
 		sim.NewLayer("ipv4", protoIPv4, buildIPv4),
 		sim.NewLayer("ipv6", protoIPv6, buildIPv6),
+		sim.NewLayer("srh", protoRouting, buildSRH),
 		sim.NewLayer("udp", protoUDP, buildUDP),
 		sim.NewLayer("tcp", protoTCP, buildTCP),
 		sim.NewLayer("icmp", protoICMP, buildICMP),

@@ -39,9 +39,6 @@ func hasDatapath(s sim.Settings) bool {
 // withAlternatives lets a scenario replace the systems of the datapath.
 func withAlternatives(systems []sim.System) []sim.System {
 	for i, s := range systems {
-		if s.Name == "srv6" {
-			systems[i].Layers = nil // userbpf has them.
-		}
 		systems[i].Enabled = func(settings sim.Settings) bool {
 			return hasDatapath(settings) && (s.Enabled == nil || s.Enabled(settings))
 		}

@@ -52,7 +52,6 @@ func System() sim.System {
 			table(datapath.RemoteSIDs, (*datapath.Node).RemoteSIDs),
 			table(datapath.Seg6Routes, (*datapath.Node).Seg6Routes),
 		},
-		Layers:    []sim.Layer{sim.NewLayer("srh", protocolRouting, buildSRH)},
 		Addresses: []sim.AddressForm{{Prefix: "sid", Kind: seam.KindPod, Resolve: resolveSID}},
 		Reasons:   datapath.Reasons(),
 		Invariants: []sim.Invariant{

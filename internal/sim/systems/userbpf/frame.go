@@ -34,7 +34,7 @@ func (o *frameOptions) Validate(sim.Settings) (err error) {
 	case o.Offset != 0 && o.Bytes == "":
 		return errors.New("offset needs bytes")
 	case o.Packet != nil:
-		o.spec, err = packet.Parse(o.Packet, append(packet.Layers(), segmentLayers()...))
+		o.spec, err = packet.Parse(o.Packet, packet.Layers())
 	case o.Bytes == "" && o.Size == nil:
 		return errors.New("frame needs packet, bytes or size")
 	}

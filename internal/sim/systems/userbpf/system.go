@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/netchurn/netchurn/internal/sim/systems/srv6"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -27,14 +26,10 @@ func System() sim.System {
 			sim.NewVerb("bpf", "Fills or checks the maps and variables of your BPF object on a node.", []string{seam.KindNode}, runVerb),
 			sim.NewVerb("frame", "Checks the bytes of the last packet, as a pod received it or a node sent it.", []string{seam.KindPod, seam.KindNode}, checkFrame),
 		},
-		Layers:  segmentLayers(),
 		Boot:    boot,
 		Traffic: sim.Traffic{Holders: holders, ExcuseDrop: excuseDrop},
 	}
 }
-
-// segmentLayers are registered here, so that a cluster without the datapath has them too.
-func segmentLayers() []sim.Layer { return srv6.System().Layers }
 
 func boot(w sim.World, m kernel.Machine) (err error) {
 	if objectOf(w.Settings()) != nil {

@@ -1,4 +1,4 @@
-package srv6
+package packet
 
 import (
 	"fmt"
@@ -8,11 +8,8 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-const (
-	protocolRouting = 43
-	// maxSegments is what the header's length field can count.
-	maxSegments = 127
-)
+// maxSegments is what the header's length field can count.
+const maxSegments = 127
 
 type srhOptions struct {
 	Segments []sim.Address `yaml:"segments" family:"6" help:"In the order of travel; the packet's destination if not given."`
@@ -25,7 +22,7 @@ func buildSRH(c sim.LayerContext, o srhOptions) ([]byte, error) {
 	}
 	var segments []netip.Addr
 	for _, segment := range slices.Backward(o.Segments) {
-		addr, err := c.World.Resolve(segment, 6)
+		addr, err := resolve(c.World, segment, 6)
 		if err != nil {
 			return nil, err
 		}
@@ -40,16 +37,4 @@ func buildSRH(c sim.LayerContext, o srhOptions) ([]byte, error) {
 		out = append(out, b[:]...)
 	}
 	return append(out, c.Inner...), nil
-}
-
-func resolveSID(w sim.World, name string, family int) (netip.Addr, error) {
-	pod := w.Pod(name)
-	switch {
-	case family != 6:
-		return netip.Addr{}, fmt.Errorf("sid/%s is an IPv6 address, not IPv%d", name, family)
-	case pod == nil || !statusOf(pod).SID.IsValid():
-		return netip.Addr{}, fmt.Errorf("pod/%s has no SID: it must be running in a VPC", name)
-	default:
-		return statusOf(pod).SID, nil
-	}
 }
