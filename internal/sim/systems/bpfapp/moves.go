@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/controlplane/bpfapp"
 	"github.com/netchurn/netchurn/internal/datapath/apps"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -22,8 +23,6 @@ func moves() []sim.Move {
 		{Name: "tamper with an application", Weight: 2, Slow: true, Make: tamper},
 	}
 }
-
-func step(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
 
 // sometimesFaulted aims a fault at this system's own writes, which are few among a run's.
 func sometimesFaulted(move func(sim.Gen) []string) func(sim.Gen) []string {
@@ -54,7 +53,7 @@ func createApp(g sim.Gen) []string {
 		return nil
 	}
 	options := sim.Pick(g, "", "", "", ", nodeSelector: {role: edge}", ", namespace: team-a", ", globals: {blocked_port: 53}", ", globals: {blocked_port: 7777}")
-	return step("create: bpfapp/%s, bytecode: \"builtin:portfilter\"%s, programs: %s", name, options, programs(g, someTypes(g)))
+	return kit.Step("create: bpfapp/%s, bytecode: \"builtin:portfilter\"%s, programs: %s", name, options, programs(g, someTypes(g)))
 }
 
 func someTypes(g sim.Gen) []apps.Type {
@@ -94,7 +93,7 @@ func editLinks(g sim.Gen) []string {
 	for _, p := range seam.Spec[bpfapp.Spec](app).Programs {
 		types = append(types, p.Type)
 	}
-	return step("update: %s, programs: %s", app.Ref(), programs(g, types))
+	return kit.Step("update: %s, programs: %s", app.Ref(), programs(g, types))
 }
 
 func changeApp(g sim.Gen) []string {
@@ -102,7 +101,7 @@ func changeApp(g sim.Gen) []string {
 	if app == nil {
 		return nil
 	}
-	return step("update: %s, %s", app.Ref(), sim.Pick(g,
+	return kit.Step("update: %s, %s", app.Ref(), sim.Pick(g,
 		"globals: {blocked_port: 53}", "globals: {blocked_port: 7777}", "globals: {blocked_port: 70000}", "globals: null",
 		"nodeSelector: {role: edge}", "nodeSelector: null", "namespace: team-a", "namespace: null",
 		"programs: "+programs(g, someTypes(g))))
@@ -113,7 +112,7 @@ func deleteApp(g sim.Gen) []string {
 	if app == nil || app.Terminating {
 		return nil
 	}
-	return step("delete: %s", app.Ref())
+	return kit.Step("delete: %s", app.Ref())
 }
 
 func createPod(g sim.Gen) []string {
@@ -121,7 +120,7 @@ func createPod(g sim.Gen) []string {
 	if pod == "" || node == "" || pickApp(g) == nil {
 		return nil
 	}
-	return step("create: pod/%s, node: %s, labels: {app: web}%s", pod, node, sim.Pick(g, "", ", namespace: team-a"))
+	return kit.Step("create: pod/%s, node: %s, labels: {app: web}%s", pod, node, sim.Pick(g, "", ", namespace: team-a"))
 }
 
 func relabel(g sim.Gen) []string {
@@ -129,10 +128,10 @@ func relabel(g sim.Gen) []string {
 		return nil
 	}
 	if pod := sim.Pick(g, g.World.Pods()...); pod != nil && g.Rand.IntN(2) == 0 {
-		return step("update: pod/%s, labels: {app: %s}", pod.Name, sim.Pick(g, "web", "web", "db"))
+		return kit.Step("update: pod/%s, labels: {app: %s}", pod.Name, sim.Pick(g, "web", "web", "db"))
 	}
 	if node := g.Node(); node != "" {
-		return step("update: node/%s, labels: {role: %s}", node, sim.Pick(g, "edge", "edge", "core"))
+		return kit.Step("update: node/%s, labels: {role: %s}", node, sim.Pick(g, "edge", "edge", "core"))
 	}
 	return nil
 }
@@ -144,7 +143,7 @@ func tamper(g sim.Gen) []string {
 		return nil
 	}
 	if g.Rand.IntN(3) == 0 {
-		return step("delete: %s", state.Ref())
+		return kit.Step("delete: %s", state.Ref())
 	}
-	return step("tamper: node/%s, table: %s, clear: true", owner.Node, sim.Pick(g, string(apps.Programs), string(apps.Attachments)))
+	return kit.Step("tamper: node/%s, table: %s, clear: true", owner.Node, sim.Pick(g, string(apps.Programs), string(apps.Attachments)))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/netchurn/netchurn/internal/controlplane/gateway/api"
 	srv6 "github.com/netchurn/netchurn/internal/controlplane/srv6/api"
 	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -92,20 +93,13 @@ func natRuleIsUsed(w sim.World, pod *sim.Pod, k datapath.NATKey, rule datapath.N
 // eachRow requires every row's port to be a VPC pod's on this node, and the row
 // to be one which that pod has a use for.
 func eachRow[K seam.Key[K], V any](w sim.World, node sim.Node, table seam.TableName[K, V], portOf func(K) string, used func(*sim.Pod, K, V) bool) error {
-	rows, err := table.On(node).List()
-	if err != nil {
-		return fmt.Errorf("list %s of node/%s: %w", table, node.Name(), err)
-	}
-	for _, row := range rows {
-		var problem string
-		if pod := w.Pod(portOf(row.Key)); pod == nil || pod.Node != node.Name() || vpcName(pod) == "" {
-			problem = "belongs to no VPC pod on this node"
-		} else if !used(pod, row.Key, row.Value) {
-			problem = "is of no more use to pod/" + pod.Name
-		} else {
-			continue
+	return kit.CheckRows(node, table, func(key K, value V) string {
+		switch pod := w.Pod(portOf(key)); {
+		case pod == nil || pod.Node != node.Name() || vpcName(pod) == "":
+			return "belongs to no VPC pod on this node"
+		case !used(pod, key, value):
+			return "is of no more use to pod/" + pod.Name
 		}
-		return &sim.AtRow{Node: node.Name(), Table: string(table), Key: row.Key.String(), Problem: problem}
-	}
-	return nil
+		return ""
+	})
 }

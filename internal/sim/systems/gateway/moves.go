@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/controlplane/gateway/api"
 	srv6 "github.com/netchurn/netchurn/internal/controlplane/srv6/api"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -31,18 +32,16 @@ const (
 	upperHalf = `203.0.113.128/25, "2001:db8:e::80/121"`
 )
 
-func step(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
-
 // needWayOut gives a VPC a gateway and default routes, if it has none.
 func needWayOut(g sim.Gen, name string) (steps []string) {
 	routes := fmt.Sprintf(`routes: [{to: 0.0.0.0/0, target: gateway/%[1]s-1}, {to: "::/0", target: gateway/%[1]s-1}]`, name)
 	if vpc := g.World.Get(srv6.KindVPC, name); vpc == nil {
-		steps = step(`create: vpc/%s, subnets: [10.1.0.0/24, "fd01::/64"], %s`, name, routes)
+		steps = kit.Step(`create: vpc/%s, subnets: [10.1.0.0/24, "fd01::/64"], %s`, name, routes)
 	} else if len(seam.Spec[api.VPCSpec](vpc).Routes) == 0 {
-		steps = step("update: vpc/%s, %s", name, routes)
+		steps = kit.Step("update: vpc/%s, %s", name, routes)
 	}
 	if g.World.Get(api.KindGateway, name+"-1") == nil {
-		steps = append(steps, step("create: gateway/%[1]s-1, vpc: %[1]s, addresses: [%s]", name, lowerHalf)...)
+		steps = append(steps, kit.Step("create: gateway/%[1]s-1, vpc: %[1]s, addresses: [%s]", name, lowerHalf)...)
 	}
 	return steps
 }
@@ -50,7 +49,7 @@ func needWayOut(g sim.Gen, name string) (steps []string) {
 func routes(g sim.Gen, vpc string) string {
 	var list []string
 	if g.Rand.IntN(4) > 0 {
-		list = step("{to: 0.0.0.0/0, target: gateway/%s-1}", vpc)
+		list = kit.Step("{to: 0.0.0.0/0, target: gateway/%s-1}", vpc)
 	}
 	for range g.Rand.IntN(3) {
 		list = append(list, fmt.Sprintf("{to: %s, target: %s, custom: %t}",
@@ -65,7 +64,7 @@ func changeRoutes(g sim.Gen) []string {
 	if g.World.Get(srv6.KindVPC, vpc) == nil {
 		return nil
 	}
-	return step("update: vpc/%s, routes: [%s]", vpc, routes(g, vpc))
+	return kit.Step("update: vpc/%s, routes: [%s]", vpc, routes(g, vpc))
 }
 
 func changeGateway(g sim.Gen) []string {
@@ -75,11 +74,11 @@ func changeGateway(g sim.Gen) []string {
 	case g.World.Get(srv6.KindVPC, vpc) == nil:
 		return nil
 	case g.World.Get(api.KindGateway, name) == nil:
-		return step("create: gateway/%s, vpc: %s, addresses: [%s]", name, vpc, addresses)
+		return kit.Step("create: gateway/%s, vpc: %s, addresses: [%s]", name, vpc, addresses)
 	case g.Rand.IntN(3) == 0:
-		return step("delete: gateway/%s", name)
+		return kit.Step("delete: gateway/%s", name)
 	default:
-		return step("update: gateway/%s, addresses: [%s]", name, addresses)
+		return kit.Step("update: gateway/%s, addresses: [%s]", name, addresses)
 	}
 }
 
@@ -92,19 +91,19 @@ func send(g sim.Gen) []string {
 	options := "protocol: " + sim.Pick(g, "udp", "udp", "tcp", "icmp") + sim.Pick(g, "", ", reply: true")
 	if to := sim.Pick(g, grants(g.World)...).IP; to.IsValid() && g.Rand.IntN(2) == 0 {
 		if g.Rand.IntN(3) == 0 && pod.IP.IsValid() && pod.IPv6.IsValid() {
-			return step("send: pod/%s, to: %q, %s", pod.Name, to, options)
+			return kit.Step("send: pod/%s, to: %q, %s", pod.Name, to, options)
 		}
-		return step("send: internet, to: %q, %s", to, options)
+		return kit.Step("send: internet, to: %q, %s", to, options)
 	}
 	if pod.IPv6.IsValid() && g.Rand.IntN(4) == 0 {
 		options += ", family: 6"
 	}
-	return step("send: pod/%s, to: internet, %s", pod.Name, options)
+	return kit.Step("send: pod/%s, to: internet, %s", pod.Name, options)
 }
 
 func deleteDerived(g sim.Gen) []string {
 	if o := sim.Pick(g, g.World.List(sim.Pick(g, api.KindRouteSet, api.KindGatewayMap))...); o != nil {
-		return step("delete: %s", o.Ref())
+		return kit.Step("delete: %s", o.Ref())
 	}
 	return nil
 }
@@ -116,7 +115,7 @@ func tamper(g sim.Gen) []string {
 		return nil
 	}
 	owner := sim.Pick(g, pod.Name, "ghost")
-	return step("tamper: node/%s, table: %s", pod.Node, sim.Pick(g,
+	return kit.Step("tamper: node/%s, table: %s", pod.Node, sim.Pick(g,
 		"ports, clear: true", "router, clear: true", "nat, clear: true", "flows, clear: true",
 		"ports, put: {port: "+owner+", link: ghost-"+owner+".1}",
 		"router, delete: {port: "+pod.Name+", to: 0.0.0.0/0}",

@@ -7,6 +7,7 @@ import (
 	"github.com/netchurn/netchurn/internal/controlplane/gateway/api"
 	srv6 "github.com/netchurn/netchurn/internal/controlplane/srv6/api"
 	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -63,7 +64,7 @@ func createPort(g sim.Gen) []string {
 	if name == "" || node == "" {
 		return nil
 	}
-	create := step("create: pod/%s, node: %s, vpc: %s, role: %s, %s%s",
+	create := kit.Step("create: pod/%s, node: %s, vpc: %s, role: %s, %s%s",
 		name, node, vpc, role(g), externals(g), sim.Pick(g, "", "", "", ", interface: tap"))
 	return append(needWayOut(g, vpc), create...)
 }
@@ -77,7 +78,7 @@ func updatePort(g sim.Gen) []string {
 	if seam.Spec[api.PodSpec](pod.Object).Role.Tagged() {
 		other = sim.Pick(g, api.Service, api.Probe)
 	}
-	return step("update: pod/%s, %s", pod.Name,
+	return kit.Step("update: pod/%s, %s", pod.Name,
 		sim.Pick(g, externals(g), externals(g), "role: "+string(other), "floatingIPs: [], ephemeralIP: null, snat: null"))
 }
 
@@ -90,7 +91,7 @@ func stopAndStart(g sim.Gen) []string {
 	stop, start := "delete: pod/"+pod.Name, fmt.Sprintf("create: pod/%s, node: %s, vpc: %s%s", pod.Name, pod.Node, vpcName(pod), fieldsOf(pod))
 	switch process := sim.Pick(g, "agent/"+pod.Node, "agent/"+pod.Node, "operator", ""); {
 	case process == "":
-		return step("together: [{%s}, {%s}]", stop, start)
+		return kit.Step("together: [{%s}, {%s}]", stop, start)
 	case g.World.CaughtUp(process):
 		return []string{"hold: " + process, stop, start, "release: " + process + ", as: " + sim.Pick(g, "ordered", "coalesced", "relist")}
 	default:
@@ -124,13 +125,13 @@ func armFault(g sim.Gen) []string {
 		return nil
 	}
 	agent := "agent/" + pod.Node
-	process, write, change := agent, "table/nat", step("update: pod/%s, %s", pod.Name, externals(g))
+	process, write, change := agent, "table/nat", kit.Step("update: pod/%s, %s", pod.Name, externals(g))
 	switch g.Rand.IntN(3) {
 	case 0:
 		process, write = "operator", "api/gatewaymap"
 	case 1:
 		if g.World.Get(srv6.KindVPC, vpcName(pod)) != nil {
-			write, change = "table/router", step("update: vpc/%s, routes: [%s]", vpcName(pod), routes(g, vpcName(pod)))
+			write, change = "table/router", kit.Step("update: vpc/%s, routes: [%s]", vpcName(pod), routes(g, vpcName(pod)))
 		}
 	}
 	if !g.World.CaughtUp(process) {
@@ -138,7 +139,7 @@ func armFault(g sim.Gen) []string {
 	}
 	fault := sim.Pick(g, "crash: %s, write: %s, nth: %d", "pause: %s, write: %s, nth: %d",
 		"fail: %s, write: %s, nth: %d, error: timeout", "fail: %s, write: %s, nth: %d, error: lost-reply")
-	return append(step(fault, process, write, sim.Pick(g, 1, 1, 2)), change...)
+	return append(kit.Step(fault, process, write, sim.Pick(g, 1, 1, 2)), change...)
 }
 
 // moveAddress hands a floating address from one pod to another, in either order.
@@ -149,9 +150,9 @@ func moveAddress(g sim.Gen) []string {
 	}
 	floating := seam.Spec[api.PodSpec](from.Object).FloatingIPs
 	if len(floating) == 0 {
-		return step("update: pod/%s, floatingIPs: [%s]", from.Name, address(g))
+		return kit.Step("update: pod/%s, floatingIPs: [%s]", from.Name, address(g))
 	}
 	give := fmt.Sprintf("update: pod/%s, floatingIPs: []", from.Name)
 	take := fmt.Sprintf("update: pod/%s, floatingIPs: [%q]", to.Name, sim.Pick(g, floating...))
-	return sim.Pick(g, []string{give, take}, []string{take, give}, step("together: [{%s}, {%s}]", give, take))
+	return sim.Pick(g, []string{give, take}, []string{take, give}, kit.Step("together: [{%s}, {%s}]", give, take))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/internal/controlplane/ipam"
 	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -106,16 +107,13 @@ func addressesInBlocks(w sim.World) error {
 func noStrayRows(w sim.World) error {
 	pods := clusterPods(w)
 	for _, node := range w.Nodes() {
-		rows, err := datapath.LocalPods.On(node).List()
+		err := kit.EveryRow(node, datapath.LocalPods, "belongs to no running pod", func(key datapath.AddrKey, row datapath.LocalPod) bool {
+			return slices.ContainsFunc(pods[node.Name()], func(pod *sim.Pod) bool {
+				return pod.Running && pod.Sandbox == row.Link && (pod.IP == key.IP || pod.IPv6 == key.IP)
+			})
+		})
 		if err != nil {
-			return fmt.Errorf("list %s of node/%s: %w", datapath.LocalPods, node.Name(), err)
-		}
-		for _, row := range rows {
-			if !slices.ContainsFunc(pods[node.Name()], func(pod *sim.Pod) bool {
-				return pod.Running && pod.Sandbox == row.Value.Link && (pod.IP == row.Key.IP || pod.IPv6 == row.Key.IP)
-			}) {
-				return &sim.AtRow{Node: node.Name(), Table: string(datapath.LocalPods), Key: row.Key.String(), Problem: "belongs to no running pod"}
-			}
+			return err
 		}
 	}
 	return nil

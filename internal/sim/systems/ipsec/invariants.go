@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/controlplane/ipsec"
 	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -47,20 +48,6 @@ func holders(w sim.World) map[netip.Addr][]string {
 	return holders
 }
 
-// checkRows blames the first row of a table for which problem says something.
-func checkRows[K seam.Key[K], V any](node sim.Node, table seam.TableName[K, V], problem func(K, V) string) error {
-	rows, err := table.On(node).List()
-	if err != nil {
-		return fmt.Errorf("list %s on node/%s: %w", table, node.Name(), err)
-	}
-	for _, row := range rows {
-		if text := problem(row.Key, row.Value); text != "" {
-			return &sim.AtRow{Node: node.Name(), Table: string(table), Key: row.Key.String(), Problem: text}
-		}
-	}
-	return nil
-}
-
 func checkUniqueIDs(w sim.World) error {
 	state := sim.State[checked](w)
 	if state.nodes == nil {
@@ -85,7 +72,7 @@ func checkUniqueIDs(w sim.World) error {
 
 func uniqueIDsOn(node sim.Node, truth map[netip.Addr][]string) error {
 	ids, owners := map[string]uint16{}, map[uint16]string{}
-	return checkRows(node, datapath.NodeIDs, func(key datapath.AddrKey, row datapath.NodeID) string {
+	return kit.CheckRows(node, datapath.NodeIDs, func(key datapath.AddrKey, row datapath.NodeID) string {
 		names := truth[key.IP]
 		if len(names) != 1 || names[0] == node.Name() {
 			return ""

@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/internal/controlplane/ipsec"
 	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/internal/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -38,7 +39,7 @@ func checkNoLeaks(w sim.World) error {
 		o.spi = generations[0].SPI
 	}
 	for _, node := range w.Nodes() {
-		if err := cmp.Or(checkRows(node, datapath.Endpoints, o.endpoint), o.checkPeers(node)); err != nil {
+		if err := cmp.Or(kit.CheckRows(node, datapath.Endpoints, o.endpoint), o.checkPeers(node)); err != nil {
 			return err
 		}
 	}
@@ -54,7 +55,7 @@ func (o owners) endpoint(key datapath.AddrKey, row datapath.Endpoint) string {
 
 func (o owners) checkPeers(node sim.Node) error {
 	peers := map[uint16]*seam.Object{}
-	err := checkRows(node, datapath.NodeIDs, func(key datapath.AddrKey, row datapath.NodeID) string {
+	err := kit.CheckRows(node, datapath.NodeIDs, func(key datapath.AddrKey, row datapath.NodeID) string {
 		names := slices.DeleteFunc(slices.Clone(o.nodes[key.IP]), func(name string) bool { return name == node.Name() })
 		if len(names) == 0 {
 			return "belongs to no peer"
@@ -88,5 +89,5 @@ func (o owners) checkPeers(node sim.Node) error {
 		return tunnel(key.ID, key.SPI)
 	}
 	chosen := func(key datapath.NodeIDKey, row datapath.EncryptKey) string { return tunnel(key.ID, row.Key) }
-	return cmp.Or(err, checkRows(node, xfrm.States, state), checkRows(node, xfrm.Policies, policy), checkRows(node, datapath.EncryptKeys, chosen))
+	return cmp.Or(err, kit.CheckRows(node, xfrm.States, state), kit.CheckRows(node, xfrm.Policies, policy), kit.CheckRows(node, datapath.EncryptKeys, chosen))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/controlplane/ipsec"
 	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -30,8 +31,6 @@ func moves() []sim.Move {
 	}
 }
 
-func step(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
-
 func keyFields(g sim.Gen) string {
 	return fmt.Sprintf("spi: %d%s", sim.Pick(g, 1, 2, 2, 3, 3, 4, 15, 15, 16), sim.Pick(g, "", "", "", ", secret: one", ", secret: two"))
 }
@@ -41,7 +40,7 @@ func rotateKey(g sim.Gen) []string {
 	if g.World.Get(ipsec.KindKey, ipsec.KeyName) == nil {
 		return replaceKey(g)
 	}
-	steps := step("update: key/ipsec, %s", keyFields(g))
+	steps := kit.Step("update: key/ipsec, %s", keyFields(g))
 	if g.Rand.IntN(4) == 0 {
 		steps = append(steps, outwait())
 	}
@@ -62,20 +61,20 @@ func interruptRotation(g sim.Gen) []string {
 	rotate := fmt.Sprintf("update: key/ipsec, spi: %d", seam.Spec[ipsec.KeySpec](key).SPI%datapath.MaxKey+1)
 	const probe = "probe: cluster"
 	steps := sim.Pick(g, []string{arm, rotate, probe}, []string{arm, rotate, probe, outwait(), probe}, []string{rotate, arm, outwait(), probe})
-	return slices.Concat([]string{probe}, steps, sim.Pick(g, step("%s: %s", verbs[1], process), nil))
+	return slices.Concat([]string{probe}, steps, sim.Pick(g, kit.Step("%s: %s", verbs[1], process), nil))
 }
 
 func outwait() string { return fmt.Sprintf("advance: %dm", int(ipsec.KeyGrace.Minutes())) }
 
 func replaceKey(g sim.Gen) []string {
-	create := step("create: key/ipsec, %s", keyFields(g))
+	create := kit.Step("create: key/ipsec, %s", keyFields(g))
 	switch {
 	case !encrypted(g.World.Settings()):
 		return nil
 	case g.World.Get(ipsec.KindKey, ipsec.KeyName) == nil:
 		return create
 	}
-	return append(step("delete: key/ipsec"), sim.Pick(g, create, create, nil)...)
+	return append(kit.Step("delete: key/ipsec"), sim.Pick(g, create, create, nil)...)
 }
 
 // twoPods returns running pods of the cluster network on two nodes. to may be nil.
@@ -91,7 +90,7 @@ func send(g sim.Gen) []string {
 	if to == nil || !from.Addr(family).IsValid() || !to.Addr(family).IsValid() {
 		return nil
 	}
-	return step("send: pod/%s, to: pod/%s, family: %d, protocol: %s, reply: true", from.Name, to.Name, family, sim.Pick(g, "udp", "tcp", "icmp"))
+	return kit.Step("send: pod/%s, to: pod/%s, family: %d, protocol: %s, reply: true", from.Name, to.Name, family, sim.Pick(g, "udp", "tcp", "icmp"))
 }
 
 func inject(g sim.Gen) []string {
@@ -101,7 +100,7 @@ func inject(g sim.Gen) []string {
 		return nil
 	}
 	outer := sim.Pick(g, "", fmt.Sprintf("{ipv4: {src: node/%s, dst: node/%s}}, {esp: {spi: %d, seq: 1000}}, ", from.Node, to.Node, sim.Pick(g, 1, 2)))
-	return step("inject: node/%s, packet: [%s{ipv%d: {src: pod/%s, dst: pod/%s}}, {udp: {}}]", to.Node, outer, family, from.Name, to.Name)
+	return kit.Step("inject: node/%s, packet: [%s{ipv%d: {src: pod/%s, dst: pod/%s}}, {udp: {}}]", to.Node, outer, family, from.Name, to.Name)
 }
 
 // handOver passes a node's addresses to a new node while a third is not listening,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/internal/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -57,5 +58,5 @@ func tamperWith[K seam.Key[K], V any](g sim.Gen, node sim.Node, table seam.Table
 	key, value := columns(sim.Pick(g, rows...).Key)
 	strayKey, strayValue := columns(stray)
 	change := sim.Pick(g, "clear: true", "delete: {"+key+"}", "put: {"+key+", "+value+"}", "put: {"+strayKey+", "+strayValue+"}")
-	return step("tamper: node/%s, table: %s, %s", node.Name(), table, change)
+	return kit.Step("tamper: node/%s, table: %s, %s", node.Name(), table, change)
 }

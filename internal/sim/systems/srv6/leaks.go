@@ -9,8 +9,8 @@ import (
 	"github.com/netchurn/netchurn/internal/controlplane/srv6/api"
 	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/internal/datapath/sid"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/kernel"
-	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -64,13 +64,13 @@ func nodeLeaks(node sim.Node) error {
 	id := api.SRv6ID(node.Object())
 	valid := sid.CheckNode(id) == nil
 	return cmp.Or(
-		owned(node, datapath.Locators, "is not the node's locator", func(k datapath.LocatorKey, _ datapath.Locator) bool {
+		kit.EveryRow(node, datapath.Locators, "is not the node's locator", func(k datapath.LocatorKey, _ datapath.Locator) bool {
 			return valid && k.Block == block && int(k.Node) == id
 		}),
-		owned(node, datapath.Functions, "serves no locator", func(k datapath.FunctionKey, _ datapath.Function) bool {
+		kit.EveryRow(node, datapath.Functions, "serves no locator", func(k datapath.FunctionKey, _ datapath.Function) bool {
 			return valid && k.Block == block
 		}),
-		owned(node, datapath.Seg6Routes, "decapsulates in our block", func(k datapath.Seg6Key, _ datapath.Seg6Route) bool {
+		kit.EveryRow(node, datapath.Seg6Routes, "decapsulates in our block", func(k datapath.Seg6Key, _ datapath.Seg6Route) bool {
 			return !block.Contains(k.SID)
 		}))
 }
@@ -79,37 +79,23 @@ func (o owners) podLeaks(node sim.Node) error {
 	const ownerless = "is of no running pod"
 	holds := func(pod *sim.Pod, addr netip.Addr) bool { return pod != nil && (addr == pod.IP || addr == pod.IPv6) }
 	return cmp.Or(
-		owned(node, datapath.VRFs, ownerless, func(k datapath.VRFKey, v datapath.VRF) bool {
+		kit.EveryRow(node, datapath.VRFs, ownerless, func(k datapath.VRFKey, v datapath.VRF) bool {
 			pod := o.byNumber[number{node.Name(), "argument", int(k.Argument)}]
 			return k.Block == block && pod != nil && v.Table == statusOf(pod).Table && v.Tag == statusOf(pod).Tag
 		}),
-		owned(node, datapath.VRFLinks, ownerless, func(k kernel.LinkKey, _ datapath.VRFLink) bool {
+		kit.EveryRow(node, datapath.VRFLinks, ownerless, func(k kernel.LinkKey, _ datapath.VRFLink) bool {
 			return o.bySandbox[k.Name] != nil
 		}),
-		owned(node, datapath.RemoteSIDs, ownerless, func(k datapath.RemoteKey, v datapath.RemoteSID) bool {
+		kit.EveryRow(node, datapath.RemoteSIDs, ownerless, func(k datapath.RemoteKey, v datapath.RemoteSID) bool {
 			pod := o.byAddress[k]
 			return pod != nil && statusOf(pod).SID == v.SID
 		}),
-		owned(node, kernel.Routes, ownerless, func(k kernel.RouteKey, v kernel.Route) bool {
+		kit.EveryRow(node, kernel.Routes, ownerless, func(k kernel.RouteKey, v kernel.Route) bool {
 			pod := o.bySandbox[v.Link]
 			return k.Table < control.FirstTable || holds(pod, k.To.Addr()) && k.To.IsSingleIP() && k.Table == statusOf(pod).Table
 		}),
-		owned(node, kernel.Neighbors, "is not an address of the link's pod", func(k kernel.NeighborKey, _ kernel.Neighbor) bool {
+		kit.EveryRow(node, kernel.Neighbors, "is not an address of the link's pod", func(k kernel.NeighborKey, _ kernel.Neighbor) bool {
 			pod := o.bySandbox[k.Link]
 			return pod == nil || holds(pod, k.IP)
 		}))
-}
-
-// owned names the first row that has no owner.
-func owned[K seam.Key[K], V any](node sim.Node, name seam.TableName[K, V], problem string, hasOwner func(K, V) bool) error {
-	rows, err := name.On(node).List()
-	if err != nil {
-		return fmt.Errorf("list %s of node/%s: %w", name, node.Name(), err)
-	}
-	for _, row := range rows {
-		if !hasOwner(row.Key, row.Value) {
-			return &sim.AtRow{Node: node.Name(), Table: string(name), Key: row.Key.String(), Problem: problem}
-		}
-	}
-	return nil
 }

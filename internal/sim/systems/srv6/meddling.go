@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -18,7 +19,7 @@ func tamperWithNode(g sim.Gen) []string {
 		return nil
 	}
 	in := fmt.Sprintf("block: %q", block)
-	return step("tamper: node/%s, table: %s", node, sim.Pick(g,
+	return kit.Step("tamper: node/%s, table: %s", node, sim.Pick(g,
 		"locator_table, clear: true", "function_table, clear: true", "vrf_table, clear: true", "remote_sids, clear: true",
 		"locator_table, put: {"+in+", node: 99}",
 		`function_table, put: {block: "2001:db8:aaaa::/48", function: 14}`,
@@ -33,7 +34,7 @@ func tamperWithPod(g sim.Gen) []string {
 		return nil
 	}
 	change := sim.Pick(g, "routes, delete: {link: %s}", "neighbors, delete: {link: %s}", "vrf_links, delete: {name: %s}")
-	return step("tamper: node/%s, table: "+change, pod.Node, pod.Sandbox)
+	return kit.Step("tamper: node/%s, table: "+change, pod.Node, pod.Sandbox)
 }
 
 // leaveKernelRoute plays older software, which had the kernel decapsulate.
@@ -42,7 +43,7 @@ func leaveKernelRoute(g sim.Gen) []string {
 	if node == "" || features.Check("seg6") != nil {
 		return nil
 	}
-	return step(`tamper: node/%s, table: seg6_routes, put: {sid: "2001:db8:ff01:%d:e001::", table: 1999}`, node, sim.Pick(g, 1, 2, 99))
+	return kit.Step(`tamper: node/%s, table: seg6_routes, put: {sid: "2001:db8:ff01:%d:e001::", table: 1999}`, node, sim.Pick(g, 1, 2, 99))
 }
 
 // inject sends a pod's SID what no node of the cluster would.
@@ -55,7 +56,7 @@ func inject(g sim.Gen) []string {
 	if pod.IP.IsValid() && (!pod.IPv6.IsValid() || g.Rand.IntN(2) == 0) {
 		inner = fmt.Sprintf("ipv4: {src: 10.1.0.99, dst: %s", pod.IP)
 	}
-	return step("inject: node/%s, packet: [{ipv6: {src: %q, dst: %q%s}}, %s{%s%s}}, udp]",
+	return kit.Step("inject: node/%s, packet: [{ipv6: {src: %q, dst: %q%s}}, %s{%s%s}}, udp]",
 		pod.Node, sim.Pick(g, "2001:db8:ff01:63::", "2001:db8:ff01:63:0:ffff:0:1", "2001:db8:aaaa::1"), statusOf(pod).SID,
 		sim.Pick(g, "", "", ", ecn: ce"), sim.Pick(g, "", "", "srh, ", "{srh: {left: 1}}, "), inner, sim.Pick(g, "", "", ", ttl: 1", ", ecn: ect0"))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/controlplane/srv6/api"
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -37,8 +38,6 @@ func moves() []sim.Move {
 	}
 }
 
-func step(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
-
 func vpcName(g sim.Gen) string { return sim.Pick(g, "red", "red", "blue", "blue", "green") }
 
 // subnets overlap between VPCs, and with the cluster network. One holds a single pod.
@@ -52,7 +51,7 @@ func needVPC(g sim.Gen, name string) []string {
 	if g.World.Get(api.KindVPC, name) != nil || g.Rand.IntN(12) == 0 {
 		return nil
 	}
-	return step("create: vpc/%s, subnets: %s", name, subnets(g))
+	return kit.Step("create: vpc/%s, subnets: %s", name, subnets(g))
 }
 
 func podStep(g sim.Gen, name, node, vpc string) string {
@@ -105,9 +104,9 @@ func sendToAddress(g sim.Gen) []string {
 	case pod == nil:
 		return nil
 	case pod.IP.IsValid():
-		return step("send: pod/%s, to: %s", pod.Name, sim.Pick(g, "10.1.0.2", "10.1.0.3", "10.1.0.4", "10.0.0.2"))
+		return kit.Step("send: pod/%s, to: %s", pod.Name, sim.Pick(g, "10.1.0.2", "10.1.0.3", "10.1.0.4", "10.0.0.2"))
 	default:
-		return step("send: pod/%s, to: %q, family: 6", pod.Name, sim.Pick(g, "fd01::2", "fd01::3"))
+		return kit.Step("send: pod/%s, to: %q, family: 6", pod.Name, sim.Pick(g, "fd01::2", "fd01::3"))
 	}
 }
 
@@ -117,9 +116,9 @@ func changeVPC(g sim.Gen) []string {
 		return needVPC(g, name)
 	}
 	if g.Rand.IntN(2) == 0 {
-		return step("delete: vpc/%s", name)
+		return kit.Step("delete: vpc/%s", name)
 	}
-	return step("update: vpc/%s, subnets: %s", name, sim.Pick(g, subnets(g), subnets(g), "[10.1.0.1/24]"))
+	return kit.Step("update: vpc/%s, subnets: %s", name, sim.Pick(g, subnets(g), subnets(g), "[10.1.0.1/24]"))
 }
 
 func changeID(g sim.Gen) []string {
@@ -127,7 +126,7 @@ func changeID(g sim.Gen) []string {
 	if node == "" {
 		return nil
 	}
-	return step("update: node/%s, srv6ID: %d", node, sim.Pick(g, 1, 2, 20, 21, 22, 0xDFFF, 0, 0xE000, 65537, 65556))
+	return kit.Step("update: node/%s, srv6ID: %d", node, sim.Pick(g, 1, 2, 20, 21, 22, 0xDFFF, 0, 0xE000, 65537, 65556))
 }
 
 // writeInstance plays older code, whose arguments may be anything.
@@ -139,11 +138,11 @@ func writeInstance(g sim.Gen) []string {
 	name, argument := api.InstanceName(node, vpc), sim.Pick(g, 0, 4096, 65537, 1, 2, 4095)
 	switch {
 	case g.World.Get(api.KindVRFInstance, name) == nil:
-		return step("create: vrfinstance/%s, argument: %d", name, argument)
+		return kit.Step("create: vrfinstance/%s, argument: %d", name, argument)
 	case g.Rand.IntN(4) == 0:
-		return step("delete: vrfinstance/%s", name)
+		return kit.Step("delete: vrfinstance/%s", name)
 	default:
-		return step("update: vrfinstance/%s, argument: %d", name, argument)
+		return kit.Step("update: vrfinstance/%s, argument: %d", name, argument)
 	}
 }
 
@@ -156,5 +155,5 @@ func repeatCNI(g sim.Gen) []string {
 	if !strings.HasSuffix(pod.Sandbox, ".1") {
 		calls = append(calls, "DEL, sandbox: previous", "ADD, sandbox: previous")
 	}
-	return step("cni: pod/%s, command: %s", pod.Name, sim.Pick(g, calls...))
+	return kit.Step("cni: pod/%s, command: %s", pod.Name, sim.Pick(g, calls...))
 }

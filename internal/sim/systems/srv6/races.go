@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/sim/systems/kit"
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -96,7 +97,7 @@ func replacePod(g sim.Gen) []string {
 	}
 	// Half of the time, one of them has not heard.
 	if lagging != "" && g.Rand.IntN(2) == 0 {
-		steps = slices.Concat(step("hold: %s", lagging), steps, step("release: %s", lagging))
+		steps = slices.Concat(kit.Step("hold: %s", lagging), steps, kit.Step("release: %s", lagging))
 	}
 	return append(needVPC(g, vpc), steps...)
 }
