@@ -9,8 +9,8 @@ import (
 	"github.com/netchurn/netchurn/internal/features"
 )
 
-// NoSkip names the environment variable that turns every skip into a failure.
-const NoSkip = "NETCHURN_NO_SKIP"
+// noSkip names the environment variable that turns every skip into a failure.
+const noSkip = "NETCHURN_NO_SKIP"
 
 // Privileged skips the test unless it can make namespaces and load BPF programs.
 func Privileged(tb testing.TB) {
@@ -36,11 +36,11 @@ func Require(tb testing.TB, names ...string) {
 	}
 }
 
-// Skip skips the test, or fails it if NoSkip is set.
+// Skip skips the test, or fails it if noSkip is set.
 func Skip(tb testing.TB, why string) {
 	tb.Helper()
-	if os.Getenv(NoSkip) != "" {
-		tb.Fatalf("%s is set, and this test cannot run: %s", NoSkip, why)
+	if os.Getenv(noSkip) != "" {
+		tb.Fatalf("%s is set, and this test cannot run: %s", noSkip, why)
 	}
 	tb.Skip(why)
 }

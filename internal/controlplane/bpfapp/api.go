@@ -137,7 +137,7 @@ func (s State) firstError() string {
 	return s.Error
 }
 
-// StateName names the state of an application on a node.
-func StateName(node, app string) string { return node + "." + app }
+// stateName names the state of an application on a node.
+func stateName(node, app string) string { return node + "." + app }
 
 func selects(app, node *seam.Object) bool { return node.Matches(seam.Spec[Spec](app).NodeSelector) }

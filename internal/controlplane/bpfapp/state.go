@@ -11,7 +11,7 @@ import (
 // findState returns nil if there is none. It deletes one that an earlier
 // application or node of the same name left.
 func (a *agent) findState(owner StateSpec) (*seam.Object, error) {
-	state, err := lookup(a.Client(), KindState, StateName(owner.Node, owner.App))
+	state, err := lookup(a.Client(), KindState, stateName(owner.Node, owner.App))
 	switch found := seam.Spec[StateSpec](state); {
 	case state == nil, found == owner:
 		return state, err
@@ -22,7 +22,7 @@ func (a *agent) findState(owner StateSpec) (*seam.Object, error) {
 }
 
 func (a *agent) createState(owner StateSpec, state State) (*seam.Object, error) {
-	o := &seam.Object{Kind: KindState, Name: StateName(owner.Node, owner.App), Labels: map[string]string{appLabel: owner.App}}
+	o := &seam.Object{Kind: KindState, Name: stateName(owner.Node, owner.App), Labels: map[string]string{appLabel: owner.App}}
 	return a.Client().Create(seam.WithStatus(seam.WithSpec(o, owner), state))
 }
 

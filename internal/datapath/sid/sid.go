@@ -19,7 +19,6 @@ const (
 	BlockBits   = 48
 	LocatorBits = 64
 	MaxNode     = 0xDFFF
-	MaxFunction = 0xF
 	MaxArgument = 0xFFF
 	MaxTag      = 1<<48 - 1
 )

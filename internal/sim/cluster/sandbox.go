@@ -105,9 +105,6 @@ func (s *Sandbox) Do(f func() error) error  { return s.expose().Do(f) }
 func (s *Sandbox) FD() int                  { return s.expose().FD() }
 func (s *Sandbox) Netlink() *netlink.Handle { return s.expose().Netlink() }
 
-// Path names the namespace to CNI plugins and shells.
-func (s *Sandbox) Path() string { return s.expose().Path() }
-
 func (s *Sandbox) Socket(family, kind, protocol int) (int, error) {
 	return s.expose().Socket(family, kind, protocol)
 }

@@ -28,11 +28,11 @@ func Play(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options)
 func Execute(ctx context.Context, sc *scenario.Scenario, options Options, inspect func(*Run)) Result {
 	lab, err := NewLab(cluster.Options{Capacity: sc.Capacity, Reuse: sc.Each})
 	if err != nil {
-		return Broken(sc, err)
+		return broken(sc, err)
 	}
 	result := playEach(ctx, lab, sc, options, inspect)
 	if err := lab.Close(); err != nil && result.Outcome == Pass {
-		return Broken(sc, err)
+		return broken(sc, err)
 	}
 	return result
 }
@@ -41,7 +41,7 @@ func playEach(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Opti
 	for options.Nth = 1; ; options.Nth++ {
 		r, err := playRound(ctx, lab, sc, options)
 		if err != nil {
-			return Broken(sc, err)
+			return broken(sc, err)
 		}
 		result := r.Result()
 		if result.Outcome != Pass || !r.eachFired() {
@@ -56,7 +56,7 @@ func playEach(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Opti
 		}
 		r.Close()
 		if err := lab.Reset(); err != nil {
-			return Broken(sc, err)
+			return broken(sc, err)
 		}
 	}
 }
@@ -86,8 +86,8 @@ func playRound(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Opt
 	return Play(ctx, lab, sc, options), nil
 }
 
-// Broken is the result of a run that the machine could not carry.
-func Broken(sc *scenario.Scenario, err error) Result {
+// broken is the result of a run that the machine could not carry.
+func broken(sc *scenario.Scenario, err error) Result {
 	return Result{
 		Outcome: Error,
 		Failure: &Failure{Symptom: SymptomError, Line: sc.Doc.Pos.Line, Title: "build the cluster", Problem: err.Error()},

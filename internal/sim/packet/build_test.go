@@ -129,7 +129,7 @@ func TestAddresses(t *testing.T) {
 	spec, err := parse("- ipv6: {src: internet, dst: sid/db}\n- srh: {segments: [1::, pod/x]}\n- esp: {from: node/b}")
 	require.NoError(t, err)
 	at := func(line, column int) yamldoc.Pos { return yamldoc.Pos{File: "f", Line: line, Column: column} }
-	assert.Equal(t, []Ref{{"sid/db", "sid", "db", at(1, 30)}, {"pod/x", "pod", "x", at(2, 25)}, {"node/b", "node", "b", at(3, 15)}}, spec.Addresses())
+	assert.Equal(t, []Ref{{"sid/db", at(1, 30)}, {"pod/x", at(2, 25)}, {"node/b", at(3, 15)}}, spec.Addresses())
 }
 
 func TestErrors(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-// MaxLayers is the most layers in one packet.
-const MaxLayers = 32
+// maxLayers is the most layers in one packet.
+const maxLayers = 32
 
 const internet sim.Address = "internet"
 
@@ -46,9 +46,8 @@ type layer struct {
 
 // Ref is a use of an address of the form PREFIX/NAME.
 type Ref struct {
-	Address      sim.Address
-	Prefix, Name string
-	Pos          yamldoc.Pos
+	Address sim.Address
+	Pos     yamldoc.Pos
 }
 
 // Addresses returns the addresses that name objects, which only the caller can
@@ -63,8 +62,8 @@ func Parse(list *yamldoc.Value, layers []sim.Layer) (*Spec, error) {
 		return nil, list.Errorf("packet: want a list of layers such as [ipv4: {dst: pod/web}, udp: {}], got %s", list.Describe())
 	case len(list.Items) == 0:
 		return nil, list.Errorf("packet: want at least one layer")
-	case len(list.Items) > MaxLayers:
-		return nil, list.Errorf("packet: more than the limit of %d layers", MaxLayers)
+	case len(list.Items) > maxLayers:
+		return nil, list.Errorf("packet: more than the limit of %d layers", maxLayers)
 	}
 	s := &Spec{}
 	for _, item := range list.Items {
@@ -135,7 +134,7 @@ func (s *Spec) checkAddress(v *yamldoc.Value, family string) error {
 	switch {
 	case sim.Address(v.Text) == internet:
 	case isRef && prefix != "" && name != "" && !strings.ContainsAny(prefix, ".:"):
-		s.refs = append(s.refs, Ref{Address: sim.Address(v.Text), Prefix: prefix, Name: name, Pos: v.Pos})
+		s.refs = append(s.refs, Ref{Address: sim.Address(v.Text), Pos: v.Pos})
 	case err != nil || addr.Zone() != "":
 		return v.Errorf("want an IP address, internet, or a name such as pod/web or node/a, got %s%s",
 			v.Describe(), yamldoc.Suggest(v.Text, []string{string(internet)}))

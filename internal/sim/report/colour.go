@@ -12,10 +12,7 @@ import (
 
 type palette bool
 
-const (
-	plain    palette = false
-	coloured palette = true
-)
+const plain palette = false
 
 // Parameters of the terminal's escape sequence for styles.
 const (

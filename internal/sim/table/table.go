@@ -57,8 +57,6 @@ type Handle interface {
 	// Bind stores the table in *into, behind the gate unless that is nil.
 	Bind(into any, gate Gate) error
 	Rows() ([]Row, error)
-	// Get fills in the row's value.
-	Get(Row) error
 	Put(Row) error
 	Delete(Row) error
 }
@@ -103,14 +101,6 @@ func (h handle[K, V]) Rows() ([]Row, error) {
 func deref[T any](ptr reflect.Value) T {
 	typed, _ := reflect.TypeAssert[*T](ptr)
 	return *typed
-}
-
-func (h handle[K, V]) Get(r Row) error {
-	value, err := h.table.Get(deref[K](r.Key))
-	if err == nil {
-		r.Value.Elem().Set(reflect.ValueOf(value))
-	}
-	return err
 }
 
 func (h handle[K, V]) Put(r Row) error    { return h.table.Put(deref[K](r.Key), deref[V](r.Value)) }
