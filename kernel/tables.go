@@ -25,7 +25,9 @@ type LinkKey struct {
 
 // Compare orders keys by name.
 func (k LinkKey) Compare(o LinkKey) int { return strings.Compare(k.Name, o.Name) }
-func (k LinkKey) String() string        { return k.Name }
+
+// String returns the name.
+func (k LinkKey) String() string { return k.Name }
 
 // Link joins a sandbox to its node. The sandbox's end gets the addresses, and a
 // default route through the node for each. Put fails with seam.ErrNotFound if
@@ -47,6 +49,8 @@ type RouteKey struct {
 func (k RouteKey) Compare(o RouteKey) int {
 	return cmp.Or(cmp.Compare(k.Table, o.Table), k.To.Compare(o.To))
 }
+
+// String names the row in traces and reports.
 func (k RouteKey) String() string { return fmt.Sprintf("%d %s", k.Table, k.To) }
 
 // Route leads out of Uplink or a row of Links. Via is taken to be on that link.
@@ -66,6 +70,8 @@ type NeighborKey struct {
 func (k NeighborKey) Compare(o NeighborKey) int {
 	return cmp.Or(strings.Compare(k.Link, o.Link), k.IP.Compare(o.IP))
 }
+
+// String names the row in traces and reports.
 func (k NeighborKey) String() string { return k.Link + " " + k.IP.String() }
 
 // Neighbor is a permanent neighbour entry.

@@ -19,6 +19,5 @@
 // On a list or a map, enum, family, min and max apply to each element. The fields
 // of an embedded struct count as the outer struct's own.
 //
-// Table is the only interface here that users implement. The others may gain
-// methods.
+// Users implement CNI, Key and Table. The other interfaces may gain methods.
 package seam

@@ -23,6 +23,7 @@ import (
 // per-run memory belongs in State.
 type System struct {
 	Name string
+	// Bugs are the switches that the control plane reads with seam.Bugs.On.
 	Bugs []Bug
 
 	// Settings and Limits are struct types whose fields join a scenario's
@@ -32,9 +33,11 @@ type System struct {
 	// Enabled, if set, can leave the system out of a scenario.
 	Enabled func(Settings) bool
 
+	// Kinds are added to the API, or gain fields if they exist.
 	Kinds []Kind
 	// Objects exist from the start.
-	Objects    func(Settings) []*seam.Object
+	Objects func(Settings) []*seam.Object
+
 	Tables     []Table
 	Verbs      []Verb
 	Layers     []Layer
@@ -44,6 +47,7 @@ type System struct {
 	// in a slash is a prefix.
 	Reasons []string
 
+	// Moves join those that the explorer draws from.
 	Moves []Move
 	// Generate returns settings for a generated run, as the inside of a YAML
 	// flow map: "ipsec: true, limits: {nodeIDs: 4}".
@@ -113,6 +117,7 @@ type Traffic struct {
 
 // Table is a table of every node. Make one with NewTable.
 type Table interface {
+	// TableName is the name in scenarios, dumps and traces.
 	TableName() string
 }
 
