@@ -185,9 +185,6 @@ func (n *namespace) Socket(family, kind, protocol int) (fd int, err error) {
 
 func (n *namespace) FD() int { return n.fd }
 
-// Path names the namespace to other processes.
-func (n *namespace) Path() string { return descriptorPath(n.fd) }
-
 func descriptorPath(fd int) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd) }
 
 // Netlink panics if it cannot open a socket: a handle without one would speak
