@@ -19,9 +19,9 @@ func System() sim.System {
 	return sim.System{
 		Name: "gateway",
 		Bugs: []sim.Bug{
-			{Name: control.BugRouterUntagged, Description: "a port copies its VPC's cached routes without gateway tags, counting on an update"},
+			{Name: control.BugRouterUntagged, Description: "A port copies its VPC's cached routes without gateway tags, counting on an update"},
 			{Name: control.BugNATUntagged, Description: "NAT rules are created without gateway tags, counting on the next map to differ"},
-			{Name: control.BugBlindResync, Description: "every sweep rewrites every rule, which raises the epoch and loses cached flows"},
+			{Name: control.BugBlindResync, Description: "Every sweep rewrites every rule, which raises the epoch and loses cached flows"},
 		},
 		Kinds: []sim.Kind{
 			{Name: srv6.KindVPC, Spec: reflect.TypeFor[api.VPCSpec]()},
