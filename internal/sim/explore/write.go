@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/sim/engine"
+	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/sim/yamldoc"
 )
 
@@ -19,6 +20,9 @@ func (s *search) write(f *Finding, st story) error {
 	head := yamldoc.NewMap().With("name", yamldoc.Text(title(f.Symptom, st)))
 	if len(f.Bugs) == 1 && f.Symptom != engine.SymptomError {
 		head = head.With("reproduces", yamldoc.NewMap().With(f.Bugs[0], yamldoc.Text(f.Symptom)))
+	}
+	if required := s.required(st); len(required) > 0 {
+		head, doc = head.With("requires", words(required...)), doc.Without("requires")
 	}
 	body := yamldoc.Merge(head, doc).Block()
 	message, _, _ := strings.Cut(f.Message, "\n")
@@ -37,6 +41,30 @@ func (s *search) write(f *Finding, st story) error {
 	}
 	f.File = file
 	return nil
+}
+
+// required adds to a story's own kernel features those of the rows that it puts,
+// so that a lesser kernel skips the file.
+func (s *search) required(st story) []string {
+	sc, err := s.Registry.Parse(st.document())
+	if err != nil {
+		return nil
+	}
+	return appendRequired(sc.Requires, sc.Steps)
+}
+
+func appendRequired(names []string, steps []scenario.Step) []string {
+	for _, step := range steps {
+		switch action := step.Action.(type) {
+		case *scenario.Together:
+			names = appendRequired(names, action.Steps)
+		case *scenario.Tamper:
+			if name := action.Table.Requires; name != "" && len(action.Put) > 0 && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // withoutLine drops a line number that is not one of the file being written.

@@ -15,7 +15,9 @@ type Def struct {
 	Name       string
 	Key, Value reflect.Type
 	Expiring   bool
-	Open       func(kernel.Machine) (Handle, error)
+	// Requires is the kernel feature, if any, without which it can hold no row.
+	Requires string
+	Open     func(kernel.Machine) (Handle, error)
 }
 
 // TableName implements sim.Table.

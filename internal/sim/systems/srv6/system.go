@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/internal/controlplane/srv6/api"
 	"github.com/netchurn/netchurn/internal/datapath"
 	"github.com/netchurn/netchurn/internal/datapath/sid"
+	simtable "github.com/netchurn/netchurn/internal/sim/table"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -50,7 +51,7 @@ func System() sim.System {
 			table(datapath.VRFs, (*datapath.Node).VRFs),
 			table(datapath.VRFLinks, (*datapath.Node).VRFLinks),
 			table(datapath.RemoteSIDs, (*datapath.Node).RemoteSIDs),
-			table(datapath.Seg6Routes, (*datapath.Node).Seg6Routes),
+			seg6Routes(),
 		},
 		Addresses: []sim.AddressForm{{Prefix: "sid", Kind: seam.KindPod, Resolve: resolveSID}},
 		Reasons:   datapath.Reasons(),
@@ -82,6 +83,12 @@ func table[K seam.Key[K], V any](name seam.TableName[K, V], of func(*datapath.No
 		}
 		return of(node), nil
 	})
+}
+
+func seg6Routes() sim.Table {
+	def := simtable.Of(table(datapath.Seg6Routes, (*datapath.Node).Seg6Routes))
+	def.Requires = "seg6"
+	return def
 }
 
 func kinds() []sim.Kind {
