@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,13 +75,31 @@ func find(path string) (files []string, err error) {
 		if d.IsDir() && (hidden || d.Name() == "testdata") {
 			return fs.SkipDir
 		}
-		if !d.IsDir() && !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))) {
+		if !d.IsDir() && !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))) && !companion(file) {
 			files = append(files, file)
 		}
 		return nil
 	})
 	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s: no .yaml, .yml or .json file in this folder", path)
+		err = fmt.Errorf("%s: no .yaml, .yml or .json file in this folder is a scenario", path)
 	}
 	return files, err
+}
+
+// companion reports whether a file is a JSON Schema or a CNI configuration, which
+// are kept beside scenarios. A file in doubt is a scenario, so that its fault is told.
+func companion(file string) bool {
+	if !strings.EqualFold(filepath.Ext(file), ".json") {
+		return false
+	}
+	var top struct {
+		Schema     string          `json:"$schema"`
+		CNIVersion string          `json:"cniVersion"`
+		Steps      json.RawMessage `json:"steps"`
+	}
+	data, err := os.ReadFile(file)
+	if err != nil || json.Unmarshal(data, &top) != nil || top.Steps != nil {
+		return false
+	}
+	return top.CNIVersion != "" || strings.Contains(top.Schema, "//json-schema.org/")
 }

@@ -128,6 +128,7 @@ func TestLoadFindsScenariosInFolders(t *testing.T) {
 	for name, text := range map[string]string{
 		"a.yaml": "steps: []\n---\nsteps: []", "deep/b.yml": "steps: []", "c.json": `{"steps": []}`,
 		"notes.txt": "", ".hidden/d.yaml": "", "testdata/net.json": "{}",
+		"bridge.json": `{"cniVersion": "1.0.0"}`, "netchurn.schema.json": `{"$schema": "https://json-schema.org/draft/2020-12/schema"}`,
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
