@@ -68,6 +68,18 @@ func Find(dir, name string) (string, error) {
 			first = err
 		}
 	}
+	beside := name
+	if !filepath.IsAbs(name) {
+		beside = filepath.Join(dir, name)
+	}
+	info, err := os.Stat(beside)
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+	case !strings.Contains(name, "/"):
+		return "", fmt.Errorf("%s is not in PATH: for the file beside the scenario, write ./%[1]s", name)
+	case info.Mode()&0o111 == 0:
+		return "", fmt.Errorf("%s is not executable: chmod +x it", beside)
+	}
 	return "", first
 }
 
@@ -155,7 +167,13 @@ func run(ctx context.Context, c Command) (Result, error) {
 		// A child that left the process group may hold the pipes open.
 		WaitDelay: time.Second,
 	}
-	if err := cmd.Start(); err != nil {
+	switch err := cmd.Start(); {
+	case errors.Is(err, unix.ENOEXEC):
+		return Result{}, fmt.Errorf("%w: a script needs a first line such as #!/bin/sh, and a binary must be built for this machine", err)
+	case errors.Is(err, unix.ENOENT):
+		// The program itself has been located.
+		return Result{}, fmt.Errorf("%s exists, but the interpreter of its #! line, or its loader, does not: %w", c.Path, unix.ENOENT)
+	case err != nil:
 		return Result{}, err
 	}
 	limited, cancel := context.WithTimeout(ctx, c.Timeout)

@@ -20,6 +20,8 @@ func (p *parser) flow(closer token.Type, closerText string, item func() error) e
 		case l.typ == closer || l.endsDocument():
 		case l.pos.Line != open.pos.Line:
 			return open.pos.Errorf(`this %q is not closed, or a "," is missing before line %d, column %d`, open.text, l.pos.Line, l.pos.Column)
+		case l.typ == token.MappingStartType:
+			return l.pos.Errorf(`want "," or %q before "{"; inside brackets, text such as "${name}" needs quotes`, closerText)
 		default:
 			return l.pos.Errorf(`want "," or %q before %s`, closerText, quoteShort(l.text))
 		}

@@ -65,6 +65,7 @@ var badFiles = []struct{ text, want string }{
 	{"- {a: 1\n- {b: 2}", `f:1:3: this "{" is not closed`},
 	{"a: {b: 1 c: 2}", `f:1:8: a "," or "}" is missing in "1 c: 2"`},
 	{"a: {b: [1] c: 2}", `f:1:12: want "," or "}" before "c"`},
+	{"a: [ping, ${pod/web}]", `f:1:12: want "," or "]" before "{"; inside brackets, text such as "${name}" needs quotes`},
 	{"a: {b: 1, c}", `f:1:11: want "key: value"`},
 	{"a: {b:1}", `f:1:5: want "key: value", with a space`},
 	{"a: 1\nb:2\n", `f:2:1: want "key: value", with a space`},

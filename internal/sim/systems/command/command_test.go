@@ -101,3 +101,20 @@ func TestACutLinkStaysCutAcrossAReboot(t *testing.T) {
 	enginetest.Passes(t, parse(t, ".", "exec: node/a, command: [true]", "cut: node/a", "reboot: node/a",
 		"send: pod/web, to: internet, expect: {dropped: link_cut}"))
 }
+
+func TestAScriptThatCannotStartSaysWhy(t *testing.T) {
+	for _, c := range []struct {
+		command, text string
+		mode          os.FileMode
+		want          string
+	}{
+		{"try.sh", "#!/bin/sh\n", 0o755, "write ./try.sh"},
+		{"./try.sh", "#!/bin/sh\n", 0o644, "chmod +x"},
+		{"./try.sh", "true\n", 0o755, "needs a first line"},
+		{"./try.sh", "#!/bin/absent\n", 0o755, "the interpreter of its #! line"},
+	} {
+		dir := t.TempDir()
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "try.sh"), []byte(c.text), c.mode))
+		assert.ErrorContains(t, enginetest.Fails(t, parse(t, dir, "exec: node/a, command: ["+c.command+"]"), "error"), c.want)
+	}
+}

@@ -131,7 +131,13 @@ func (p *Plugins) network(node string, number int) (*libcni.NetworkConfigList, e
 		}
 		return nil, errors.New("want a JSON object")
 	}
+	if top["name"] == nil {
+		return nil, errors.New(`the field "name" is required`)
+	}
 	if top["plugins"] == nil {
+		if top["cniVersion"] == nil {
+			return nil, errors.New(`the field "cniVersion" is required, such as "1.0.0"`)
+		}
 		text, _ = json.Marshal(map[string]json.RawMessage{
 			"name": top["name"], "cniVersion": top["cniVersion"], "plugins": slices.Concat([]byte("["), text, []byte("]")),
 		})

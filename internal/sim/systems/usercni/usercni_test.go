@@ -132,6 +132,8 @@ func TestBadConfigurations(t *testing.T) {
 		own(t, "{\n\"name\": ,}", ""):                                "net.conf: line 2: invalid character",
 		own(t, `{"name": "${nod}"}`, ""):                             `did you mean "${node}"?`,
 		own(t, `{"name": "net", "cniVersion": "1.0.0"}`, ""):         "missing 'type'",
+		own(t, `{"type": "own", "cniVersion": "1.0.0"}`, ""):         `"name" is required`,
+		own(t, `{"name": "net", "type": "own"}`, ""):                 `"cniVersion" is required`,
 		own(t, `{"name": "net", "plugins": []}`, ""):                 "plugins",
 		own(t, strings.Replace(ownConfig, `"own"`, `"onw"`, 1), ""):  `there is no plugin "onw" in /`,
 		own(t, strings.Replace(ownConfig, `"net"`, `"../n"`, 1), ""): "invalid characters",
