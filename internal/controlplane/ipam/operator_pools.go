@@ -54,6 +54,9 @@ func (o *operator) judgePools(ready bool) (changed bool, err error) {
 		if verdict.Ready != ready || verdict.equal(record.status) {
 			continue
 		}
+		if !verdict.Ready {
+			o.Log().Errorf("refuse %s: %s: %s", pool.Ref(), verdict.Reason, verdict.Message)
+		}
 		stored, err := seam.Mutate(o.Client(), KindPool, pool.Name, func(live *seam.Object) *seam.Object {
 			if live.UID != pool.UID {
 				return nil
