@@ -50,6 +50,7 @@ func TestBadUsage(t *testing.T) {
 		"nodeid-from-pod-events": {"run", firstRun, "--bug", "nodeid-from-pod-event"},
 		"kernel or software":     {"run", firstRun, "--esp", "hardware"},
 		"missing.yaml":           {"run", "missing.yaml"},
+		"name a scenario file":   {"run"},
 		"unknown command":        {"walk"},
 	} {
 		got := netchurn(t, args...)

@@ -30,7 +30,7 @@ func newRunCommand() *cobra.Command {
 		Example: `  sudo netchurn run scenarios --out out --junit junit.xml
   sudo netchurn run scenarios/ipsec --bug nodeid-from-pod-events --break
   netchurn run scenarios/first-run.yaml --kernel auto`,
-		Args:              cobra.MinimumNArgs(1),
+		Args:              needsPaths,
 		ValidArgsFunction: completeScenarios,
 		RunE:              o.run,
 	}

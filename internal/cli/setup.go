@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -101,4 +102,11 @@ func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenari
 		return failWith(cmd, exitError(status), err)
 	}
 	return exitError(status)
+}
+
+func needsPaths(_ *cobra.Command, paths []string) error {
+	if len(paths) == 0 {
+		return errors.New("name a scenario file or a folder of them; 'netchurn init DIR' writes one")
+	}
+	return nil
 }

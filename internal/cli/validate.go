@@ -10,7 +10,7 @@ func newValidateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "validate PATH...",
 		Short:             "Check scenario files, without root",
-		Args:              cobra.MinimumNArgs(1),
+		Args:              needsPaths,
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			scenarios, err := new(setup).load(cmd, paths)

@@ -24,7 +24,12 @@ func newFeature(name, what string, try func() error) feature {
 		if err := Privileges(); err != nil {
 			return err
 		}
-		if err := try(); err != nil {
+		err := try()
+		if errors.Is(err, unix.EPERM) {
+			// The BPF loader would blame the locked memory limit, which is lifted.
+			err = unix.EPERM
+		}
+		if err != nil {
 			return fmt.Errorf("the kernel lacks %s: %w", what, err)
 		}
 		return nil

@@ -21,6 +21,7 @@ func TestChecksSayWhatIsMissing(t *testing.T) {
 		if err := features.Check(name); err != nil {
 			t.Log(name, err)
 			assert.ErrorContains(t, err, "the kernel lacks ")
+			assert.NotContains(t, err.Error(), "MEMLOCK")
 		}
 	}
 	assert.NoError(t, features.Check("tcx"), "every supported kernel has it")
