@@ -3,6 +3,7 @@ package srv6
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/netchurn/netchurn/internal/controlplane/srv6/api"
 	"github.com/netchurn/netchurn/seam"
@@ -119,9 +120,14 @@ func (a *assigner) assign(b *book, vpc api.VPCSpec, name string) error {
 		if pod.UID != uid || len(old.Addresses()) > 0 {
 			return nil
 		}
+		unwritten := b.given[uid]
 		b.give(uid, nil)
 		status := b.choose(vpc, seam.Spec[api.PodSpec](pod))
 		b.give(uid, status.Addresses())
+		if slices.ContainsFunc(unwritten, func(addr netip.Addr) bool { return !b.held[addr] }) {
+			// An earlier pod of this round may have been refused for want of it.
+			a.queue.Add(vpcOf(pod))
+		}
 		if status == old {
 			return nil
 		}
