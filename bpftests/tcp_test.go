@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"os"
 	"testing"
 	"time"
 	"unsafe"
@@ -94,8 +95,12 @@ func testTCP(t *testing.T, size int64) {
 	c := newCluster(t)
 	a, b := twoNodes(t, c)
 	pumpInBackground(t, c)
-	// A packet that is not cut up carries several times what a segment does.
-	fewPackets := uint64(size / kernel.PodMTU / 2)
+	// TCP would size its packets by the round-trip time, and so by the machine's load.
+	require.NoError(t, b.pods["red9"].Do(func() error {
+		return os.WriteFile("/proc/sys/net/ipv4/tcp_min_tso_segs", []byte("32"), 0)
+	}))
+	// No segment carries a whole MTU, so only packets that are not cut up can be this few.
+	fewPackets := uint64(size / kernel.PodMTU)
 	for _, offload := range []bool{false, true} {
 		b.setUplinkOffload(offload)
 		for host, pod := range []string{"red1", "red2"} {
