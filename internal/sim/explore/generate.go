@@ -186,7 +186,7 @@ func (g *generator) take(steps ...scenario.Step) {
 		if step.Verb == "check" {
 			continue
 		}
-		// The engine's choices derive from a step's text, so run the text that is kept.
+		// Run the step as it is kept, so that the file gives the same trace.
 		if value := unjudged(step); value != step.Value {
 			step = g.parse(inside(value))[0]
 		}
