@@ -44,7 +44,7 @@ lint:
 
 # The only target that needs clang.
 generate:
-	go generate ./internal/bpf/...
+	go generate ./bpf/...
 
 qemu:
 	@scripts/install-qemu

@@ -9,7 +9,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
 )

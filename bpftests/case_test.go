@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/internal/datapath"
-	"github.com/netchurn/netchurn/internal/sim/cluster"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/gopacket/layers"
 
-	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )

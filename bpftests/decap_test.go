@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/gopacket/layers"
 
-	"github.com/netchurn/netchurn/internal/datapath"
-	"github.com/netchurn/netchurn/internal/datapath/sid"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/datapath/sid"
 	"github.com/netchurn/netchurn/kernel"
 )
 

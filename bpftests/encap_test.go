@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/google/gopacket/layers"
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/datapath"
 )
 
 // BenchmarkNAT runs from_pod once for each packet. A packet with a forged source,

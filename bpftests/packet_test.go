@@ -9,8 +9,8 @@ import (
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 
-	"github.com/netchurn/netchurn/internal/sim/cluster/clustertest"
-	"github.com/netchurn/netchurn/internal/wire"
+	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 )
 
 // family is 4 or 6.

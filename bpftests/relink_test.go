@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/internal/datapath"
-	"github.com/netchurn/netchurn/internal/sim/cluster/clustertest"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/kernel"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/internal/datapath"
-	"github.com/netchurn/netchurn/internal/datapath/sid"
-	"github.com/netchurn/netchurn/internal/sim/cluster"
-	"github.com/netchurn/netchurn/internal/sim/cluster/clustertest"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/datapath/sid"
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"

@@ -3,7 +3,7 @@ package bpftests
 import (
 	"net/netip"
 
-	"github.com/netchurn/netchurn/internal/datapath"
+	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
 )
 

@@ -13,9 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/internal/sim/enginetest"
-	"github.com/netchurn/netchurn/internal/sim/scenario"
-	"github.com/netchurn/netchurn/internal/sim/systems"
+	"github.com/netchurn/netchurn/sim/enginetest"
 )
 
 var (
@@ -45,14 +43,14 @@ func pages(t *testing.T) []string {
 	return paths
 }
 
-func registry(t *testing.T) *scenario.Registry {
-	r, err := scenario.NewRegistry(systems.All()...)
+func registry(t *testing.T) *enginetest.Registry {
+	r, err := enginetest.NewRegistry(enginetest.Systems()...)
 	require.NoError(t, err)
 	return r
 }
 
 // examples are the YAML blocks that have steps. Files that they name are relative to the page.
-func examples(t *testing.T) (all []*scenario.Scenario) {
+func examples(t *testing.T) (all []*enginetest.Scenario) {
 	r := registry(t)
 	for _, page := range pages(t) {
 		text := read(t, page)

@@ -14,9 +14,9 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/netchurn/netchurn/internal/sim/table"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/table"
 )
 
 // System describes one system. One value serves many runs, possibly at once, so
@@ -133,6 +133,14 @@ func NewTable[K seam.Key[K], V any](name seam.TableName[K, V], open func(kernel.
 func Expiring(t Table) Table {
 	def := *table.Of(t)
 	def.Expiring = true
+	return &def
+}
+
+// Requiring marks a table that can hold no row on a kernel without the feature. A
+// scenario that the explorer writes then requires it, if a step puts such a row.
+func Requiring(feature string, t Table) Table {
+	def := *table.Of(t)
+	def.Requires = feature
 	return &def
 }
 

@@ -1,3 +1,5 @@
+//go:build ignore
+
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
 /* Runs the TC programs of one hook in order. Like the XDP dispatcher, a chain is
  * never edited: a new one is filled, and takes its place. */

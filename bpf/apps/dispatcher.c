@@ -1,3 +1,5 @@
+//go:build ignore
+
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
 /* Runs several XDP programs on one interface. Each replaces one of the slots. A
  * dispatcher is never edited: a new one is filled, and takes its place. */

@@ -1,3 +1,5 @@
+//go:build ignore
+
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
 /* A UDP load balancer with a block list, which stands for a user's own object in
  * scenarios/own. It uses nothing of netchurn's. */

@@ -1,3 +1,5 @@
+//go:build ignore
+
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
 /* What the tests of a user's object need and balancer.c lacks. */
 #include <linux/bpf.h>

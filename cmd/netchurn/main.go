@@ -5,8 +5,8 @@ package main
 import (
 	"os"
 
-	"github.com/netchurn/netchurn/internal/cli"
-	"github.com/netchurn/netchurn/internal/sim/guest"
+	"github.com/netchurn/netchurn/internal/lab/guest"
+	"github.com/netchurn/netchurn/sim/cli"
 )
 
 func main() {

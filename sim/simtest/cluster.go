@@ -8,12 +8,12 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/netchurn/netchurn/internal/sim/cluster"
-	"github.com/netchurn/netchurn/internal/sim/engine"
-	"github.com/netchurn/netchurn/internal/sim/report"
-	"github.com/netchurn/netchurn/internal/sim/yamldoc"
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
 // room is how many nodes and pods the maps of a Cluster have room for, beyond
@@ -24,7 +24,7 @@ const room = 256
 // invariants, and one that fails ends the test. Use it from the test's goroutine.
 type Cluster struct {
 	tb     testing.TB
-	run    *engine.Run
+	run    *runner.Run
 	report report.Run
 	ended  bool
 }
@@ -45,13 +45,13 @@ func Start(tb testing.TB, settings string, options ...Option) *Cluster {
 		sc.Seed = *config.seed
 	}
 	require(tb, sc)
-	lab, err := engine.NewLab(cluster.Options{Capacity: sc.Capacity + room})
+	lab, err := runner.NewLab(cluster.Options{Capacity: sc.Capacity + room})
 	if err != nil {
 		tb.Fatal(err)
 	}
 	c := &Cluster{tb: tb, report: report.Run{Scenario: sc, Bugs: config.bugs, Again: goTest(tb)}}
 	// A test's context ends before its clean-up.
-	c.run = engine.Start(context.WithoutCancel(tb.Context()), lab, sc, engine.Options{Bugs: config.bugs})
+	c.run = runner.Start(context.WithoutCancel(tb.Context()), lab, sc, runner.Options{Bugs: config.bugs})
 	tb.Cleanup(func() {
 		c.run.Close()
 		if err := lab.Close(); err != nil {

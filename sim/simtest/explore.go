@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/netchurn/netchurn/internal/sim/explore"
 	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/sim/internal/explore"
 )
 
 // maxFailures ends the search of a system that fails in every way.

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/netchurn/netchurn/internal/sim/report"
-	"github.com/netchurn/netchurn/internal/sim/scenario"
-	"github.com/netchurn/netchurn/internal/sim/systems"
-	"github.com/netchurn/netchurn/internal/sim/yamldoc"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/systems"
 )
 
 // Option changes how scenarios are run.

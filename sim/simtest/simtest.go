@@ -11,12 +11,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/netchurn/netchurn/internal/sim/engine"
-	"github.com/netchurn/netchurn/internal/sim/evidence"
-	"github.com/netchurn/netchurn/internal/sim/report"
-	"github.com/netchurn/netchurn/internal/sim/scenario"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/report/evidence"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
 // Run runs a scenario file, or those under a folder, with a subtest each. For each
@@ -61,7 +61,7 @@ func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *r
 func require(tb testing.TB, sc *scenario.Scenario) {
 	tb.Helper()
 	testenv.Require(tb, sc.Requires...)
-	if err := engine.Unmet(sc); err != nil {
+	if err := runner.Unmet(sc); err != nil {
 		testenv.Skip(tb, err.Error())
 	}
 }

@@ -1,0 +1,66 @@
+//go:build ignore
+
+/* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
+/* The cluster's own programs: the underlay, and what watches a probe. */
+#include "probe_freed.h"
+#include "underlay.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+/* These put the types into the object's BTF, for bpf2go. */
+const enum probe_kind *unused_kind;
+const struct freed_event *unused_freed;
+
+SEC("tc")
+int observe_sent(struct __sk_buff *skb)
+{
+	record(skb, SEEN_SENT);
+	return TC_ACT_UNSPEC;
+}
+
+SEC("tc")
+int observe_received(struct __sk_buff *skb)
+{
+	record(skb, SEEN_RECEIVED);
+	return TC_ACT_UNSPEC;
+}
+
+SEC("tc")
+int port_ingress(struct __sk_buff *skb)
+{
+	enum port_state *state = port_state(skb->ifindex);
+	__u32 out;
+
+	if (!state)
+		return TC_ACT_STOLEN;
+	record(skb, SEEN_SENT);
+	if (*state == PORT_CUT)
+		return drop(skb, SEEN_LINK_CUT);
+	if (looping())
+		return drop(skb, SEEN_LOOP);
+	out = forward(skb);
+	if (!port_state(out))
+		return drop(skb, SEEN_NO_ROUTE);
+	return bpf_redirect(out, 0);
+}
+
+SEC("tc")
+int port_egress(struct __sk_buff *skb)
+{
+	enum port_state *state = port_state(skb->ifindex);
+
+	if (!state)
+		return TC_ACT_STOLEN;
+	if (*state == PORT_CUT)
+		return drop(skb, SEEN_LINK_CUT);
+	record(skb, SEEN_RECEIVED);
+	return TC_ACT_OK;
+}
+
+/* The tracepoint's arguments are the packet, the caller and the reason. */
+SEC("tp_btf/kfree_skb")
+int observe_freed(__u64 *args)
+{
+	record_freed((struct sk_buff *)args[0], args[2]);
+	return 0;
+}

@@ -1,0 +1,107 @@
+package bpfapp
+
+import (
+	"maps"
+
+	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
+	"github.com/netchurn/netchurn/datapath/apps"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// history is what the kernels did during a run.
+type history struct {
+	// apps is by UID, and empty in a run with no applications.
+	apps  map[string]*appHistory
+	nodes map[string]*nodeHistory
+}
+
+type appHistory struct {
+	loads int
+	// lost is how many of the loads may rightly be missing from the status: those
+	// whose kernel state or state object went before they were counted.
+	lost int
+	// changes counts the edits that call for a load.
+	changes int
+}
+
+// nodeHistory is one machine since it booted. It implements apps.Observer.
+type nodeHistory struct {
+	world sim.World
+	// loads and refusedCode are by the application's UID.
+	loads       map[string]int
+	refusedCode map[string]apps.Code
+	refused     map[apps.AttachmentKey]bool
+	// changes counts what happened to the node that may call for a load.
+	changes int
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+func (h *history) app(uid string) *appHistory {
+	if h.apps[uid] == nil {
+		put(&h.apps, uid, &appHistory{})
+	}
+	return h.apps[uid]
+}
+
+func (h *history) boot(w sim.World, name string) *nodeHistory {
+	h.forgiveUncounted(w)
+	put(&h.nodes, name, &nodeHistory{world: w})
+	return h.nodes[name]
+}
+
+func (h *history) forgiveUncounted(w sim.World) {
+	for _, app := range w.List(bpfapp.KindApp) {
+		a := h.app(app.UID)
+		a.lost = max(a.lost, a.loads-seam.Status[bpfapp.Status](app).Loads)
+	}
+}
+
+func (n *nodeHistory) Loaded(_ apps.LoadKey, load apps.Load, err error) {
+	app := sim.State[history](n.world).app(load.UID)
+	if err != nil {
+		put(&n.refusedCode, load.UID, load.Code)
+		return
+	}
+	app.loads++
+	put(&n.loads, load.UID, n.loads[load.UID]+1)
+	for _, state := range n.world.List(bpfapp.KindState) {
+		if state.UID == load.State {
+			return
+		}
+	}
+	app.lost++
+}
+
+func (n *nodeHistory) Attached(key apps.AttachmentKey, err error) { put(&n.refused, key, err != nil) }
+
+func observe(w sim.World, _ string, e seam.Event) {
+	switch o := e.Latest(); o.Kind {
+	case bpfapp.KindApp:
+		app := sim.State[history](w).app(o.UID)
+		if e.Old != nil && e.New != nil && reloads(seam.Spec[bpfapp.Spec](e.Old), seam.Spec[bpfapp.Spec](e.New)) {
+			app.changes++
+		}
+	case bpfapp.KindState:
+		if e.New == nil {
+			sim.State[history](w).forgiveUncounted(w)
+		}
+	case seam.KindNode:
+		if e.Old != nil && e.New != nil && maps.Equal(e.Old.Labels, e.New.Labels) {
+			return
+		}
+		if n := sim.State[history](w).nodes[o.Name]; n != nil && e.Old != nil {
+			n.changes++
+		}
+	}
+}
+
+func reloads(old, next bpfapp.Spec) bool {
+	return !old.Code().Equal(next.Code()) || !maps.Equal(old.NodeSelector, next.NodeSelector) || old.Namespace != next.Namespace
+}

@@ -1,0 +1,56 @@
+package bpfapp
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+func checkNoLeaks(w sim.World) error {
+	machines, err := readMachines(w)
+	if err != nil {
+		return err
+	}
+	for _, m := range machines {
+		if err := m.noLeaks(w); err != nil {
+			return err
+		}
+	}
+	for _, app := range w.List(bpfapp.KindApp) {
+		if app.Terminating && slices.Contains(app.Finalizers, bpfapp.Finalizer) {
+			return fmt.Errorf("%s is deleted, and still has the finalizer %s", app.Ref(), bpfapp.Finalizer)
+		}
+	}
+	for _, state := range w.List(bpfapp.KindState) {
+		owner := seam.Spec[bpfapp.StateSpec](state)
+		if app := w.Get(bpfapp.KindApp, owner.App); app == nil || app.UID != owner.AppUID {
+			return fmt.Errorf("%s outlives its application", state.Ref())
+		}
+		if node := w.Get(seam.KindNode, owner.Node); node == nil || node.UID != owner.NodeUID {
+			return fmt.Errorf("%s outlives its node", state.Ref())
+		}
+	}
+	return nil
+}
+
+func (m machine) noLeaks(w sim.World) error {
+	for _, row := range m.loads {
+		app := w.Get(bpfapp.KindApp, row.Key.App)
+		if !m.runs(app) || app.UID != row.Value.UID || !row.Value.Equal(seam.Spec[bpfapp.Spec](app).Code()) {
+			return m.atLoad(row.Key, "belongs to no application of this node")
+		}
+	}
+	for _, row := range m.attachments {
+		wanted, _ := m.wanted(w, w.Get(bpfapp.KindApp, row.Key.App))
+		if _, ok := wanted[row.Key]; !ok {
+			return m.atAttachment(row.Key, "belongs to no link")
+		}
+	}
+	if err := m.kernel.AuditPins(); err != nil {
+		return fmt.Errorf("node/%s: %w", m.Name(), err)
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package bpfapp
+
+import (
+	"cmp"
+
+	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
+	"github.com/netchurn/netchurn/datapath/apps"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// machine is what a node's kernel holds.
+type machine struct {
+	sim.Node
+	kernel      *apps.Node
+	history     *nodeHistory
+	loads       []seam.Row[apps.LoadKey, apps.Load]
+	attachments []seam.Row[apps.AttachmentKey, apps.Attachment]
+}
+
+// readMachines returns none in a run that has had no application.
+func readMachines(w sim.World) (machines []machine, err error) {
+	h := sim.State[history](w)
+	if len(h.apps) == 0 {
+		return nil, nil
+	}
+	for _, node := range w.Nodes() {
+		m := machine{Node: node, history: h.nodes[node.Name()]}
+		if m.kernel, err = kernel.Load(node.Machine(), apps.Open); err != nil {
+			return nil, err
+		}
+		if m.loads, err = m.kernel.Programs().List(); err != nil {
+			return nil, err
+		}
+		if m.attachments, err = m.kernel.Attachments().List(); err != nil {
+			return nil, err
+		}
+		machines = append(machines, m)
+	}
+	return machines, nil
+}
+
+func (m machine) atLoad(key apps.LoadKey, problem string) error {
+	return &sim.AtRow{Node: m.Name(), Table: string(apps.Programs), Key: key.String(), Problem: problem}
+}
+
+func (m machine) atAttachment(key apps.AttachmentKey, problem string) error {
+	return &sim.AtRow{Node: m.Name(), Table: string(apps.Attachments), Key: key.String(), Problem: problem}
+}
+
+// runs reports whether the machine should have the application.
+func (m machine) runs(app *seam.Object) bool {
+	spec := seam.Spec[bpfapp.Spec](app)
+	return app != nil && !app.Terminating && m.Object() != nil && m.Object().Matches(spec.NodeSelector) && spec.Check() == nil
+}
+
+// wanted works out an application's attachments from the pods that really run.
+// valid is false if it has a link that can be attached nowhere.
+func (m machine) wanted(w sim.World, app *seam.Object) (wanted map[apps.AttachmentKey]apps.Attachment, valid bool) {
+	spec := seam.Spec[bpfapp.Spec](app)
+	valid = true
+	for _, program := range spec.Programs {
+		for _, link := range program.Links {
+			if spec.CheckLink(program.Type, link) != nil {
+				valid = false
+				continue
+			}
+			value := apps.Attachment{ProceedOn: link.ProceedOn}
+			if program.Type.Network() {
+				value.Priority = *cmp.Or(link.Priority, new(bpfapp.LastPriority))
+			}
+			for _, point := range m.points(w, spec.Namespace, link) {
+				key := apps.AttachmentKey{App: app.Name, Program: program.Name, Point: point}
+				if first, ok := wanted[key]; !ok || value.Priority < first.Priority {
+					put(&wanted, key, value)
+				}
+			}
+		}
+	}
+	return wanted, valid
+}
+
+func (m machine) points(w sim.World, namespace string, link bpfapp.Link) (points []apps.Point) {
+	add := func(sandbox string) {
+		point := apps.Point{Sandbox: sandbox, Direction: link.Direction, Tracepoint: link.Tracepoint, Target: link.Target, Function: link.Function, Offset: link.Offset}
+		if len(link.Interfaces) == 0 {
+			points = append(points, point)
+		}
+		for _, point.Interface = range link.Interfaces {
+			points = append(points, point)
+		}
+	}
+	if link.Pods == nil {
+		add("")
+		return points
+	}
+	for _, pod := range w.Pods() {
+		_, linked := m.Machine().Interface(pod.Sandbox)
+		inScope := namespace == "" || namespace == seam.Spec[seam.PodSpec](pod.Object).Namespace
+		if pod.Running && linked && inScope && pod.Object.Matches(link.Pods) {
+			add(pod.Sandbox)
+		}
+	}
+	return points
+}

@@ -1,0 +1,89 @@
+package gateway
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// rightAddress is the invariant external-address. An agent that has not been
+// told yet is not wrong, so it holds only while the cluster is calm.
+func rightAddress(w sim.World) error {
+	p := w.Probe()
+	if via(p) != viaNAT || !w.Calm() {
+		return nil
+	}
+	if err := reachedHolder(w, p); err != nil {
+		return err
+	}
+	if !p.Fate.Delivered || p.From == nil || vpcOf(w, p.From) == nil {
+		return nil
+	}
+	src := p.Fate.Src.Addr()
+	allowed := sourcesFor(w, p.From, p.Dst)
+	if slices.Contains(allowed, src) || answersInbound(w, p.From, src, p.Dst) {
+		return nil
+	}
+	return fmt.Errorf("pod/%s reached %s as %s, but its routes, gateways and addresses allow %v", p.From.Name, p.Dst, src, allowed)
+}
+
+func reachedHolder(w sim.World, p *sim.Probe) error {
+	for _, hop := range p.Fate.Path {
+		name, isPod := strings.CutPrefix(hop.Place, "pod/")
+		// A sender may also receive the ICMP error of its own packet.
+		if isPod && hop.Point == kernel.Received && (p.From == nil || name != p.From.Name) && !holds(w, name, p.Dst) {
+			return fmt.Errorf("a packet for %s reached pod/%s, which does not have that address", p.Dst, name)
+		}
+	}
+	return nil
+}
+
+func holds(w sim.World, pod string, addr netip.Addr) bool {
+	return slices.ContainsFunc(grants(w), func(g grant) bool { return g.pod == pod && g.IP == addr })
+}
+
+// sourcesFor returns the addresses by which the specs let a pod open a flow to
+// dst: the best kind of those that belong to the route's gateway.
+func sourcesFor(w sim.World, pod *sim.Pod, dst netip.Addr) (sources []netip.Addr) {
+	vpc := vpcOf(w, pod)
+	if vpc == nil {
+		return nil
+	}
+	target := targetOf(vpc, dst)
+	if target.Action != datapath.ToGateway {
+		return nil
+	}
+	var best datapath.NATAction
+	tagged := seam.Spec[api.PodSpec](pod.Object).Role.Tagged()
+	// A pod's grants come with the preferred first.
+	for _, g := range grants(w) {
+		if g.pod != pod.Name || g.IP.Is4() != dst.Is4() || tagged && !lends(w, target.Gateway, pod, g.IP) {
+			continue
+		}
+		if best == "" || best == g.Kind {
+			best, sources = g.Kind, append(sources, g.IP)
+		}
+	}
+	return sources
+}
+
+// lends reports whether a gateway gives its tag to a pod's address.
+func lends(w sim.World, gateway string, pod *sim.Pod, addr netip.Addr) bool {
+	spec := seam.Spec[api.GatewaySpec](w.Get(api.KindGateway, gateway))
+	return spec.VPC == vpcName(pod) && spec.Covers(addr)
+}
+
+// answersInbound reports whether remote has opened a flow to an address of the pod.
+func answersInbound(w sim.World, pod *sim.Pod, addr, remote netip.Addr) bool {
+	flows, err := datapath.Flows.On(w.Node(pod.Node)).List()
+	return err == nil && holds(w, pod.Name, addr) && slices.ContainsFunc(flows, func(row seam.Row[datapath.FlowKey, datapath.Flow]) bool {
+		return row.Key.Port == pod.Name && row.Key.Remote.Addr() == remote && row.Value.Address == addr && row.Value.Opened == datapath.Inbound
+	})
+}

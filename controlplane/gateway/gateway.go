@@ -1,0 +1,80 @@
+// Package gateway plugs the VPC router and NAT into the engine.
+package gateway
+
+import (
+	"reflect"
+
+	control "github.com/netchurn/netchurn/controlplane/internal/gateway"
+	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// System describes the VPC router and NAT. It must come after srv6, whose links
+// its ports sit on.
+func System() sim.System {
+	return sim.System{
+		Name: "gateway",
+		Bugs: []sim.Bug{
+			{Name: control.BugRouterUntagged, Description: "A port copies its VPC's cached routes without gateway tags, counting on an update"},
+			{Name: control.BugNATUntagged, Description: "NAT rules are created without gateway tags, counting on the next map to differ"},
+			{Name: control.BugBlindResync, Description: "Every sweep rewrites every rule, which raises the epoch and loses cached flows"},
+		},
+		Kinds: []sim.Kind{
+			{Name: srv6.KindVPC, Spec: reflect.TypeFor[api.VPCSpec]()},
+			{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus](), Disturbs: rivalDisturbs},
+			{Name: api.KindGateway, Spec: reflect.TypeFor[api.GatewaySpec](), Disturbs: gatewayDisturbs},
+			{Name: api.KindRouteSet, Status: reflect.TypeFor[api.RouteSet](), Derived: true},
+			{Name: api.KindGatewayMap, Status: reflect.TypeFor[api.GatewayMap](), Derived: true},
+		},
+		Tables: []sim.Table{
+			table(datapath.Ports, (*datapath.Node).Ports),
+			table(datapath.Router, (*datapath.Node).Router),
+			table(datapath.NAT, (*datapath.Node).NAT),
+			sim.Expiring(table(datapath.Flows, (*datapath.Node).Flows)),
+		},
+		Reasons: datapath.Reasons(),
+		Invariants: []sim.Invariant{
+			{Name: "external-address", When: sim.EveryProbe, Check: rightAddress},
+			{Name: "no-leaks", When: sim.Converged, Check: noLeaks},
+		},
+		Moves:    moves(),
+		Operator: func(p seam.Process, _ sim.World) { control.StartOperator(p) },
+		Agent:    func(p seam.Process, _ sim.World) { control.StartAgent(p) },
+		Traffic: sim.Traffic{
+			Routes: underlayRoutes, Holders: holders, WayOut: wayOut,
+			Via: via, Ways: []string{viaNAT}, ExcuseDrop: excuseDrop,
+		},
+	}
+}
+
+func table[K seam.Key[K], V any](name seam.TableName[K, V], of func(*datapath.Node) seam.Table[K, V]) sim.Table {
+	return sim.NewTable(name, func(m kernel.Machine) (seam.Table[K, V], error) {
+		node, err := kernel.Load(m, datapath.Load)
+		if err != nil {
+			return nil, err
+		}
+		return of(node), nil
+	})
+}
+
+func vpcName(pod *sim.Pod) string { return seam.Spec[srv6.PodSpec](pod.Object).VPC }
+
+func gatewayDisturbs(o *seam.Object, pod *sim.Pod) bool {
+	return seam.Spec[api.GatewaySpec](o).VPC == vpcName(pod)
+}
+
+// rivalDisturbs is true if another pod claims one of this pod's external addresses.
+func rivalDisturbs(o *seam.Object, pod *sim.Pod) bool {
+	for _, theirs := range api.PortOf(o).External {
+		for _, ours := range api.PortOf(pod.Object).External {
+			if theirs.Claim().Overlaps(ours.Claim()) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,163 @@
+package ipam
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/blocks"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+)
+
+// agent keeps no copy of its blocks. An address is chosen, and a block given
+// back, under the node's lock and by a live read, so neither can come from a
+// block that is on its way back or that belonged to an earlier node of this name.
+type agent struct {
+	seam.Process
+	links     seam.Table[kernel.LinkKey, kernel.Link]
+	localPods seam.Table[datapath.AddrKey, datapath.LocalPod]
+	nodes     seam.Cache
+	pods      seam.Cache
+	queue     seam.Queue
+
+	// leases holds the addresses in use, by sandbox. It is nil until restored.
+	leases map[string]kernel.Link
+	// pending holds the pool of each sandbox that waits for an address.
+	pending map[string]string
+}
+
+// StartAgent starts the agent's part, and the CNI plugin.
+func StartAgent(p seam.Process) {
+	a := &agent{
+		Process:   p,
+		links:     kernel.Links.On(p),
+		localPods: datapath.LocalPods.On(p),
+		pending:   map[string]string{},
+	}
+	a.queue = p.Queue("ipam", func(string) error { return a.reconcile() })
+	a.nodes = p.Client().Watch(seam.KindNode, func(e seam.Event) {
+		if e.New != nil && e.New.Name == p.Node() {
+			a.review()
+		}
+	})
+	a.pods = p.Client().Watch(seam.KindPod, a.podChanged)
+	a.pods.OnSynced(a.restorePending)
+	// The kubelet tries a waiting pod again after any event, so this needs no handler.
+	p.Client().Watch(KindPool, nil)
+	p.Sweep("ipam", a.sweep)
+	p.ServeCNI(a)
+}
+
+func (a *agent) review() { a.queue.Add(a.Node()) }
+
+// locked runs f under the node's lock, with the leases restored.
+func (a *agent) locked(f func() error) error {
+	a.Lock().Lock()
+	defer a.Lock().Unlock()
+	if a.leases == nil {
+		if err := a.restore(); err != nil {
+			return fmt.Errorf("restore addresses in use: %w", err)
+		}
+	}
+	return f()
+}
+
+func (a *agent) reconcile() error {
+	cached := a.nodes.Get(a.Node())
+	if cached == nil || a.leases != nil && a.adjust(cached) == nil {
+		return nil
+	}
+	return a.locked(func() error {
+		_, err := seam.Mutate(a.Client(), seam.KindNode, a.Node(), a.adjust)
+		if err != nil && !errors.Is(err, seam.ErrNotFound) {
+			return fmt.Errorf("request and give back blocks: %w", err)
+		}
+		return nil
+	})
+}
+
+// adjust returns the node with its request brought up to date and its spare
+// blocks given back. It returns nil if the operator would act no differently,
+// since every agent hears of every write to a node.
+func (a *agent) adjust(node *seam.Object) *seam.Object {
+	status := seam.Status[NodeStatus](node)
+	used := a.used()
+	next := status
+	next.Requested = a.demand(status, used)
+	for pool, held := range status.Blocks {
+		for _, block := range slices.Backward(held) {
+			// Until the pods are listed, an empty block may be one that a pod waits for.
+			if countIn(block, used) > 0 || !a.pods.Synced() {
+				continue
+			}
+			smaller := next
+			smaller.Blocks, smaller.Orphans = next.Blocks.without(pool, block), next.Orphans.without(pool, block)
+			if status.Orphans.Has(pool, block) || !smaller.short(pool, blocks.FamilyOf(block.Addr())) {
+				next = smaller
+			}
+		}
+	}
+	if next.Blocks.equal(status.Blocks) && maps.Equal(next.unmet(), status.unmet()) {
+		return nil
+	}
+	return withStatus(node, next)
+}
+
+// demand is what is in use outside orphans, plus what is pending, plus the buffer.
+func (a *agent) demand(status NodeStatus, used map[netip.Addr]bool) map[string]Demand {
+	extra := map[string]int{DefaultPool: DefaultBuffer}
+	for sandbox, pool := range a.pending {
+		if _, leased := a.leases[sandbox]; !leased {
+			extra[pool]++
+		}
+	}
+	demand := map[string]Demand{}
+	for _, pool := range slices.AppendSeq(status.Blocks.Pools(), maps.Keys(extra)) {
+		count := [2]int{extra[pool], extra[pool]}
+		for _, f := range blocks.Families() {
+			for _, block := range status.serving(pool, f) {
+				count[f] += countIn(block, used)
+			}
+		}
+		if count != [2]int{} {
+			demand[pool] = Demand{IPv4: count[blocks.IPv4], IPv6: count[blocks.IPv6]}
+		}
+	}
+	return demand
+}
+
+// unmet returns the requests that exceed the supply.
+func (s NodeStatus) unmet() map[string]Demand {
+	out := maps.Clone(s.Requested)
+	maps.DeleteFunc(out, func(pool string, _ Demand) bool {
+		return !s.short(pool, blocks.IPv4) && !s.short(pool, blocks.IPv6)
+	})
+	return out
+}
+
+func (a *agent) used() map[netip.Addr]bool {
+	used := make(map[netip.Addr]bool, 2*len(a.leases))
+	for _, lease := range a.leases {
+		for _, addr := range addresses(lease) {
+			used[addr] = true
+		}
+	}
+	return used
+}
+
+func countIn(block netip.Prefix, used map[netip.Addr]bool) (n int) {
+	for addr := range used {
+		if block.Contains(addr) {
+			n++
+		}
+	}
+	return n
+}
+
+func addresses(link kernel.Link) []netip.Addr {
+	return slices.DeleteFunc([]netip.Addr{link.IP, link.IPv6}, func(a netip.Addr) bool { return !a.IsValid() })
+}

@@ -1,0 +1,152 @@
+package ipam
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/netchurn/netchurn/controlplane/internal/ipam"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/blocks"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+const operator = "operator"
+
+// findings holds the first bad grant of each kind. Grants are judged as they
+// are written, because the block may be given back before the step ends.
+type findings struct {
+	twice, outside error
+}
+
+func uniqueBlocks(w sim.World) error  { return sim.State[findings](w).twice }
+func grantedInPool(w sim.World) error { return sim.State[findings](w).outside }
+
+func observe(w sim.World, _ string, e seam.Event) {
+	switch kind := e.Latest().Kind; {
+	case kind == seam.KindPod:
+		sim.State[barred](w).podChanged(w, e)
+	case kind == seam.KindNode && e.New != nil:
+		sim.State[barred](w).nodeChanged(e.New)
+		judgeGrants(w, e)
+	}
+}
+
+func judgeGrants(w sim.World, e seam.Event) {
+	found, before := sim.State[findings](w), seam.Status[ipam.NodeStatus](e.Old).Blocks
+	for g := range grantsOf(e.New) {
+		if before.Has(g.pool, g.block) {
+			continue
+		}
+		if found.twice == nil {
+			found.twice = heldElsewhere(w, g)
+		}
+		if found.outside == nil && w.Informed(operator, ipam.KindPool) {
+			found.outside = outsidePool(w, g)
+		}
+	}
+}
+
+func heldElsewhere(w sim.World, g grant) error {
+	for other := range grantsOf(w.List(seam.KindNode)...) {
+		if other != g && other.block.Overlaps(g.block) {
+			return fmt.Errorf("node/%s was granted %s of pool/%s, while node/%s holds %s of pool/%s",
+				g.node, g.block, g.pool, other.node, other.block, other.pool)
+		}
+	}
+	return nil
+}
+
+// outsidePool lets the accepted version serve after a refusal, even one whose
+// cause has just gone: the operator may not have heard of that.
+func outsidePool(w sim.World, g grant) error {
+	pool := w.Get(ipam.KindPool, g.pool)
+	if seam.Status[ipam.PoolStatus](pool).Reason != "" && accepted(pool).covers(g.block) {
+		return nil
+	}
+	if spec, err := seam.Spec[ipam.PoolSpec](pool).Parse(); err == nil && version(spec).covers(g.block) {
+		return nil
+	}
+	return fmt.Errorf("node/%s was granted %s, which pool/%s does not cover", g.node, g.block, g.pool)
+}
+
+// rightlyRefused finds a pool that is still refused after its obstacle has gone.
+func rightlyRefused(w sim.World) error {
+	for _, pool := range w.List(ipam.KindPool) {
+		status := seam.Status[ipam.PoolStatus](pool)
+		if status.Ready || !w.CaughtUp(operator) {
+			continue
+		}
+		if _, ok := acceptable(w, pool); ok {
+			return fmt.Errorf("%s is not ready (reason %q), though nothing stands in its way", pool.Ref(), status.Reason)
+		}
+	}
+	return nil
+}
+
+// addressesInBlocks finds the cause of a duplicate address before another node is granted the block.
+func addressesInBlocks(w sim.World) error {
+	for _, pod := range w.Pods() {
+		if pod.Network != "" || !pod.Running {
+			continue
+		}
+		pool := ipam.PoolOf(pod.Object)
+		held := seam.Status[ipam.NodeStatus](w.Get(seam.KindNode, pod.Node)).Blocks[pool]
+		for _, addr := range [2]netip.Addr{pod.IP, pod.IPv6} {
+			if addr.IsValid() && !usableIn(held, addr) {
+				return fmt.Errorf("pod/%s has %s, which is not a usable address of node/%s's blocks of pool/%s: %v", pod.Name, addr, pod.Node, pool, held)
+			}
+		}
+	}
+	return nil
+}
+
+// noStrayRows holds every row of local_pods to a running pod with that address and link.
+func noStrayRows(w sim.World) error {
+	pods := clusterPods(w)
+	for _, node := range w.Nodes() {
+		err := kit.EveryRow(node, datapath.LocalPods, "belongs to no running pod", func(key datapath.AddrKey, row datapath.LocalPod) bool {
+			return slices.ContainsFunc(pods[node.Name()], func(pod *sim.Pod) bool {
+				return pod.Running && pod.Sandbox == row.Link && (pod.IP == key.IP || pod.IPv6 == key.IP)
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noSpareBlocks finds an empty block that its node could do without.
+func noSpareBlocks(w sim.World) error {
+	pods, versions := clusterPods(w), map[string]version{}
+	for _, pool := range w.List(ipam.KindPool) {
+		versions[pool.Name] = serving(w, pool.Name)
+	}
+	for g := range grantsOf(w.List(seam.KindNode)...) {
+		if residents(pods[g.node], g.block) > 0 {
+			continue
+		}
+		v := versions[g.pool]
+		u := usageOf(w.Get(seam.KindNode, g.node), pods[g.node], g.pool, v, blocks.FamilyOf(g.block.Addr()))
+		if !v.covers(g.block) || u.free-blocks.Usable(g.block) >= headroom(pods[g.node], g.pool) {
+			return fmt.Errorf("node/%s keeps %s of pool/%s, which is empty and not needed", g.node, g.block, g.pool)
+		}
+	}
+	return nil
+}
+
+// headroom is how many free addresses of the pool a node has reason to keep.
+func headroom(pods []*sim.Pod, pool string) (n int) {
+	if pool == ipam.DefaultPool {
+		n = ipam.DefaultBuffer
+	}
+	for _, pod := range pods {
+		if !pod.Running && ipam.PoolOf(pod.Object) == pool {
+			n++
+		}
+	}
+	return n
+}

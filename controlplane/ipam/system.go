@@ -1,0 +1,61 @@
+// Package ipam plugs multi-pool IPAM into the engine.
+package ipam
+
+import (
+	"reflect"
+
+	"github.com/netchurn/netchurn/controlplane/internal/ipam"
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+func System() sim.System {
+	return sim.System{
+		Name: "ipam",
+		Bugs: []sim.Bug{
+			{Name: ipam.BugForgetsOrphans, Description: "Blocks of a deleted or shrunk pool are dropped from the books"},
+			{Name: ipam.BugOrphansLostOnRestart, Description: "Orphans are not rebuilt when the operator starts"},
+			{Name: ipam.BugOrphanStolen, Description: "A pool of another name may cover an orphan"},
+			{Name: ipam.BugShrinkSkipsCIDR, Description: "A pool's list of CIDRs is edited while it is walked"},
+			{Name: ipam.BugGrantsBeforeRestore, Description: "Grants begin before every node has been read"},
+		},
+		Kinds: []sim.Kind{
+			{Name: ipam.KindPool, Spec: reflect.TypeFor[ipam.PoolSpec](), Status: reflect.TypeFor[ipam.PoolStatus]()},
+			{Name: seam.KindPod, Spec: reflect.TypeFor[ipam.PodSpec]()},
+			{Name: seam.KindNode, Status: reflect.TypeFor[ipam.NodeStatus]()},
+		},
+		Objects: defaultPool,
+		Tables:  []sim.Table{sim.NewTable(datapath.LocalPods, openLocalPods)},
+		Invariants: []sim.Invariant{
+			{Name: "unique-address", When: sim.AfterStep, Check: uniqueBlocks},
+			{Name: "granted-in-pool", When: sim.AfterStep, Check: grantedInPool},
+			{Name: "rightly-refused", When: sim.AfterStep, Check: rightlyRefused},
+			{Name: "address-in-block", When: sim.AfterStep, Check: addressesInBlocks},
+			{Name: "address-in-block", When: sim.AfterStep, Check: noAddressFromOrphan},
+			{Name: "no-leaks", When: sim.Converged, Check: noStrayRows},
+			{Name: "no-leaks", When: sim.Converged, Check: noSpareBlocks},
+		},
+		Moves:    moves(),
+		Operator: func(p seam.Process, _ sim.World) { ipam.StartOperator(p) },
+		Agent:    func(p seam.Process, _ sim.World) { ipam.StartAgent(p) },
+		Observe:  observe,
+		Traffic:  sim.Traffic{ExcusePending: excusePending},
+	}
+}
+
+func defaultPool(sim.Settings) []*seam.Object {
+	return []*seam.Object{seam.WithSpec(&seam.Object{Kind: ipam.KindPool, Name: ipam.DefaultPool}, ipam.PoolSpec{
+		IPv4: ipam.Range{CIDRs: []string{"10.0.0.0/12"}, MaskSize: 24},
+		IPv6: ipam.Range{CIDRs: []string{"fd00::/104"}, MaskSize: 120},
+	})}
+}
+
+func openLocalPods(m kernel.Machine) (seam.Table[datapath.AddrKey, datapath.LocalPod], error) {
+	node, err := kernel.Load(m, datapath.Load)
+	if err != nil {
+		return nil, err
+	}
+	return node.LocalPods(), nil
+}

@@ -1,0 +1,93 @@
+package ipsec
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/datapath/xfrm"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
+)
+
+type espOptions struct {
+	From    sim.Address `yaml:"from" help:"node/NAME: seal with the key that this node now sends with."`
+	SPI     *uint32     `yaml:"spi" help:"That of the key if not given."`
+	Seq     *uint32     `yaml:"seq" help:"If not given, the sender's next number is used up."`
+	Corrupt bool        `yaml:"corrupt" help:"Flip a bit of the last byte."`
+}
+
+// Validate holds a file to what its types cannot say.
+func (o *espOptions) Validate() error {
+	switch {
+	case o.From == "" && o.SPI == nil:
+		return errors.New("esp needs from or spi")
+	case o.From != "" && !strings.HasPrefix(string(o.From), "node/"):
+		return fmt.Errorf("esp takes from: node/NAME, not %q", o.From)
+	}
+	return nil
+}
+
+func espLayer() sim.Layer { return sim.NewLayer("esp", uint8(layers.IPProtocolESP), buildESP) }
+
+func buildESP(c sim.LayerContext, o espOptions) ([]byte, error) {
+	esp := &wire.ESP{Seq: 1, NextHeader: layers.IPProtocol(c.InnerProtocol)}
+	if o.From != "" {
+		if err := useCurrentKey(c, o, esp); err != nil {
+			return nil, fmt.Errorf("seal as %s for node/%s: %w", o.From, c.Node, err)
+		}
+	}
+	if o.SPI != nil {
+		esp.SPI = *o.SPI
+	}
+	if o.Seq != nil {
+		esp.Seq = *o.Seq
+	}
+	esp.IV = uint64(esp.Seq)
+	buffer := gopacket.NewSerializeBuffer()
+	if err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{}, esp, gopacket.Payload(c.Inner)); err != nil {
+		return nil, err
+	}
+	packet := buffer.Bytes()
+	if o.Corrupt {
+		packet[len(packet)-1] ^= 1
+	}
+	return packet, nil
+}
+
+// useCurrentKey follows the sender's tables as its datapath would.
+func useCurrentKey(c sim.LayerContext, o espOptions, esp *wire.ESP) error {
+	sender := c.World.Node(strings.TrimPrefix(string(o.From), "node/"))
+	if sender == nil {
+		return errors.New("there is no such node")
+	}
+	receiver := c.World.Node(c.Node).Machine().Addresses().IP
+	id, err := datapath.NodeIDs.On(sender).Get(datapath.AddrKey{IP: receiver})
+	if err != nil {
+		return fmt.Errorf("find the node ID of %s: %w", receiver, err)
+	}
+	chosen, err := datapath.EncryptKeys.On(sender).Get(datapath.NodeIDKey(id))
+	if err != nil {
+		return fmt.Errorf("find the current key: %w", err)
+	}
+	key := xfrm.StateKey{ID: id.ID, SPI: chosen.Key, Dir: xfrm.Out}
+	state, err := xfrm.States.On(sender).Get(key)
+	if err != nil {
+		return fmt.Errorf("find the state %s: %w", key, err)
+	}
+	esp.SPI = uint32(key.SPI)
+	if esp.Key, err = state.ESPKey(); err != nil || o.Seq != nil {
+		return err
+	}
+	node, err := kernel.Load(sender.Machine(), xfrm.Load)
+	if err != nil {
+		return err
+	}
+	esp.Seq, err = node.TakeSequence(key)
+	return err
+}

@@ -1,0 +1,152 @@
+package datapath
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/datapath/sid"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+)
+
+// Relink must be called when the named link has come or gone. Programs know
+// links by ifindex, and the interface of a link that has gone will serve another
+// sandbox, so the link's rows are bound to its interface afresh, or to none.
+func (n *Node) Relink(link string) error {
+	err := errors.Join(n.relinkLocalPods(func(name string) bool { return name == link }), n.vrfLinks.relink(link), n.ports.relink(link))
+	if err != nil {
+		return fmt.Errorf("bind the rows of link %s: %w", link, err)
+	}
+	return nil
+}
+
+// relinkAll binds the rows that were found in pinned maps.
+func (n *Node) relinkAll() error {
+	rows, err := n.vrfLinks.List()
+	for _, row := range rows {
+		err = errors.Join(err, n.vrfLinks.relink(row.Key.Name))
+	}
+	return errors.Join(err, n.relinkLocalPods(func(string) bool { return true }))
+}
+
+func (n *Node) relinkLocalPods(concerned func(link string) bool) error {
+	entries := &n.localPods.entries
+	if entries.empty {
+		return nil
+	}
+	var putErr error
+	err := entries.each(func(ip *bpf.DatapathAddr, pod *bpf.DatapathLocalPod) {
+		if link := fromLinkName(&pod.Link); concerned(link) {
+			iface, _ := n.podLink(link) // without a link, the ifindex is 0
+			pod.Ifindex, pod.Macs = uint32(iface.Index), toPeer(iface)
+			putErr = errors.Join(putErr, entries.put(*ip, *pod))
+		}
+	})
+	return errors.Join(err, putErr)
+}
+
+// vrfLinkTable keeps its rows by link name, and a copy of each by ifindex for
+// the programs, for as long as its link exists.
+type vrfLinkTable struct {
+	*mapTable[kernel.LinkKey, VRFLink, bpf.DatapathLinkName, bpf.DatapathVrfLink]
+	node        *Node
+	attachments hashMap[uint32, bpf.DatapathAttachment]
+	// bound is the key in attachments of each link that has one.
+	bound map[string]uint32
+}
+
+func newVRFLinkTable(n *Node) *vrfLinkTable {
+	t := &vrfLinkTable{node: n, bound: map[string]uint32{}}
+	t.attachments.m = n.objects.Attachments
+	t.mapTable = newMapTable(n, VRFLinks, n.objects.VrfLinks, codec[kernel.LinkKey, VRFLink, bpf.DatapathLinkName, bpf.DatapathVrfLink]{
+		key:       func(k kernel.LinkKey) (bpf.DatapathLinkName, error) { return toLinkName(k.Name) },
+		fromKey:   func(name *bpf.DatapathLinkName) kernel.LinkKey { return kernel.LinkKey{Name: fromLinkName(name)} },
+		value:     n.toVRFLink,
+		fromValue: fromVRFLink,
+	})
+	n.resets = append(n.resets, func() error {
+		clear(t.bound)
+		return t.attachments.clear()
+	})
+	return t
+}
+
+func (t *vrfLinkTable) Put(key kernel.LinkKey, value VRFLink) error {
+	if err := t.mapTable.Put(key, value); err != nil {
+		return err
+	}
+	return t.rowError("put", key, errors.Join(t.relink(key.Name), t.node.ports.relink(key.Name)))
+}
+
+func (t *vrfLinkTable) Delete(key kernel.LinkKey) error {
+	if err := errors.Join(t.unbind(key.Name), t.node.ports.relink(key.Name)); err != nil {
+		return t.rowError("delete", key, err)
+	}
+	return t.mapTable.Delete(key)
+}
+
+func (t *vrfLinkTable) relink(link string) error {
+	iface, linkErr := t.node.podLink(link)
+	name, nameErr := toLinkName(link)
+	if linkErr != nil || nameErr != nil || t.entries.empty {
+		return t.unbind(link)
+	}
+	ifindex := uint32(iface.Index)
+	if t.bound[link] != ifindex {
+		if err := t.unbind(link); err != nil {
+			return err
+		}
+	}
+	row, err := t.entries.get(name)
+	if errors.Is(err, seam.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	row.Attachment.Tap = iface.Tap
+	t.bound[link] = ifindex
+	return t.attachments.put(ifindex, row.Attachment)
+}
+
+func (t *vrfLinkTable) unbind(link string) error {
+	ifindex, ok := t.bound[link]
+	if !ok {
+		return nil
+	}
+	delete(t.bound, link)
+	return t.attachments.delete(ifindex)
+}
+
+func linkType(tap bool) string {
+	if tap {
+		return "tap"
+	}
+	return "veth"
+}
+
+func (n *Node) toVRFLink(k kernel.LinkKey, v VRFLink) (bpf.DatapathVrfLink, error) {
+	iface, err := n.podLink(k.Name)
+	if actual := linkType(iface.Tap); err == nil && v.Type != "" && v.Type != actual {
+		err = fmt.Errorf("the link is a %s, not a %s", actual, v.Type)
+	}
+	entry := bpf.DatapathVrfLink{
+		Attachment: bpf.DatapathAttachment{
+			Ipv4: toAddr(v.IP), Ipv6: toAddr(v.IPv6), Source: toAddr(v.Source), Tag: v.Tag, Table: v.Table, Tap: iface.Tap,
+		},
+		Typed: v.Type != "",
+	}
+	return entry, cmp.Or(err,
+		checkOptionalFamily("ip", v.IP, false), checkOptionalFamily("ipv6", v.IPv6, true),
+		checkFamily("source", v.Source, true), checkTenantTable(v.Table), sid.CheckTag(v.Tag))
+}
+
+func fromVRFLink(e *bpf.DatapathVrfLink) VRFLink {
+	a := &e.Attachment
+	v := VRFLink{IP: fromAddr(&a.Ipv4), IPv6: fromAddr(&a.Ipv6), Table: a.Table, Tag: a.Tag, Source: fromAddr(&a.Source)}
+	if e.Typed {
+		v.Type = linkType(a.Tap)
+	}
+	return v
+}

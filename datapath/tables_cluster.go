@@ -1,0 +1,77 @@
+package datapath
+
+import (
+	"errors"
+	"fmt"
+
+	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/seam"
+)
+
+type clusterTables struct {
+	localPods   *mapTable[AddrKey, LocalPod, bpf.DatapathAddr, bpf.DatapathLocalPod]
+	endpoints   seam.Table[AddrKey, Endpoint]
+	nodeIDs     seam.Table[AddrKey, NodeID]
+	encryptKeys seam.Table[NodeIDKey, EncryptKey]
+}
+
+func (t *clusterTables) LocalPods() seam.Table[AddrKey, LocalPod]       { return t.localPods }
+func (t *clusterTables) Endpoints() seam.Table[AddrKey, Endpoint]       { return t.endpoints }
+func (t *clusterTables) NodeIDs() seam.Table[AddrKey, NodeID]           { return t.nodeIDs }
+func (t *clusterTables) EncryptKeys() seam.Table[NodeIDKey, EncryptKey] { return t.encryptKeys }
+
+var errNodeIDZero = errors.New("node ID 0 stands for none")
+
+func (n *Node) openClusterTables() {
+	n.clusterTables = clusterTables{
+		localPods: newMapTable(n, LocalPods, n.objects.LocalPods, addrCodec(n.toLocalPod,
+			func(e *bpf.DatapathLocalPod) LocalPod { return LocalPod{Link: fromLinkName(&e.Link)} })),
+		endpoints: newMapTable(n, Endpoints, n.objects.Endpoints, addrCodec(toEndpoint,
+			func(e *bpf.DatapathEndpoint) Endpoint { return Endpoint{Node: fromAddr(&e.Node), NodeID: e.NodeId} })),
+		nodeIDs: newMapTable(n, NodeIDs, n.objects.NodeIds, addrCodec(
+			func(_ AddrKey, v NodeID) (uint16, error) { return toNodeID(v.ID) },
+			func(id *uint16) NodeID { return NodeID{ID: *id} })),
+		encryptKeys: newMapTable(n, EncryptKeys, n.objects.EncryptKeys, codec[NodeIDKey, EncryptKey, uint16, uint8]{
+			key:       func(k NodeIDKey) (uint16, error) { return toNodeID(k.ID) },
+			fromKey:   func(id *uint16) NodeIDKey { return NodeIDKey{ID: *id} },
+			value:     toEncryptKey,
+			fromValue: func(key *uint8) EncryptKey { return EncryptKey{Key: *key} },
+		}),
+	}
+}
+
+func addrCodec[V, MV any](value func(AddrKey, V) (MV, error), fromValue func(*MV) V) codec[AddrKey, V, bpf.DatapathAddr, MV] {
+	return codec[AddrKey, V, bpf.DatapathAddr, MV]{
+		key:       func(k AddrKey) (bpf.DatapathAddr, error) { return toAddr(k.IP), checkAddr("ip", k.IP) },
+		fromKey:   func(a *bpf.DatapathAddr) AddrKey { return AddrKey{IP: fromAddr(a)} },
+		value:     value,
+		fromValue: fromValue,
+	}
+}
+
+func (n *Node) toLocalPod(_ AddrKey, v LocalPod) (bpf.DatapathLocalPod, error) {
+	iface, err := n.podLink(v.Link)
+	if err != nil {
+		return bpf.DatapathLocalPod{}, err
+	}
+	name, err := toLinkName(v.Link)
+	return bpf.DatapathLocalPod{Ifindex: uint32(iface.Index), Macs: toPeer(iface), Link: name}, err
+}
+
+func toEndpoint(k AddrKey, v Endpoint) (bpf.DatapathEndpoint, error) {
+	return bpf.DatapathEndpoint{Node: toAddr(v.Node), NodeId: v.NodeID}, checkFamily("node", v.Node, k.IP.Is6())
+}
+
+func toNodeID(id uint16) (uint16, error) {
+	if id == 0 {
+		return 0, errNodeIDZero
+	}
+	return id, nil
+}
+
+func toEncryptKey(_ NodeIDKey, v EncryptKey) (uint8, error) {
+	if v.Key > MaxKey {
+		return 0, fmt.Errorf("key index %d is above %d", v.Key, MaxKey)
+	}
+	return v.Key, nil
+}

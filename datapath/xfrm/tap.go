@@ -1,0 +1,157 @@
+package xfrm
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/cilium/ebpf"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+const (
+	tapName = "esp0"
+	// tapQueue holds a whole TCP window between two pumps.
+	tapQueue = 8192
+
+	macLen      = 6
+	ethernetLen = 14
+)
+
+// tap is the user-space engine's way in and out of the kernel. Marked packets
+// of both directions are read from it, with the mark in their source MAC.
+type tap struct {
+	machine kernel.Machine
+	fd, raw int
+	index   int
+	mac     net.HardwareAddr
+	// steer is the uplink's program, which sends ESP here while diverted is set.
+	steer    *ebpf.Program
+	diverted bool
+	frame    [ethernetLen + kernel.UplinkMTU]byte
+}
+
+func openTap(m kernel.Machine) (*tap, error) {
+	t := &tap{machine: m, fd: -1, raw: -1, mac: net.HardwareAddr{0x02, 0, 0, 0, 0x0e, 0x50}}
+	for _, step := range []func() error{t.create, t.configure, t.attach, t.route} {
+		if err := step(); err != nil {
+			return nil, errors.Join(fmt.Errorf("set up %s: %w", tapName, err), t.close())
+		}
+	}
+	return t, nil
+}
+
+func (t *tap) create() error {
+	return t.machine.Do(func() (err error) {
+		if t.raw, err = unix.Socket(unix.AF_INET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.IPPROTO_RAW); err != nil {
+			return fmt.Errorf("open a raw socket: %w", err)
+		}
+		if t.fd, err = unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err != nil {
+			return fmt.Errorf("open /dev/net/tun: %w", err)
+		}
+		request, err := unix.NewIfreq(tapName)
+		if err != nil {
+			return err
+		}
+		request.SetUint16(unix.IFF_TAP | unix.IFF_NO_PI)
+		if err := unix.IoctlIfreq(t.fd, unix.TUNSETIFF, request); err != nil {
+			return fmt.Errorf("make the tap: %w", err)
+		}
+		// A persistent tap goes with its namespace, which is far cheaper than at close.
+		return unix.IoctlSetInt(t.fd, unix.TUNSETPERSIST, 1)
+	})
+}
+
+func (t *tap) configure() error {
+	h := t.machine.Netlink()
+	link, err := h.LinkByName(tapName)
+	if err != nil {
+		return err
+	}
+	t.index = link.Attrs().Index
+	// With no queueing discipline, a packet is readable once it has been sent.
+	direct := &netlink.GenericQdisc{
+		QdiscType: "noqueue", QdiscAttrs: netlink.QdiscAttrs{LinkIndex: t.index, Parent: netlink.HANDLE_ROOT},
+	}
+	const noLinkLocal = 1 // IN6_ADDR_GEN_MODE_NONE
+	return errors.Join(
+		h.LinkSetHardwareAddr(link, t.mac), h.LinkSetARPOff(link), h.LinkSetTxQLen(link, tapQueue),
+		h.LinkSetIP6AddrGenMode(link, noLinkLocal), h.QdiscReplace(direct), h.LinkSetUp(link))
+}
+
+func (t *tap) close() error {
+	errs := []error{t.steer.Close()}
+	for _, fd := range []int{t.fd, t.raw} {
+		if fd >= 0 {
+			errs = append(errs, unix.Close(fd))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// drain hands over every waiting packet. Each is valid only during its call.
+func (t *tap) drain(handle func(datapath.Mark, packet) error) error {
+	for {
+		n, err := unix.Read(t.fd, t.frame[:])
+		if errors.Is(err, unix.EAGAIN) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("read %s: %w", tapName, err)
+		}
+		if p := packet(t.frame[min(n, ethernetLen):n]); p.whole() {
+			if err := handle(datapath.Mark(binary.NativeEndian.Uint32(t.frame[macLen:])), p); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// deliver gives an opened packet to the datapath.
+func (t *tap) deliver(p packet) error {
+	etherType := binary.BigEndian.AppendUint16(nil, uint16(p.etherType()))
+	if _, err := unix.Write(t.fd, slices.Concat[[]byte](t.mac, t.mac, etherType, p)); err != nil {
+		return fmt.Errorf("write %s: %w", tapName, err)
+	}
+	return nil
+}
+
+// send routes a sealed packet.
+func (t *tap) send(p packet) error { return sendRaw(t.raw, p) }
+
+// bypass routes a packet as if there were no tap.
+func (t *tap) bypass(mark datapath.Mark, p packet) error {
+	family := unix.AF_INET6
+	if p.is4() {
+		family = unix.AF_INET
+	}
+	return t.machine.Do(func() error {
+		fd, err := unix.Socket(family, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.IPPROTO_RAW)
+		if err != nil {
+			return fmt.Errorf("open a raw socket: %w", err)
+		}
+		defer unix.Close(fd)
+		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_MARK, int(mark|bypassMark)); err != nil {
+			return fmt.Errorf("mark a raw socket: %w", err)
+		}
+		return sendRaw(fd, p)
+	})
+}
+
+func sendRaw(fd int, p packet) error {
+	var to unix.Sockaddr = &unix.SockaddrInet6{Addr: p.dst().As16()}
+	if p.is4() {
+		to = &unix.SockaddrInet4{Addr: p.dst().As4()}
+	}
+	// ENOBUFS is a drop on the way out, which whoever dropped it reports.
+	if err := unix.Sendto(fd, p, 0, to); err != nil && !errors.Is(err, unix.ENOBUFS) {
+		return fmt.Errorf("send to %s: %w", p.dst(), err)
+	}
+	return nil
+}

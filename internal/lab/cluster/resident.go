@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/netchurn/netchurn/datapath/probing"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+type resident struct {
+	kernel.Resident
+	key reflect.Type
+}
+
+// relinker is a Resident that keeps state by interface index. Indexes are
+// reused, so it must hear when a row of the Links table comes or goes.
+type relinker interface {
+	Relink(link string) error
+}
+
+func (m *Machine) Resident(key reflect.Type, load func() (kernel.Resident, error)) (kernel.Resident, error) {
+	for _, r := range m.residents {
+		if r.key == key {
+			return r.Resident, nil
+		}
+	}
+	loaded, err := load()
+	if err != nil {
+		return nil, ExplainLimit(err)
+	}
+	if err := m.settle(loaded); err != nil {
+		return nil, errors.Join(err, loaded.Close())
+	}
+	m.residents = append(m.residents, resident{loaded, key})
+	return loaded, nil
+}
+
+func (m *Machine) settle(r kernel.Resident) error {
+	if plugger, ok := r.(kernel.Plugger); ok {
+		for _, index := range slices.Sorted(maps.Keys(m.wires)) {
+			if err := plugger.Plug(m.wires[index].iface); err != nil {
+				return fmt.Errorf("plug a link: %w", err)
+			}
+		}
+	}
+	if pump, ok := r.(probing.Pump); ok {
+		return m.cluster.pumps.add(func() error { return m.pump(pump) }, pump.Descriptors()...)
+	}
+	return nil
+}
+
+// eachResident calls f for the machine's residents that are a T, oldest first.
+func eachResident[T any](m *Machine, f func(T) error) error {
+	for _, r := range m.residents {
+		if typed, ok := r.Resident.(T); ok {
+			if err := f(typed); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Machine) relink(link string) error {
+	return eachResident(m, func(r relinker) error { return r.Relink(link) })
+}
+
+// report offers an event to each Reporter, until one makes something of it.
+func (m *Machine) report(event []byte) (hop kernel.Hop, ok bool) {
+	for _, r := range m.residents {
+		if reporter, is := r.Resident.(probing.Reporter); is {
+			if hop = reporter.Report(event); hop.Point != "" || hop.Dropped != "" {
+				return hop, true
+			}
+		}
+	}
+	return hop, false
+}
+
+// Explain asks the machine's Explainers for the cause of a drop.
+func (m *Machine) Explain(drop kernel.Drop) (reason string, ok bool) {
+	for _, r := range m.residents {
+		if explainer, is := r.Resident.(kernel.Explainer); is {
+			if reason, ok = explainer.Explain(drop); ok {
+				return reason, true
+			}
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net"
+	"net/netip"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+// The internet's addresses.
+var (
+	InternetIP   = netip.MustParseAddr("198.51.100.1")
+	InternetIPv6 = netip.MustParseAddr("2001:db8:ffff::1")
+)
+
+// Every default route leads to one of these, which no interface holds.
+var (
+	gatewayIP   = netip.MustParseAddr("169.254.1.1")
+	gatewayIPv6 = netip.MustParseAddr("fe80::1")
+)
+
+var anchorIP = netip.MustParseAddr("169.254.1.2")
+
+// macOf is the MAC that bpf/underlay.h expects behind a port, or of the gateway for 0.
+func macOf(index int) net.HardwareAddr {
+	return binary.BigEndian.AppendUint32([]byte{2, 0}, uint32(index))
+}
+
+// defaultRoute yields to one in the routes table.
+func defaultRoute(index int, gateway netip.Addr) rtnl.Route {
+	return rtnl.Route{To: netip.PrefixFrom(gateway, 0).Masked(), Index: index, Via: gateway, Metric: 4096}
+}
+
+func useGateway(index int, gateway netip.Addr, mac net.HardwareAddr) []rtnl.Request {
+	return []rtnl.Request{rtnl.PutNeighbor(index, gateway, mac), rtnl.PutRoute(defaultRoute(index, gateway))}
+}
+
+// uplink is a veth from a machine, or the internet, to a port of the underlay.
+type uplink struct {
+	ns    *namespace
+	iface kernel.Interface
+	port  int
+}
+
+func (u *underlay) connect(ns *namespace) (*uplink, error) {
+	c := ns.cluster
+	port, index := c.nextIndex(), c.nextIndex()
+	l := &uplink{ns, kernel.Interface{Index: index, Name: kernel.Uplink, MAC: macOf(port), PeerMAC: macOf(0)}, port}
+	near := rtnl.End{Index: port, Name: fmt.Sprint("port", port), MAC: l.iface.PeerMAC, MTU: kernel.UplinkMTU}
+	far := rtnl.End{Index: index, Name: kernel.Uplink, MAC: l.iface.MAC, MTU: kernel.UplinkMTU}
+	programs := &c.tracer.objects
+	err := u.ns.apply(rtnl.AddVeth(near, far, ns.fd), rtnl.Silence(port), rtnl.AddClsact(port),
+		rtnl.PutFilter(port, rtnl.Ingress, programs.PortIngress.FD(), ns.id),
+		rtnl.PutFilter(port, rtnl.Egress, programs.PortEgress.FD(), ns.id), rtnl.Up(port))
+	if err != nil {
+		return nil, err
+	}
+	if err := l.finishChecksums(); err != nil {
+		return nil, err
+	}
+	err = ns.conn.AwaitRunning(index, slices.Concat(
+		[]rtnl.Request{rtnl.Silence(index), rtnl.AddClsact(index), rtnl.Up(index), rtnl.AddAnchor(index, anchorIP)},
+		useGateway(index, gatewayIP, l.iface.PeerMAC), useGateway(index, gatewayIPv6, l.iface.PeerMAC))...)
+	if err != nil {
+		return nil, err
+	}
+	return l, u.ns.conn.AwaitRunning(port)
+}
+
+// finishChecksums turns checksum and segmentation offload off. Frames then cross
+// the underlay as they would a wire, and the receiver verifies them.
+func (l *uplink) finishChecksums() error {
+	if err := l.ns.ethtool(l.iface.Name, unix.ETHTOOL_STXCSUM, 0); err != nil {
+		return fmt.Errorf("turn checksum offload off: %w", err)
+	}
+	return nil
+}
+
+// AcceptXDPFrames lets the uplink send with XDP_TX. A veth loses such frames
+// unless its peer polls, which it does with GRO on.
+func (m *Machine) AcceptXDPFrames() error {
+	m.Taint()
+	if err := m.cluster.underlay.ns.ethtool(fmt.Sprint("port", m.uplink.port), unix.ETHTOOL_SGRO, 1); err != nil {
+		return fmt.Errorf("turn GRO on: %w", err)
+	}
+	return nil
+}
+
+func (n *namespace) ethtool(name string, command, data uint32) error {
+	value := struct{ command, data uint32 }{command, data}
+	request := struct {
+		name [unix.IFNAMSIZ]byte
+		data unsafe.Pointer
+		_    [16]byte
+	}{data: unsafe.Pointer(&value)}
+	copy(request.name[:], name)
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(n.conn.FD()), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
+	runtime.KeepAlive(&value)
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// forgetPaths drops learnt path MTUs, which hang off the default routes.
+func (l *uplink) forgetPaths() error {
+	v4, v6 := defaultRoute(l.iface.Index, gatewayIP), defaultRoute(l.iface.Index, gatewayIPv6)
+	return l.ns.apply(rtnl.DeleteRoute(v4), rtnl.PutRoute(v4), rtnl.DeleteRoute(v6), rtnl.PutRoute(v6))
+}
+
+type internet struct {
+	*namespace
+	uplink *uplink
+}
+
+func (*internet) Place() string                { return kernel.Internet }
+func (*internet) Addrs() (ip, ipv6 netip.Addr) { return InternetIP, InternetIPv6 }
+
+func (c *Cluster) buildInternet() error {
+	ns, err := c.newNamespace(hostSettings)
+	if err != nil {
+		return err
+	}
+	c.internet = &internet{namespace: ns}
+	ns.owner = c.internet
+	l, err := c.underlay.connect(ns)
+	if err != nil {
+		return err
+	}
+	c.internet.uplink = l
+	if err := ns.apply(append(rtnl.AddAddress(l.iface.Index, InternetIP), rtnl.AddAddress(l.iface.Index, InternetIPv6)...)...); err != nil {
+		return err
+	}
+	if err := c.underlay.plug(l, false); err != nil {
+		return err
+	}
+	return c.syncUnderlay()
+}

@@ -1,0 +1,189 @@
+package probe
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+func (p *Prober) sendDatagram(s Send, f *flow) (*kernel.Fate, error) {
+	defer p.conclude(s, f)
+	near, far := f.ends(s.From)
+	to := near.peer
+	if near == &f.client && s.To.Is6() == to.Addr().Is6() {
+		to = netip.AddrPortFrom(s.To, to.Port())
+	}
+	b := binding{at: s.From, protocol: s.Protocol, ipv6: to.Addr().Is6(), port: near.port}
+	from, err := p.open(b)
+	if err != nil {
+		return nil, err
+	}
+	if b.port = cmp.Or(s.ArrivalPort, to.Port()); s.Protocol == ICMP {
+		s.Receivers = p.withAnswerers(s.Receivers, to.Addr(), far.at)
+	}
+	if err := p.openAt(s.Receivers, b); err != nil {
+		return nil, err
+	}
+
+	for _, open := range p.sockets {
+		open.often = s.Often && open.protocol == UDP
+	}
+
+	var fate *kernel.Fate
+	var got *arrival
+	if s.Protocol == ICMP {
+		fate, got, err = p.ping(s, from, netip.AddrPortFrom(to.Addr(), near.port))
+	} else {
+		near.keep(from)
+		fate, got, err = p.sendUDP(from, to, s.Size)
+	}
+	if got == nil || err != nil {
+		return fate, err
+	}
+	if far.at, far.peer = got.socket.at, got.src; s.Protocol == ICMP {
+		far.port = got.src.Port()
+		return fate, nil
+	}
+	far.port = got.socket.port
+	far.keep(got.socket)
+	if s.Reply {
+		fate.Reply, _, err = p.sendUDP(got.socket, got.src, s.Size)
+	}
+	return fate, err
+}
+
+// withAnswerers adds those whose stack would answer an echo that no socket saw:
+// the far end of the flow, and machines with the address.
+func (p *Prober) withAnswerers(receivers []cluster.Endpoint, to netip.Addr, far cluster.Endpoint) []cluster.Endpoint {
+	receivers = slices.Clip(receivers)
+	if far != nil {
+		receivers = append(receivers, far)
+	}
+	for _, m := range p.cluster.Machines() {
+		if a := m.Addresses(); to == a.IP || to == a.IPv6 || to == a.RouterIP {
+			receivers = append(receivers, m)
+		}
+	}
+	return receivers
+}
+
+// refusals are the errors with which a stack turns a packet down before it exists.
+var refusals = map[unix.Errno]string{
+	unix.ENETUNREACH:   "IP_OUTNOROUTES",
+	unix.EHOSTUNREACH:  "IP_OUTNOROUTES",
+	unix.EMSGSIZE:      "PKT_TOO_BIG",
+	unix.EADDRNOTAVAIL: "NO_ADDRESS",
+}
+
+// refusal turns the result of a send into a fate, an error, or neither if the
+// packet is on its way.
+func refusal(at cluster.Endpoint, err error) (*kernel.Fate, error) {
+	var errno unix.Errno
+	if !errors.As(err, &errno) {
+		return nil, err
+	}
+	if name, ok := refusals[errno]; ok {
+		return &kernel.Fate{Place: at.Place(), Reason: kernelPrefix + name}, nil
+	}
+	// ENOBUFS stands for a drop that is traced like any other.
+	if errno == unix.EINPROGRESS || errno == unix.ENOBUFS {
+		return nil, nil
+	}
+	return nil, fmt.Errorf("send from %s: %w", at.Place(), err)
+}
+
+func (p *Prober) launch(from *socket, to netip.AddrPort, message []byte) (*kernel.Fate, error) {
+	if err := p.cluster.Arm(); err != nil {
+		return nil, err
+	}
+	return refusal(from.at, unix.Sendto(from.fd, message, 0, sockaddr(to)))
+}
+
+func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (*kernel.Fate, *arrival, error) {
+	payload := p.payload(size)
+	if fate, err := p.launch(from, to, payload); fate != nil || err != nil {
+		return fate, nil, err
+	}
+	var got []arrival
+	var trails []trail
+	err := p.await(func(events []cluster.Event) (_ bool, err error) {
+		got, err = p.readAll(got, func(a arrival) bool { return bytes.Equal(a.data, payload) })
+		trails = tracker{}.follow(events)
+		return len(got) > 0 || trails[0].drop != nil, err
+	})
+	return judge(trails, got, err)
+}
+
+// ping sends an echo request to the address and identifier in to. The receiver's
+// stack answers whether or not the answer is wanted.
+func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *arrival, error) {
+	payload := p.payload(s.Size)
+	request := echoRequest(from.ipv6, to.Port(), uint16(p.serial), payload)
+	if fate, err := p.launch(from, netip.AddrPortFrom(to.Addr(), 0), request); fate != nil || err != nil {
+		return fate, nil, err
+	}
+	var requests, replies []arrival
+	var trails []trail
+	err := p.await(func(events []cluster.Event) (bool, error) {
+		got, err := p.readAll(nil, func(a arrival) bool { return bytes.Equal(a.data, payload) })
+		for _, a := range got {
+			if a.class == echoAnswer {
+				replies = append(replies, a)
+			} else {
+				requests = append(requests, a)
+			}
+		}
+		trails = append(tracker{sender: s.From, receivers: s.Receivers}.follow(events), trail{})
+		if len(requests) == 0 {
+			return trails[0].drop != nil, err
+		}
+		return !s.Reply || len(replies) > 0 || trails[0].drop != nil && !trails[0].read(requests[0]) || trails[1].drop != nil, err
+	})
+	if len(requests) == 0 || !s.Reply || trails == nil {
+		return judge(trails, requests, err)
+	}
+	fate, got, judged := judge(trails, requests, nil)
+	if got != nil && judged == nil {
+		fate.Reply, _, judged = judge(trails[1:], replies, err)
+	}
+	return fate, got, judged
+}
+
+// read reports whether the trail's drop is only that of a packet which a raw
+// socket has read, and which the stack then had no use for. A raw socket reads
+// before the checksum is verified, so that drop counts.
+func (t *trail) read(a arrival) bool {
+	return a.socket.protocol != UDP && t.drop.Kind == cluster.Freed && !strings.Contains(t.drop.Drop.Reason, "CSUM") &&
+		(t.drop.At == a.socket.at || a.socket.protocol == ICMP && t.drop.Drop.Reason == "NO_SOCKET")
+}
+
+// judge gives the fate of the first trail. waited is the error from await.
+func judge(trails []trail, got []arrival, waited error) (*kernel.Fate, *arrival, error) {
+	if waited != nil {
+		return &kernel.Fate{Path: joined(trails)}, nil, waited
+	}
+	t := trails[0]
+	dropped := t.drop != nil && (len(got) == 0 || !t.read(got[0]))
+	if dropped && (len(got) == 0 || got[0].socket.protocol != UDP && t.drop.At == got[0].socket.at) {
+		fate, err := t.dropped()
+		return fate, nil, err
+	}
+	a := &got[0]
+	fate := &kernel.Fate{Delivered: true, Place: a.socket.at.Place(), Src: a.src, TTL: a.ttl, ECN: a.ecn, Path: t.path}
+	switch {
+	case len(got) > 1:
+		return fate, a, fmt.Errorf("%w: delivered to %s and to %s", ErrTwoFates, fate.Place, got[1].socket.at.Place())
+	case dropped:
+		return fate, a, fmt.Errorf("%w: delivered to %s and dropped at %s (%s)", ErrTwoFates, fate.Place, t.drop.Hop.Place, reason(t.drop))
+	}
+	return fate, a, nil
+}

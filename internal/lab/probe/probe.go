@@ -1,0 +1,190 @@
+// Package probe sends one packet at a time through a cluster, and tells its fate
+// from what the kernel did with it.
+package probe
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/cilium/ebpf"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+// Send and Inject return these wrapped, together with what was seen of the packet.
+var (
+	ErrNoFate   = errors.New("the packet was neither delivered nor dropped")
+	ErrTwoFates = errors.New("the packet had two fates")
+)
+
+// The protocols of a probe.
+const (
+	UDP  = "udp"
+	TCP  = "tcp"
+	ICMP = "icmp"
+)
+
+const (
+	defaultSize    = 32
+	maxSize        = 1<<16 - 1
+	defaultPort    = 7
+	defaultSrcPort = 40000
+)
+
+// Send describes a probe from a real socket.
+type Send struct {
+	From cluster.Endpoint
+	To   netip.Addr
+	// Protocol is UDP if empty.
+	Protocol string
+	// SrcPort is also the identifier of an ICMP echo.
+	Port, SrcPort uint16
+	// ArrivalPort, unless zero, is what something on the way turns Port into.
+	ArrivalPort uint16
+	// Size is that of the payload. Zero is a small default.
+	Size  int
+	Reply bool
+	// Flow names sockets that stay open. A later Send on the flow, from either
+	// end, keeps its ports. Close ends the flow after this Send.
+	Flow  string
+	Close bool
+	// Receivers each get a socket on Port.
+	Receivers []cluster.Endpoint
+	// Often says that these ports will be used again, so that UDP sockets are
+	// worth keeping. It changes no fate.
+	Often bool
+}
+
+// Prober probes one cluster, from the goroutine that owns it.
+type Prober struct {
+	// Limit is how long, in real time, a packet may go without a fate.
+	Limit time.Duration
+
+	cluster   *cluster.Cluster
+	acceptAll *ebpf.Program
+	sockets   []*socket
+	parked    parking
+	flows     map[string]*flow
+	serial    uint32
+	buffer    []byte
+}
+
+// New returns a prober, which should be closed before the cluster is.
+func New(c *cluster.Cluster) (*Prober, error) {
+	acceptAll, err := loadAcceptAll()
+	if err != nil {
+		return nil, fmt.Errorf("load a socket filter: %w", cluster.ExplainLimit(err))
+	}
+	p := &Prober{Limit: 5 * time.Second, cluster: c, acceptAll: acceptAll, flows: map[string]*flow{}, buffer: make([]byte, 1<<17)}
+	c.OnRelease(p.release)
+	return p, nil
+}
+
+// Reset ends all flows, without a packet.
+func (p *Prober) Reset() {
+	for name := range p.flows {
+		p.endFlow(name)
+	}
+	p.parked.close(func(*socket) bool { return true })
+	p.serial = 0
+}
+
+func (p *Prober) Close() error {
+	p.Reset()
+	return p.acceptAll.Close()
+}
+
+// Send sends a payload and waits for its fate.
+func (p *Prober) Send(s Send) (*kernel.Fate, error) {
+	if err := s.complete(); err != nil {
+		return nil, err
+	}
+	f, err := p.flowFor(s)
+	if err != nil {
+		return nil, err
+	}
+	defer p.finish()
+	if s.Protocol == TCP {
+		return p.sendStream(s, f)
+	}
+	return p.sendDatagram(s, f)
+}
+
+func (s *Send) complete() error {
+	s.To = s.To.Unmap()
+	s.Protocol, s.Size = cmp.Or(s.Protocol, UDP), cmp.Or(s.Size, defaultSize)
+	s.Port, s.SrcPort = cmp.Or(s.Port, defaultPort), cmp.Or(s.SrcPort, defaultSrcPort)
+	switch {
+	case s.From == nil:
+		return errors.New("a probe needs a sender")
+	case !s.To.IsValid():
+		return errors.New("a probe needs a destination address")
+	case s.Size < 0 || s.Size > maxSize:
+		return fmt.Errorf("size %d is outside 0 to %d", s.Size, maxSize)
+	}
+	return checkProtocol(s.Protocol)
+}
+
+func checkProtocol(protocol string) error {
+	if protocol != UDP && protocol != TCP && protocol != ICMP {
+		return fmt.Errorf("protocol %q is not udp, tcp or icmp", protocol)
+	}
+	return nil
+}
+
+func (p *Prober) finish() {
+	p.cluster.Disarm()
+	p.closeLoose()
+}
+
+// payload differs from one probe to the next, and is the same in every run.
+func (p *Prober) payload(size int) []byte {
+	p.serial++
+	// Wireshark takes a small number with three zeros after it for WireGuard.
+	const dashes = 0x2d2d2d00
+	data := binary.LittleEndian.AppendUint32(make([]byte, 0, size+4), p.serial+dashes)
+	for len(data) < size {
+		data = append(data, 'a'+byte(len(data)%26))
+	}
+	return data[:size]
+}
+
+// await carries packets until poll, which looks at the sockets, is satisfied and
+// nothing moves any more. The kernel has nearly always finished by the time a
+// send returns, and then this takes one round.
+func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error)) error {
+	var patience time.Duration
+	for deadline := time.Now().Add(p.Limit); ; {
+		late := time.Now().After(deadline)
+		moved, err := p.cluster.Pump(patience)
+		if err != nil {
+			return err
+		}
+		before, err := p.cluster.Events()
+		if patience = 0; err != nil {
+			return fmt.Errorf("%w: %w", ErrNoFate, err)
+		}
+		if moved && !late {
+			continue
+		}
+		done, err := poll(before)
+		if err != nil {
+			return err
+		}
+		after, err := p.cluster.Events()
+		quiet := err == nil && len(after) == len(before)
+		switch {
+		case done && quiet:
+			return nil
+		case late:
+			return ErrNoFate
+		case quiet:
+			patience = time.Millisecond
+		}
+	}
+}

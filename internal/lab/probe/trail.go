@@ -1,0 +1,155 @@
+package probe
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/kernel"
+)
+
+// trail is what was seen of one packet.
+type trail struct {
+	path []kernel.Hop
+	// drop is where it ended, and again a further drop somewhere else.
+	drop, again *cluster.Event
+	icmp        *kernel.ICMP
+	// answered means that it caused an ICMP error or a reset. Once inside a tunnel
+	// those look like any packet, so a further drop is taken to be theirs.
+	answered bool
+}
+
+// tracker sorts a probe's events into trails.
+type tracker struct {
+	// sender and receivers start trails even if they are machines, whose other
+	// frames are in transit.
+	sender    cluster.Endpoint
+	receivers []cluster.Endpoint
+	// literal, if set, is a probe that itself looks like an answer or like noise.
+	literal *Inject
+}
+
+// follow returns a trail for each packet that an endpoint sent, and at least one.
+func (k tracker) follow(events []cluster.Event) []trail {
+	trails := make([]trail, 1, 2)
+	for i := range events {
+		e, t := &events[i], &trails[len(trails)-1]
+		class, icmp := classifyAt(events, i)
+		if k.literal != nil && (class != noise || k.literal.resembles(events, i)) {
+			class = ordinary
+		}
+		switch class {
+		case noise:
+		case icmpError:
+			if t.answered = true; t.icmp == nil {
+				t.icmp = &kernel.ICMP{Type: icmp.Type, Code: icmp.Code}
+			}
+		case reset:
+			t.answered = true
+		default:
+			if len(t.path) > 0 && (k.starts(e) || class == echoAnswer && len(trails) == 1 && t.startedAsRequest()) {
+				trails = append(trails, trail{})
+			}
+			trails[len(trails)-1].add(e)
+		}
+	}
+	return trails
+}
+
+// classifyAt knows that a report carries no packet. The kernel sends an ICMP
+// error before it frees the cause, so a program's drop of the error comes first.
+func classifyAt(events []cluster.Event, i int) (class, kernel.ICMP) {
+	e := &events[i]
+	if e.Kind != cluster.Reported {
+		return classify(e.EtherType, e.Packet)
+	}
+	if rest := events[i+1:]; e.Hop.Dropped != "" && len(rest) > 0 && freedAt(rest[0], e.At) {
+		class, icmp := classify(rest[0].EtherType, rest[0].Packet)
+		if class == noise || class == icmpError && len(rest) > 1 && freedAt(rest[1], e.At) {
+			return class, icmp
+		}
+	}
+	return ordinary, kernel.ICMP{}
+}
+
+func freedAt(e cluster.Event, at cluster.Endpoint) bool { return e.Kind == cluster.Freed && e.At == at }
+
+func (k tracker) starts(e *cluster.Event) bool {
+	if e.Kind != cluster.Seen || e.Hop.Point != kernel.Sent {
+		return false
+	}
+	_, machine := e.At.(*cluster.Machine)
+	return !machine || e.At == k.sender || slices.Contains(k.receivers, e.At)
+}
+
+// startedAsRequest is false if an echo reply is the probe itself, as injected.
+func (t *trail) startedAsRequest() bool { return t.path[0].Point == kernel.Sent }
+
+func (t *trail) add(e *cluster.Event) {
+	ends := e.Kind == cluster.Freed || e.Hop.Dropped != ""
+	if t.drop != nil {
+		// A program's drop is freed in the same place, as are a packet's segments.
+		if ends && t.again == nil && e.At != t.drop.At {
+			t.again = e
+		}
+		return
+	}
+	if e.Kind != cluster.Freed {
+		t.path = append(t.path, e.Hop)
+	}
+	if ends && !flooded(e) {
+		t.drop = e
+	}
+}
+
+// flooded reports a copy that a bridge sent to a pod which it was not for.
+func flooded(e *cluster.Event) bool {
+	s, ok := e.At.(*cluster.Sandbox)
+	return ok && s.Bridged() && e.Drop.Reason == "OTHERHOST"
+}
+
+// dropped is the fate of a trail that has a drop.
+func (t *trail) dropped() (*kernel.Fate, error) {
+	fate := &kernel.Fate{Place: t.drop.Hop.Place, Reason: reason(t.drop), ICMP: t.icmp, Path: t.path}
+	if t.again != nil && !t.answered {
+		return fate, fmt.Errorf("%w: dropped at %s (%s) and at %s (%s)", ErrTwoFates, fate.Place, fate.Reason, t.again.Hop.Place, reason(t.again))
+	}
+	return fate, nil
+}
+
+const kernelPrefix = "kernel/"
+
+func reason(e *cluster.Event) string {
+	if e.Hop.Dropped != "" {
+		return e.Hop.Dropped
+	}
+	if explained, ok := explain(e); ok {
+		return explained
+	}
+	if e.Counter != "" {
+		return e.Counter
+	}
+	return kernelPrefix + e.Drop.Reason
+}
+
+func explain(e *cluster.Event) (string, bool) {
+	// Most of XDP's drops are freed with no reason.
+	if r := e.Drop.Reason; r != "TC_INGRESS" && r != "TC_EGRESS" && r != "XDP" && r != "NOT_SPECIFIED" {
+		return "", false
+	}
+	switch at := e.At.(type) {
+	case *cluster.Machine:
+		return at.Explain(e.Drop)
+	case *cluster.Sandbox:
+		return at.Machine().Explain(e.Drop)
+	}
+	return "", false
+}
+
+// joined is the path of several packets, one after the other.
+func joined(trails []trail) (path []kernel.Hop) {
+	for _, t := range trails {
+		path = append(path, t.path...)
+	}
+	return path
+}

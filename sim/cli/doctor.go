@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/lab/guest"
+)
+
+func newDoctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Show what this machine can run, and the remedy for what it cannot",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return doctor(cmd) },
+	}
+}
+
+func doctor(cmd *cobra.Command) error {
+	w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "kernel\t%s\t\n", features.Release())
+	privileges := features.Privileges()
+	if privileges != nil {
+		fmt.Fprintf(w, "namespaces, BPF\tno\t%v\n", privileges)
+	} else {
+		fmt.Fprint(w, "namespaces, BPF\tyes\t\n")
+		for _, name := range features.Names() {
+			switch err := features.Check(name); {
+			case err == nil:
+				fmt.Fprintf(w, "%s\tyes\t\n", name)
+			case name == "esp":
+				fmt.Fprintf(w, "%s\tno\t%v; the user-space engine stands in, and --kernel auto has the real one\n", name, err)
+			default:
+				fmt.Fprintf(w, "%s\tno\t%v; %s\n", name, err, guestRemedy)
+			}
+		}
+	}
+	if status, err := guest.Status(); err != nil {
+		fmt.Fprintf(w, "--kernel auto\tno\t%v\n", err)
+	} else {
+		fmt.Fprintf(w, "--kernel auto\tyes\t%s\n", status)
+	}
+	if err := w.Flush(); err != nil {
+		return failWith(cmd, exitFailed, err)
+	}
+	if privileges != nil {
+		return exitUnavailable
+	}
+	return nil
+}
+
+const guestRemedy = "use --kernel auto"

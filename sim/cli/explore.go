@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/netchurn/netchurn/internal/lab/guest"
+	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+)
+
+const defaultSearchTime = time.Minute
+
+type exploreOptions struct {
+	setup
+	search explore.Options
+	shard  string
+	json   bool
+}
+
+func newExploreCommand() *cobra.Command {
+	var o exploreOptions
+	cmd := &cobra.Command{
+		Use:   "explore [FILE]",
+		Short: "Search for failures, and shrink each to a short scenario",
+		Long: `Search for scenarios that break an invariant, and shrink each to a few steps.
+
+With no file, scenarios are generated from the seed. With a file, its story is
+kept, and interleavings and event delays vary. With neither --for nor --runs the
+search takes a minute. With --bug it ends once each named bug is reproduced.`,
+		Example: `  sudo netchurn explore --for 10m
+  sudo netchurn explore --bug nodeid-from-pod-events --for 60s
+  sudo netchurn explore scenarios/ipsec/rotation.yaml --crashes
+  sudo netchurn explore --seed 7 --runs 400000 --shard 0/8`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: o.run,
+	}
+	o.addBugFlag(cmd)
+	o.addKernelFlags(cmd)
+	flags, s := cmd.Flags(), &o.search
+	flags.DurationVar(&s.For, "for", 0, "start runs for this `DURATION`, such as 60s or 2h")
+	flags.IntVar(&s.Runs, "runs", 0, "do `N` runs, counted over all shards")
+	flags.Uint64Var(&s.Seed, "seed", 0, "derive all runs from the seed `N`")
+	flags.BoolVar(&s.Crashes, "crashes", false, "try a crash before every write of every process in FILE")
+	flags.StringVar(&o.shard, "shard", "0/1", "do share `I/N` of the runs, with I counted from 0")
+	flags.StringVar(&s.Out, "out", "failures", "write failing scenarios to the folder `DIR`")
+	flags.IntVar(&s.MaxFailures, "max-failures", 10, "stop at `N` distinct failures; 0 for no limit")
+	flags.BoolVar(&s.KeepGoing, "keep-going", false, "go on after each --bug has been reproduced")
+	flags.IntVar(&s.Workers, "workers", 0, "run `N` clusters at once (default: one for each CPU)")
+	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each failure, and one at the end")
+	return cmd
+}
+
+func (o *exploreOptions) checkFlags(cmd *cobra.Command, paths []string) error {
+	s, given := &o.search, cmd.Flags().Changed
+	index, count, _ := strings.Cut(o.shard, "/")
+	var badIndex, badCount error
+	s.Shard, badIndex = strconv.Atoi(index)
+	s.Shards, badCount = strconv.Atoi(count)
+	switch {
+	case badIndex != nil || badCount != nil || s.Shard < 0 || s.Shard >= s.Shards:
+		return fmt.Errorf("--shard is I/N with I from 0 to N-1, such as 0/4, not %q", o.shard)
+	case given("runs") && s.Runs < 1:
+		return fmt.Errorf("--runs is 1 or more, not %d", s.Runs)
+	case given("for") && s.For <= 0:
+		return fmt.Errorf("--for is a duration above zero, not %s", s.For)
+	case given("workers") && s.Workers < 1:
+		return fmt.Errorf("--workers is 1 or more, not %d", s.Workers)
+	case s.MaxFailures < 0:
+		return fmt.Errorf("--max-failures is 0 or more, not %d", s.MaxFailures)
+	case s.Crashes && len(paths) == 0:
+		return errors.New("--crashes needs a scenario file, whose writes it goes through")
+	case s.Out == "":
+		return errors.New("--out needs the name of a folder")
+	}
+	if s.Runs == 0 && s.For == 0 && !s.Crashes {
+		s.For = defaultSearchTime
+	}
+	return nil
+}
+
+// checkOut refuses a folder now, and not after an hour's search.
+func checkOut(dir string) error {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("--out %s: not a folder", dir)
+	}
+	if err := guest.Writable(dir); err != nil {
+		return fmt.Errorf("--out %s: %w", dir, err)
+	}
+	return nil
+}
+
+func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
+	if err := o.checkFlags(cmd, paths); err != nil {
+		return err
+	}
+	scenarios, err := o.load(cmd, paths)
+	if err != nil {
+		return err
+	}
+	var esp string
+	if o.kernel == "" {
+		if esp, err = o.ready(cmd); err != nil {
+			return err
+		}
+	}
+	if err := checkOut(o.search.Out); err != nil {
+		return err
+	}
+	if o.kernel != "" {
+		return o.inGuest(cmd, paths, scenarios, o.search.Out)
+	}
+	if o.search.Scenarios = runnable(cmd, scenarios); len(o.search.Scenarios) == 0 && len(paths) > 0 {
+		return exitUnavailable
+	}
+	view := newSearchView(cmd, o, esp)
+	o.search.Registry, o.search.Bugs = o.registry, o.bugs
+	o.search.Progress, o.search.Found = view.progress, view.found
+	cpus, undo := explore.TuneRuntime()
+	defer undo()
+	o.search.Workers = cmp.Or(o.search.Workers, cpus)
+	result, err := explore.Explore(cmd.Context(), o.search)
+	view.finish(result)
+	switch {
+	case err != nil && result.Runs == 0:
+		return failWith(cmd, exitUnavailable, err)
+	case err != nil:
+		return failWith(cmd, exitFailed, err)
+	case len(result.Findings) > 0:
+		return exitFailed
+	case cmd.Context().Err() != nil:
+		return exitInterrupted
+	}
+	return nil
+}
+
+// runnable leaves out, by name, the scenarios that need what this kernel lacks.
+func runnable(cmd *cobra.Command, scenarios []*scenario.Scenario) (kept []*scenario.Scenario) {
+	for _, sc := range scenarios {
+		if err := runner.Unmet(sc); err != nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "SKIP %s  %s: %v\n", sc.File, sc.Name, err)
+		} else {
+			kept = append(kept, sc)
+		}
+	}
+	return kept
+}

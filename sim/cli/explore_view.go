@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/sim/internal/explore"
+)
+
+// How often progress is shown on a terminal, and elsewhere.
+const (
+	liveEvery  = 100 * time.Millisecond
+	plainEvery = 10 * time.Second
+)
+
+// searchView shows a search: progress on standard error, results on standard output.
+type searchView struct {
+	*exploreOptions
+	out, status io.Writer
+	engine      string
+	// columns is the width of the terminal that status is, or 0.
+	columns int
+	shown   time.Duration
+}
+
+func newSearchView(cmd *cobra.Command, o *exploreOptions, esp string) *searchView {
+	v := &searchView{exploreOptions: o, out: cmd.OutOrStdout(), status: cmd.ErrOrStderr(), engine: esp}
+	if file, ok := v.status.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		if size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ); err == nil {
+			// A terminal that nobody has given a size reports 0.
+			if v.columns = int(size.Col); v.columns == 0 {
+				v.columns = 80
+			}
+		}
+	}
+	return v
+}
+
+func (v *searchView) progress(r *explore.Report) {
+	every := plainEvery
+	if v.columns > 0 {
+		every = liveEvery
+	}
+	if r.Took-v.shown < every {
+		return
+	}
+	v.shown = r.Took
+	runs := plural(r.Runs, "run")
+	if r.Planned > 0 {
+		runs = fmt.Sprintf("%d of %s", r.Runs, plural(r.Planned, "run"))
+	}
+	line := fmt.Sprintf("%s: %s (%.1f/s), %s, %s", r.Took.Round(time.Second), runs,
+		float64(r.Runs)/r.Took.Seconds(), plural(r.Packets, "packet"), plural(len(r.Findings), "failure"))
+	if r.Shrinking > 0 {
+		line += ", shrinking " + plural(r.Shrinking, "step")
+	}
+	if v.columns == 0 {
+		fmt.Fprintln(v.status, line)
+		return
+	}
+	v.erase()
+	fmt.Fprint(v.status, line[:min(len(line), v.columns-1)])
+}
+
+func (v *searchView) erase() {
+	if v.columns > 0 {
+		fmt.Fprint(v.status, "\r\x1b[K")
+	}
+}
+
+func (v *searchView) found(f *explore.Finding) {
+	v.erase()
+	if f.Replay != nil {
+		f.Replay.ESP, f.Replay.ForcedESP = v.engine, v.esp != ""
+	}
+	if v.json {
+		v.writeJSON(struct {
+			Failure jsonFinding `json:"failure"`
+		}{newJSONFinding(f)})
+	} else {
+		fmt.Fprintln(v.out, f.Text())
+	}
+}
+
+func (v *searchView) finish(r *explore.Report) {
+	v.erase()
+	if v.json {
+		v.writeJSON(v.newJSONSearch(r))
+		return
+	}
+	v.writeTally("drop reasons", r.Coverage.Drops)
+	v.writeTally("crash points", r.Coverage.Crashes)
+	if r.Derailed > 0 {
+		fmt.Fprintf(v.out, "%s ended early, at a step that the variation had made impossible; the first at %s\n", plural(r.Derailed, "run"), r.Derailment)
+	}
+	for _, f := range r.Findings {
+		also := ""
+		if len(f.Also) > 0 {
+			also = ", some as " + strings.Join(f.Also, " or ")
+		}
+		fmt.Fprintf(v.out, "FAIL %s  %s, first in run %d after %.1fs; in %s%s\n", f.File, f.Symptom, f.Run, f.After.Seconds(), plural(f.Hits, "run"), also)
+	}
+	fmt.Fprintf(v.out, "%s, %s, %s in %.1fs (%.1f runs/s): %s (seed %d, kernel %s, %s ESP)\n",
+		plural(r.Runs, "run"), plural(r.Steps, "step"), plural(r.Packets, "packet"), r.Took.Seconds(),
+		float64(r.Runs)/r.Took.Seconds(), plural(len(r.Findings), "failure"), v.search.Seed, features.Release(), v.engine)
+}
+
+func (v *searchView) writeTally(what string, tally explore.Tally) {
+	reached, never := tally.Split()
+	fmt.Fprintf(v.out, "%s: %d of %d reached\n", what, len(reached), len(tally))
+	v.writeList("reached", reached)
+	v.writeList("never", never)
+}
+
+func (v *searchView) writeList(label string, names []string) {
+	const width = 100
+	line := fmt.Sprintf("  %-7s", label)
+	for i, name := range names {
+		if i < len(names)-1 {
+			name += ","
+		}
+		if len(line)+1+len(name) > width && i > 0 {
+			fmt.Fprintln(v.out, line)
+			line = fmt.Sprintf("  %-7s", "")
+		}
+		line += " " + name
+	}
+	if len(names) > 0 {
+		fmt.Fprintln(v.out, line)
+	}
+}
+
+type jsonFinding struct {
+	Symptom   string   `json:"symptom"`
+	File      string   `json:"file"`
+	Steps     int      `json:"steps"`
+	Message   string   `json:"message"`
+	Run       int      `json:"run"`
+	Seconds   float64  `json:"seconds"`
+	Hits      int      `json:"hits"`
+	Confirmed bool     `json:"confirmed"`
+	Bugs      []string `json:"bugs,omitempty"`
+	Also      []string `json:"also,omitempty"`
+}
+
+func newJSONFinding(f *explore.Finding) jsonFinding {
+	return jsonFinding{f.Symptom, f.File, f.Steps, f.Message, f.Run, f.After.Round(time.Millisecond).Seconds(), f.Hits, f.Confirmed, f.Bugs, f.Also}
+}
+
+type jsonSearch struct {
+	Runs        int           `json:"runs"`
+	Steps       int           `json:"steps"`
+	Packets     int           `json:"packets"`
+	Seconds     float64       `json:"seconds"`
+	Failures    []jsonFinding `json:"failures"`
+	Derailed    int           `json:"derailed,omitempty"`
+	Seed        uint64        `json:"seed"`
+	Shard       string        `json:"shard"`
+	Kernel      string        `json:"kernel"`
+	ESP         string        `json:"esp"`
+	Drops       explore.Tally `json:"drops"`
+	CrashPoints explore.Tally `json:"crashPoints"`
+}
+
+func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
+	line := jsonSearch{
+		Runs: r.Runs, Steps: r.Steps, Packets: r.Packets, Seconds: r.Took.Round(time.Millisecond).Seconds(),
+		Failures: []jsonFinding{}, Derailed: r.Derailed, Seed: v.search.Seed, Shard: v.shard,
+		Kernel: features.Release(), ESP: v.engine, Drops: r.Coverage.Drops, CrashPoints: r.Coverage.Crashes,
+	}
+	for _, f := range r.Findings {
+		line.Failures = append(line.Failures, newJSONFinding(f))
+	}
+	return line
+}
+
+func (v *searchView) writeJSON(line any) {
+	encoder := json.NewEncoder(v.out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(line); err != nil {
+		fmt.Fprintln(v.status, "netchurn:", err)
+	}
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/netchurn/netchurn/sim/internal/report"
+)
+
+//go:embed starter.yaml
+var starter []byte
+
+func newInitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Write a commented starter scenario",
+		Long:  "Write starter.yaml into DIR, or into the working folder. A file that is there already is never replaced.",
+		Example: `  netchurn init scenarios
+  sudo netchurn run scenarios`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := filepath.Join(append(args, "starter.yaml")...)
+			if err := writeStarter(path); err != nil {
+				return failWith(cmd, exitUsage, err)
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; run it with\n  sudo netchurn run %s\n", path, report.Quote(path))
+			return nil
+		},
+	}
+}
+
+func writeStarter(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists already, and is left as it is", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(starter)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

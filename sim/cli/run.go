@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/sim/internal/console"
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+)
+
+type runOptions struct {
+	setup
+	results
+	seed    uint64
+	noSkip  bool
+	verbose bool
+	pause   bool
+}
+
+func newRunCommand() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run PATH...",
+		Short: "Run scenario files and folders",
+		Example: `  sudo netchurn run scenarios --out out --junit junit.xml
+  sudo netchurn run scenarios/ipsec --bug nodeid-from-pod-events --break
+  netchurn run scenarios/first-run.yaml --kernel auto`,
+		Args:              needsPaths,
+		ValidArgsFunction: completeScenarios,
+		RunE:              o.run,
+	}
+	o.addBugFlag(cmd)
+	o.addKernelFlags(cmd)
+	o.addResultFlags(cmd)
+	flags := cmd.Flags()
+	flags.Uint64Var(&o.seed, "seed", 0, "use the seed `N` in place of each scenario's own")
+	flags.BoolVar(&o.noSkip, "no-skip", false, "exit with status 3 if a scenario needs what this kernel lacks")
+	flags.BoolVar(&o.pause, "break", false, "stop at a failure with the cluster alive, for table dumps and shells")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log every event to standard error")
+	_ = cmd.RegisterFlagCompletionFunc("seed", cobra.NoFileCompletions)
+	return cmd
+}
+
+func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
+	if o.pause && o.kernel != "" {
+		return errors.New("--break cannot be used with --kernel, since the guest has no shell and no terminal; use --out")
+	}
+	scenarios, err := o.load(cmd, paths)
+	if err != nil {
+		return err
+	}
+	if err := o.spareScenario(); err != nil {
+		return err
+	}
+	if o.kernel != "" {
+		if err := os.Setenv(report.KernelVariable, o.kernel); err != nil {
+			return err
+		}
+		return o.inGuest(cmd, paths, scenarios, o.outPath, o.junitPath)
+	}
+	esp, err := o.ready(cmd)
+	if err != nil {
+		return err
+	}
+	if err := o.open(cmd); err != nil {
+		return failWith(cmd, exitUsage, err)
+	}
+	for _, sc := range scenarios {
+		if cmd.Flags().Changed("seed") {
+			sc.Seed = o.seed
+		}
+		if !o.runOne(cmd, &report.Run{Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != ""}) {
+			break
+		}
+	}
+	o.finish(fmt.Sprintf("kernel %s, %s ESP", features.Release(), esp))
+	switch {
+	case cmd.Context().Err() != nil:
+		return exitInterrupted
+	case o.failed() > 0:
+		return exitFailed
+	case o.lost:
+		return exitUsage
+	case o.counts[runner.Skip] > 0 && (o.noSkip || o.counts[runner.Pass] == 0):
+		return exitUnavailable
+	}
+	return nil
+}
+
+// runOne reports whether to go on with the next scenario.
+func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
+	if err := runner.Unmet(run.Scenario); err != nil {
+		run.Outcome, run.Skipped = runner.Skip, err.Error()
+		return o.add(run)
+	}
+	ctx, options := cmd.Context(), runner.Options{Capture: o.outPath != ""}
+	if o.verbose {
+		options.OnEvent = report.Logger(cmd.ErrOrStderr())
+	}
+	paused, goOn := false, false
+	run.Execute(ctx, options, func(live *runner.Run) {
+		if paused = o.pause && run.Failure != nil && ctx.Err() == nil; paused {
+			goOn = o.add(run) && o.lookAround(cmd, live)
+		}
+	})
+	if paused {
+		return goOn
+	}
+	return ctx.Err() == nil && o.add(run)
+}
+
+func (o *runOptions) lookAround(cmd *cobra.Command, live *runner.Run) (goOn bool) {
+	out := cmd.OutOrStdout()
+	if o.json {
+		out = cmd.ErrOrStderr()
+	}
+	err := console.Open(cmd.Context(), live, os.Stdin, out)
+	if err != nil && !errors.Is(err, console.ErrQuit) && cmd.Context().Err() == nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "netchurn: --break:", err)
+	}
+	return err == nil
+}
+
+// spareScenario keeps a slip such as "--junit *.yaml" from overwriting a scenario.
+func (o *runOptions) spareScenario() error {
+	if info, err := os.Stat(o.junitPath); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	if found, _ := o.registry.Load(o.junitPath); len(found) > 0 {
+		return fmt.Errorf("--junit would overwrite the scenario %s", o.junitPath)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/netchurn/netchurn/controlplane/ipsec"
+	"github.com/netchurn/netchurn/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/systems"
+)
+
+// setup is what the commands that run scenarios share: which kernel, which ESP
+// engine and which bugs.
+type setup struct {
+	kernel   string
+	esp      string
+	bugNames []string
+
+	registry *scenario.Registry
+	bugs     seam.Bugs
+}
+
+func (s *setup) addKernelFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.kernel, "kernel", "", "run in a QEMU guest, which needs no root: auto, or the `PATH` of a kernel image")
+	cmd.Flags().StringVar(&s.esp, "esp", "", "the ESP `ENGINE`: kernel or software (default: the kernel's, if it has one)")
+	_ = cmd.RegisterFlagCompletionFunc("esp", cobra.FixedCompletions([]string{"kernel", "software"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (s *setup) addBugFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&s.bugNames, "bug", nil, "switch the bug `NAME` back on; 'netchurn bugs' lists them")
+	_ = cmd.RegisterFlagCompletionFunc("bug", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		if s.prepare() != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		return s.registry.All.BugNames(), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+// prepare checks the flags. It needs no privileges.
+func (s *setup) prepare() (err error) {
+	if !slices.Contains([]xfrm.Engine{xfrm.None, xfrm.Kernel, xfrm.Software}, xfrm.Engine(s.esp)) {
+		return fmt.Errorf("--esp is kernel or software, not %q", s.esp)
+	}
+	if s.registry, err = scenario.NewRegistry(systems.With(s.ipsec())...); err != nil {
+		return err
+	}
+	s.bugs = seam.Bugs{}
+	for _, name := range s.bugNames {
+		if known := s.registry.All.BugNames(); !slices.Contains(known, name) {
+			return fmt.Errorf("unknown bug %q%s; 'netchurn bugs' lists them", name, yamldoc.Suggest(name, known))
+		}
+		s.bugs[name] = true
+	}
+	return nil
+}
+
+func (s *setup) ipsec() ipsec.Options { return ipsec.Options{Engine: xfrm.Engine(s.esp)} }
+
+// load reads scenarios, and prints what is wrong with them.
+func (s *setup) load(cmd *cobra.Command, paths []string) ([]*scenario.Scenario, error) {
+	if err := s.prepare(); err != nil {
+		return nil, err
+	}
+	scenarios, err := s.registry.Load(paths...)
+	if err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), err)
+		return nil, exitUsage
+	}
+	return scenarios, nil
+}
+
+// ready returns the ESP engine that will run, or prints why nothing can.
+func (s *setup) ready(cmd *cobra.Command) (esp string, err error) {
+	if err := features.Privileges(); err != nil {
+		return "", failWith(cmd, exitUnavailable, err)
+	}
+	engine, err := s.ipsec().Resolve()
+	if err != nil {
+		return "", failWith(cmd, exitUnavailable, fmt.Errorf("%w; use --esp software, or --kernel auto", err))
+	}
+	return string(engine), nil
+}
+
+// inGuest runs the command line again in a guest, with the scenarios and the
+// files that they name.
+func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenario.Scenario, outputs ...string) error {
+	inputs := slices.Clone(paths)
+	for _, sc := range scenarios {
+		inputs = slices.Concat(inputs, sc.NamedFiles(), sc.Programs())
+	}
+	slices.Sort(inputs)
+	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })
+	status, err := rerunInGuest(cmd, s.kernel, slices.Compact(inputs), outputs)
+	if err != nil {
+		return failWith(cmd, exitError(status), err)
+	}
+	return exitError(status)
+}
+
+func needsPaths(_ *cobra.Command, paths []string) error {
+	if len(paths) == 0 {
+		return errors.New("name a scenario file or a folder of them; 'netchurn init DIR' writes one")
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package enginetest is not part of the API: it lets the tests of netchurn itself
+// drive the engine step by step.
+package enginetest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/lab/probe"
+	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+)
+
+// spareCapacity leaves room for the nodes and pods of steps that come later.
+const spareCapacity = 32
+
+// Parse reads a scenario from YAML text.
+func Parse(tb testing.TB, systems []sim.System, text string) *scenario.Scenario {
+	tb.Helper()
+	registry, err := scenario.NewRegistry(systems...)
+	require.NoError(tb, err)
+	scenarios, err := registry.Read("test.yaml", []byte(text))
+	require.NoError(tb, err)
+	require.Len(tb, scenarios, 1)
+	return scenarios[0]
+}
+
+func options(bugs []string) runner.Options {
+	o := runner.Options{Bugs: seam.Bugs{}}
+	for _, bug := range bugs {
+		o.Bugs[bug] = true
+	}
+	return o
+}
+
+// Execute runs a whole scenario, and returns what happened.
+func Execute(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
+	tb.Helper()
+	testenv.Require(tb, sc.Requires...)
+	o := options(bugs)
+	return &report.Run{Scenario: sc, Bugs: o.Bugs, Result: runner.Execute(tb.Context(), sc, o, nil)}
+}
+
+// Passes fails the test unless the scenario passes.
+func Passes(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
+	tb.Helper()
+	run := Execute(tb, sc, bugs...)
+	require.Equal(tb, runner.Pass, run.Outcome, run.Text())
+	return run
+}
+
+// Fails fails the test unless the scenario ends with the symptom.
+func Fails(tb testing.TB, sc *scenario.Scenario, symptom string, bugs ...string) *runner.Failure {
+	tb.Helper()
+	run := Execute(tb, sc, bugs...)
+	require.NotNil(tb, run.Failure, "it passed")
+	require.Equal(tb, symptom, run.Failure.Symptom, run.Text())
+	return run.Failure
+}
+
+// Live is a run that has not converged yet.
+type Live struct {
+	*runner.Run
+	tb testing.TB
+}
+
+// Start runs the scenario's steps, and keeps its cluster until the test ends.
+func Start(tb testing.TB, sc *scenario.Scenario, bugs ...string) *Live {
+	tb.Helper()
+	testenv.Require(tb, sc.Requires...)
+	lab, err := runner.NewLab(cluster.Options{Capacity: sc.Capacity + spareCapacity})
+	require.NoError(tb, err)
+	l := &Live{runner.Start(tb.Context(), lab, sc, options(bugs)), tb}
+	tb.Cleanup(func() {
+		l.Close()
+		require.NoError(tb, lab.Close())
+	})
+	for _, step := range sc.Steps {
+		l.Step(step)
+	}
+	l.check()
+	return l
+}
+
+// Do runs steps, each the inside of a flow map, and fails the test if one fails.
+func (l *Live) Do(steps ...string) {
+	l.tb.Helper()
+	for _, text := range steps {
+		parsed, err := l.Scenario.ParseStep(text)
+		require.NoError(l.tb, err)
+		for _, step := range parsed {
+			l.Step(step)
+		}
+		l.check()
+	}
+}
+
+// Finish converges, and fails the test if an invariant breaks.
+func (l *Live) Finish() {
+	l.tb.Helper()
+	l.Converge()
+	l.check()
+}
+
+// Transfer sends size bytes over TCP from pod/NAME or internet, and fails the test
+// unless they arrive intact. One of the steps runs at each tenth of the way.
+func (l *Live) Transfer(from string, to sim.Address, family, size int, steps ...string) {
+	l.tb.Helper()
+	sender, err := l.Endpoint(from)
+	require.NoError(l.tb, err)
+	dst, err := l.Resolve(to, family)
+	require.NoError(l.tb, err)
+	require.NoError(l.tb, l.SyncUnderlay())
+	send := probe.Send{From: sender, To: dst, Protocol: "tcp", Port: 5001, SrcPort: 15001, Receivers: l.Receivers(dst)}
+	require.NoError(l.tb, l.Lab.Prober.Transfer(send, size, func(int) error {
+		if len(steps) > 0 {
+			l.Do(steps[0])
+			steps = steps[1:]
+		}
+		return l.SyncUnderlay()
+	}))
+	require.Empty(l.tb, steps, "the transfer ended before these steps")
+}
+
+func (l *Live) check() {
+	l.tb.Helper()
+	if result := l.Result(); result.Failure != nil {
+		l.tb.Fatal("\n" + (&report.Run{Scenario: l.Scenario, Result: result}).Text())
+	}
+}

@@ -1,0 +1,177 @@
+// Package console lets a person look around the cluster of a failed run.
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+const help = `  ls                      nodes and pods, and how to enter them from another terminal
+  tables [NODE] [TABLE]…  rows, as the kernel has them now
+  get KIND[/NAME]         objects of the API store
+  shell PLACE [COMMAND]   a shell, or one command, in node/NAME, pod/NAME or internet
+  continue                take this cluster down and go on (Ctrl-D)
+  quit                    take it down and run no more scenarios
+`
+
+// ErrQuit means that no further scenario should run.
+var ErrQuit = errors.New("quit")
+
+// pumpPatience is how long input can go unnoticed while no packet moves.
+const pumpPatience = 20 * time.Millisecond
+
+type console struct {
+	ctx context.Context
+	run *runner.Run
+	in  *os.File
+	out io.Writer
+}
+
+// Open takes commands until the input ends or says to go on. Meanwhile packets
+// move, taps and user-space ESP included, and the control plane stands still.
+func Open(ctx context.Context, run *runner.Run, in *os.File, out io.Writer) error {
+	c := &console{ctx, run, in, out}
+	if err := run.SyncUnderlay(); err != nil {
+		return err
+	}
+	fmt.Fprint(out, "\nThe cluster is alive, with its control plane frozen.\n", help)
+	for {
+		fmt.Fprint(out, "netchurn> ")
+		line, err := c.readLine()
+		if !c.onTerminal() || err != nil {
+			fmt.Fprintln(out, line)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		command, rest := cutWord(line)
+		switch command {
+		case "continue", "c", "exit":
+			return nil
+		case "quit", "q":
+			return ErrQuit
+		}
+		if err := c.do(command, rest); err != nil {
+			fmt.Fprintln(out, err)
+		}
+	}
+}
+
+func cutWord(line string) (word, rest string) {
+	word, rest, _ = strings.Cut(strings.TrimSpace(line), " ")
+	return word, strings.TrimSpace(rest)
+}
+
+func (c *console) do(command, rest string) error {
+	switch command {
+	case "":
+		return nil
+	case "help", "?":
+		_, err := fmt.Fprint(c.out, help)
+		return err
+	case "ls":
+		return c.list()
+	case "tables", "table", "dump":
+		return c.tables(strings.Fields(rest))
+	case "get":
+		return c.get(rest)
+	case "shell", "sh":
+		return c.shell(cutWord(rest))
+	}
+	return errors.New(yamldoc.Unknown("command", command, []string{"ls", "tables", "get", "shell", "continue", "quit", "help"}))
+}
+
+// readLine reads byte by byte, so that what follows is left for a shell.
+func (c *console) readLine() (string, error) {
+	var line []byte
+	for {
+		if err := c.pumpUntil(c.readable); err != nil {
+			return "", err
+		}
+		var next [1]byte
+		if _, err := c.in.Read(next[:]); err != nil && len(line) == 0 {
+			return "", err
+		} else if err != nil || next[0] == '\n' {
+			return string(line), nil
+		}
+		line = append(line, next[0])
+	}
+}
+
+func (c *console) readable() bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(c.in.Fd()), Events: unix.POLLIN}}, 0)
+	return n > 0
+}
+
+func (c *console) onTerminal() bool {
+	_, err := unix.IoctlGetTermios(int(c.in.Fd()), unix.TCGETS)
+	return err == nil
+}
+
+func (c *console) pumpUntil(done func() bool) error {
+	for c.ctx.Err() == nil && !done() {
+		if _, err := c.run.Lab.Cluster.Pump(pumpPatience); err != nil {
+			return err
+		}
+	}
+	return c.ctx.Err()
+}
+
+// tables leaves out the empty ones, unless they are asked for by name.
+func (c *console) tables(words []string) error {
+	known := c.run.Scenario.Language.TableNames()
+	var nodes, tables []string
+	for _, word := range words {
+		if name := strings.TrimPrefix(word, "node/"); c.run.Node(name) != nil {
+			nodes = append(nodes, name)
+		} else if slices.Contains(known, word) {
+			tables = append(tables, word)
+		} else {
+			for _, n := range c.run.Nodes() {
+				known = append(known, "node/"+n.Name())
+			}
+			return errors.New(yamldoc.Unknown("node or table", word, known))
+		}
+	}
+	return report.WriteTables(c.out, slices.DeleteFunc(c.run.Dump(), func(d runner.Dump) bool {
+		if nodes != nil && !slices.Contains(nodes, d.Node) {
+			return true
+		}
+		return !slices.Contains(tables, d.Table) && (tables != nil || len(d.Rows) == 0 && d.Err == nil)
+	}))
+}
+
+func (c *console) get(ref string) error {
+	kind, name, _ := strings.Cut(ref, "/")
+	if language := c.run.Scenario.Language; language.Kinds[kind] == nil {
+		return errors.New(yamldoc.Unknown("kind", kind, language.KindNames()))
+	}
+	found := yamldoc.NewMap()
+	for _, o := range c.run.List(kind) {
+		if name == "" || name == o.Name {
+			spec := yamldoc.EncodeSet(append(scenario.Pointers(o.Spec), &scenario.Metadata{Labels: o.Labels, Finalizers: o.Finalizers})...)
+			status := yamldoc.EncodeSet(append(scenario.Pointers(o.Status), &struct{}{})...)
+			found = found.With(o.Ref(), spec.With("status", status))
+		}
+	}
+	if len(found.Entries) == 0 {
+		return fmt.Errorf("there is no %s", ref)
+	}
+	_, err := fmt.Fprint(c.out, found.Block())
+	return err
+}

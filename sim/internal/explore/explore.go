@@ -1,0 +1,173 @@
+// Package explore searches for scenarios that break an invariant, and shrinks
+// them. It knows the systems only through package sim, and no choice that it
+// makes in a run depends on which bugs are switched on.
+package explore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+)
+
+// Options describe a search. Only Registry is required, but with neither Runs
+// nor For a search without Crashes goes on until its context ends.
+type Options struct {
+	Registry *scenario.Registry
+	Bugs     seam.Bugs
+	// Scenarios, if any, are varied in turn. Otherwise runs are generated.
+	Scenarios []*scenario.Scenario
+	// Crashes tries a crash before every write of the scenarios.
+	Crashes bool
+
+	// Seed and a run's number decide all of that run.
+	Seed uint64
+	// Runs bounds the numbers of the runs, over all shards together.
+	Runs int
+	// For is how long new runs are started. Shrinking may take 30 s more.
+	For time.Duration
+	// Shard, from 0, takes every Shards-th run.
+	Shard, Shards int
+	// Workers is the number of clusters: one for each CPU if 0.
+	Workers int
+	// NoSlowMoves leaves out the moves that are marked as slow.
+	NoSlowMoves bool
+
+	// MaxFailures ends the search at that many causes, unless it is 0.
+	MaxFailures int
+	// KeepGoing goes on once every bug of Bugs has been reproduced.
+	KeepGoing bool
+	// Out is the folder for failing scenarios. If it is empty, none is written.
+	Out string
+
+	// Progress is called after each run and each try at shrinking, and Found once
+	// for each cause. Both are called on the goroutine of Explore.
+	Progress func(*Report)
+	Found    func(*Finding)
+}
+
+// Report is the state of a search.
+type Report struct {
+	Runs, Steps, Packets int
+	// Planned is the number of runs that this shard has to do, or 0 for no bound.
+	Planned int
+	// Failing counts the runs that failed.
+	Failing int
+	// Derailed counts variations in which a step of the story was not possible,
+	// and Derailment tells of the first.
+	Derailed   int
+	Derailment string
+	Took       time.Duration
+	// Shrinking is the length of the failing story at hand, or 0.
+	Shrinking int
+	Findings  []*Finding
+	Coverage  Coverage
+}
+
+type search struct {
+	Options
+	Report
+	began time.Time
+	// bench is the cluster on which failures are shrunk.
+	bench bench
+	// causes maps each signature seen so far to the findings that have had it.
+	causes map[string][]*Finding
+}
+
+// Explore searches until a bound of the options is reached or ctx ends, which is
+// no error. The report is valid even with an error.
+func Explore(ctx context.Context, o Options) (*Report, error) {
+	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+	s := &search{Options: o, began: time.Now(), causes: map[string][]*Finding{}}
+	s.bench = s.newBench()
+	s.Coverage = newCoverage(o.Registry)
+	err := errors.Join(s.search(ctx), s.bench.close())
+	s.Took = time.Since(s.began)
+	return &s.Report, err
+}
+
+func (s *search) search(ctx context.Context) (err error) {
+	if s.Shard < 0 || s.Shard >= s.Shards {
+		return fmt.Errorf("there is no shard %d of %d: they count from 0", s.Shard, s.Shards)
+	}
+	play, limit, err := s.plan(ctx)
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	if limit > 0 {
+		s.Planned = (limit - s.Shard + s.Shards - 1) / s.Shards
+	}
+	workers := s.startWorkers(ctx, play, limit)
+	defer func() { err = errors.Join(err, workers.stop()) }()
+	for pending := range workers.outcomes {
+		o := <-pending
+		if o.err != nil {
+			return fmt.Errorf("run %d: %w", o.number, o.err)
+		}
+		if o.abandoned {
+			break
+		}
+		if err := s.take(ctx, o); err != nil {
+			return err
+		}
+		if s.progress(); s.enough() || ctx.Err() != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// plan returns what plays a run, and the number of the last one, or 0.
+func (s *search) plan(ctx context.Context) (play player, limit int, err error) {
+	switch {
+	case s.Crashes && len(s.Scenarios) == 0:
+		return nil, 0, errors.New("trying every crash needs a scenario")
+	case s.Crashes:
+		plan, err := s.planCrashes(ctx)
+		return plan.play, min(len(plan), cmp.Or(s.Options.Runs, len(plan))), err
+	case len(s.Scenarios) > 0:
+		return s.vary, s.Options.Runs, nil
+	}
+	return s.generate, s.Options.Runs, nil
+}
+
+func (s *search) take(ctx context.Context, o *outcome) error {
+	s.Report.Runs++
+	s.Steps += o.steps
+	s.Packets += o.packets
+	s.Coverage.add(o.reached)
+	switch {
+	case o.derailed:
+		s.Derailed++
+		s.Derailment = cmp.Or(s.Derailment, o.failure.Title+": "+o.failure.Error())
+	case o.failure != nil:
+		s.Failing++
+		return s.investigate(ctx, o)
+	}
+	return nil
+}
+
+func (s *search) progress() {
+	s.Took = time.Since(s.began)
+	if s.Progress != nil {
+		s.Progress(&s.Report)
+	}
+}
+
+func (s *search) enough() bool {
+	if s.MaxFailures > 0 && len(s.Findings) >= s.MaxFailures {
+		return true
+	}
+	for bug := range s.Bugs {
+		if !slices.ContainsFunc(s.Findings, func(f *Finding) bool { return f.Reproduces(bug) }) {
+			return false
+		}
+	}
+	return len(s.Bugs) > 0 && !s.KeepGoing
+}

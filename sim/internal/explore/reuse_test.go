@@ -1,0 +1,49 @@
+package explore
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/systems"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// sameAsFresh generates runs on one cluster, and plays each again from its YAML
+// text on new namespaces.
+func sameAsFresh(t testing.TB, seed uint64, first, last int) {
+	testenv.Privileged(t)
+	registry, err := scenario.NewRegistry(systems.All()...)
+	require.NoError(t, err)
+	s := &search{Options: Options{Registry: registry, Seed: seed}}
+	b := s.newBench()
+	b.fullTrace = true
+	defer func() { require.NoError(t, b.close()) }()
+	for number := first; number <= last; number++ {
+		g, err := s.improvise(t.Context(), &b, number)
+		require.NoError(t, err)
+		text := g.story.document().Block()
+		scenarios, err := registry.Read("generated.yaml", []byte(text))
+		require.NoError(t, err, text)
+		reused, fresh := g.run.Result().Events, runner.Execute(t.Context(), scenarios[0], runner.Options{InvariantsOnly: true}, nil).Events
+		for i := range min(len(reused), len(fresh)) {
+			require.Equal(t, fresh[i].Actor+" "+fresh[i].Text(), reused[i].Actor+" "+reused[i].Text(), "run %d, line %d of\n%s", number, fresh[i].Line, text)
+		}
+		require.Equal(t, trace.Hash(fresh), trace.Hash(reused), text)
+	}
+}
+
+func TestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) { sameAsFresh(t, 1, 6, slowOneIn+2) }
+
+func TestGuestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) {
+	testenv.Require(t, "esp")
+	sameAsFresh(t, 1, 1, 2)
+}
+
+// FuzzReuse carries the comparison on for as long as one likes.
+func FuzzReuse(f *testing.F) {
+	f.Fuzz(func(t *testing.T, seed uint64) { sameAsFresh(t, seed, slowOneIn-3, slowOneIn+3) })
+}

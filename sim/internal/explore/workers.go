@@ -1,0 +1,113 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+)
+
+// lookAhead is how many runs each worker may finish beyond the oldest that is
+// still going. A run with slow moves can take as long as dozens of others.
+const lookAhead = 64
+
+// player carries out the run of a number, from 1.
+type player func(ctx context.Context, b *bench, number int) *outcome
+
+// outcome is what is kept of a run.
+type outcome struct {
+	number         int
+	story          story
+	failure        *runner.Failure
+	steps, packets int
+	reached        reached
+	ended          time.Time
+	// move made the step that could not be carried out, if one did.
+	move string
+	// clashed means that two machines had one address at some point.
+	clashed bool
+	// derailed means that a variation made a step of its story impossible.
+	derailed bool
+	// abandoned means that the search ended before the run did.
+	abandoned bool
+	// err is a fault of the machine or the program, and ends the search.
+	err error
+}
+
+// workers play runs side by side, and hand them over in the order of their
+// numbers, so that what a search reports does not depend on which was faster.
+type workers struct {
+	outcomes chan chan *outcome
+	cancel   func()
+	running  sync.WaitGroup
+	errs     []error
+}
+
+type job struct {
+	number int
+	done   chan *outcome
+}
+
+func (s *search) startWorkers(ctx context.Context, play player, limit int) *workers {
+	w := &workers{outcomes: make(chan chan *outcome, lookAhead*s.Workers), errs: make([]error, s.Workers)}
+	ctx, w.cancel = context.WithCancel(ctx)
+	jobs := make(chan job)
+	w.running.Go(func() {
+		defer close(jobs)
+		defer close(w.outcomes)
+		for number := s.Shard + 1; limit == 0 || number <= limit; number += s.Shards {
+			if s.For > 0 && time.Since(s.began) >= s.For {
+				return
+			}
+			next := job{number, make(chan *outcome, 1)}
+			select {
+			case w.outcomes <- next.done:
+				jobs <- next
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	for i := range s.Workers {
+		w.running.Go(func() {
+			b := s.newBench()
+			for next := range jobs {
+				next.done <- attempt(ctx, play, &b, next.number)
+			}
+			w.errs[i] = b.close()
+		})
+	}
+	return w
+}
+
+func attempt(ctx context.Context, play player, b *bench, number int) (o *outcome) {
+	defer func() {
+		// The engine catches the panics of processes. This is one of a move or an invariant.
+		if value := recover(); value != nil {
+			o = &outcome{err: fmt.Errorf("panic: %v\n%s", value, debug.Stack())}
+		}
+		o.number, o.ended, o.abandoned = number, time.Now(), ctx.Err() != nil
+	}()
+	if ctx.Err() != nil {
+		return &outcome{}
+	}
+	return play(ctx, b, number)
+}
+
+func (w *workers) stop() error {
+	w.cancel()
+	w.running.Wait()
+	return errors.Join(w.errs...)
+}
+
+// random is the source of all choices of one run.
+func (s *search) random(number int) *rand.Rand {
+	seed := sched.Mix(s.Seed)
+	return rand.New(rand.NewPCG(seed, sched.Mix(seed+uint64(number))))
+}

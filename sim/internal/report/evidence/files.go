@@ -1,0 +1,100 @@
+package evidence
+
+import (
+	"encoding/json"
+	"io"
+	"path/filepath"
+
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/report/capture"
+	"github.com/netchurn/netchurn/sim/internal/report/timeline"
+	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+const (
+	indexFile   = "index.html"
+	reportFile  = "report.txt"
+	scriptFile  = "reproduce.sh"
+	pageFile    = "timeline.html"
+	traceFile   = "trace.jsonl"
+	tablesFile  = "tables.txt"
+	captureFile = "capture.pcapng"
+	keysFolder  = "wireshark"
+
+	// A search for scenarios passes over these two names, so a folder of results
+	// may lie in a folder of scenarios.
+	resultFile     = "result.jsonl"
+	scenarioFolder = "testdata"
+)
+
+// files come in the order of their worth, in case the disk fills up.
+func files(run *report.Run) []file {
+	rings := capture.Keyrings(run.Events, run.Frames)
+	all := []file{{name: resultFile, write: run.WriteJSON}, text(reportFile, run.Text())}
+	all = append(all, reproduction(run)...)
+	all = append(all,
+		file{name: pageFile, write: func(w io.Writer) error { return timeline.Write(w, run) }},
+		file{name: traceFile, write: func(w io.Writer) error { return writeTrace(w, run.Events) }},
+		file{name: tablesFile, write: func(w io.Writer) error { return report.WriteTables(w, run.Tables) }},
+		file{name: captureFile, write: func(w io.Writer) error { return capture.Write(w, run.Events, run.Frames, rings) }},
+	)
+	for _, ring := range rings {
+		dir := keysFolder
+		if ring.Profile != "" {
+			dir = filepath.Join(dir, "profiles", ring.Profile)
+		}
+		all = append(all, text(filepath.Join(dir, "esp_sa"), ring.String()), text(filepath.Join(dir, "preferences"), capture.Preferences))
+	}
+	return all
+}
+
+func text(name, content string) file {
+	return file{name: name, write: func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	}}
+}
+
+type traceLine struct {
+	*trace.Event
+	Path []traceHop `json:"path,omitempty"`
+}
+
+type traceHop struct {
+	Place   string     `json:"place"`
+	Point   string     `json:"point"`
+	Detail  string     `json:"detail,omitempty"`
+	Frame   string     `json:"frame,omitempty"`
+	Dropped string     `json:"dropped,omitempty"`
+	Rows    []traceRow `json:"rows,omitempty"`
+}
+
+type traceRow struct {
+	Table string `json:"table"`
+	Key   string `json:"key,omitempty"`
+}
+
+func writeTrace(w io.Writer, events []trace.Event) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	for i := range events {
+		line := traceLine{Event: &events[i]}
+		if line.Fate != nil {
+			for _, h := range report.Hops(line.Fate) {
+				hop := traceHop{Place: h.Place, Point: h.Point, Detail: h.Detail, Dropped: h.Dropped}
+				if h.Frame != nil {
+					hop.Frame = packet.Describe(h.Frame)
+				}
+				for _, row := range h.Rows {
+					hop.Rows = append(hop.Rows, traceRow(row))
+				}
+				line.Path = append(line.Path, hop)
+			}
+		}
+		if err := encoder.Encode(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}

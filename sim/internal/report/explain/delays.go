@@ -1,0 +1,102 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// Delays says which watch events came late. Its maps go by event ID.
+type Delays struct {
+	events []trace.Event
+	// Until gives, for a Held event, the event that ended its wait: its delivery,
+	// a release that folded it away, or the end of its process.
+	Until map[int]int
+	// Overtaken gives, for a Watch event, the delivery of a younger change that
+	// came before it.
+	Overtaken map[int]int
+	held      map[string][]*trace.Event
+}
+
+// FindDelays reads a trace.
+func FindDelays(events []trace.Event) *Delays {
+	d := &Delays{events: events, Until: map[int]int{}, Overtaken: map[int]int{}, held: map[string][]*trace.Event{}}
+	type object struct{ target, key string }
+	waiting := map[string]map[object][]*trace.Event{}
+	youngest := map[string]*trace.Event{}
+	for i := range events {
+		e := &events[i]
+		switch o := (object{e.Target, e.Key}); e.Type {
+		case trace.Held:
+			if waiting[e.Actor] == nil {
+				waiting[e.Actor] = map[object][]*trace.Event{}
+			}
+			waiting[e.Actor][o] = append(waiting[e.Actor][o], e)
+			d.held[e.Actor] = append(d.held[e.Actor], e)
+		case trace.Watch:
+			queue := waiting[e.Actor][o]
+			for ; len(queue) > 0 && queue[0].Cause <= e.Cause; queue = queue[1:] {
+				// What a release folded away may be followed by a change much later.
+				if until := d.Until[queue[0].ID]; until == 0 || events[until-1].Step == e.Step {
+					d.Until[queue[0].ID] = e.ID
+				}
+				waiting[e.Actor][o] = queue[1:]
+			}
+			// A first listing has no cause, and no order to keep.
+			if y := youngest[e.Actor]; y == nil || e.Cause > y.Cause {
+				youngest[e.Actor] = e
+			} else if e.Cause != 0 && e.Cause < y.Cause {
+				d.Overtaken[e.ID] = y.ID
+			}
+		case trace.Released, trace.Stop, trace.Crash:
+			for o, queue := range waiting[e.Actor] {
+				for _, held := range queue {
+					if d.Until[held.ID] == 0 && (e.Type != trace.Released || o.target == e.Target) {
+						d.Until[held.ID] = e.ID
+					}
+				}
+			}
+			if e.Type != trace.Released {
+				delete(waiting, e.Actor)
+				delete(youngest, e.Actor)
+			}
+		}
+	}
+	return d
+}
+
+// Informant is the process whose caches an event's actor works from: a CNI call
+// is served by its node's agent.
+func Informant(e *trace.Event) string {
+	if strings.HasPrefix(e.Actor, "cni/") && e.Node != "" {
+		return "agent/" + e.Node
+	}
+	return e.Actor
+}
+
+// Unseen returns the events that were being kept from a process at an event.
+func (d *Delays) Unseen(process string, at int) (held []*trace.Event) {
+	for _, e := range d.held[process] {
+		if until := d.Until[e.ID]; e.ID < at && (until == 0 || until > at) {
+			held = append(held, e)
+		}
+	}
+	return held
+}
+
+// Objects names the objects of held events, and leaves out all but the first few.
+func Objects(held []*trace.Event) string {
+	const most = 4
+	var names []string
+	for _, e := range held {
+		if name := e.Subject(); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,114 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/netchurn/netchurn/sim/internal/runner"
+)
+
+// JUnit collects results for CI: a suite for each folder, and a case for each scenario.
+type JUnit struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Tests    int     `xml:"tests,attr"`
+	Failures int     `xml:"failures,attr"`
+	Errors   int     `xml:"errors,attr"`
+	Skipped  int     `xml:"skipped,attr"`
+	Time     seconds `xml:"time,attr"`
+}
+
+type seconds time.Duration
+
+func (s seconds) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%.3f", time.Duration(s).Seconds()), nil
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Properties []junitProperty `xml:"properties>property"`
+	Cases      []junitCase     `xml:"testcase"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	File    string        `xml:"file,attr"`
+	Line    int           `xml:"line,attr"`
+	Time    seconds       `xml:"time,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr,omitempty"`
+	Text    string `xml:",chardata"`
+}
+
+// Add keeps nothing of the run's trace.
+func (j *JUnit) Add(r *Run) {
+	sc := r.Scenario
+	c := junitCase{Name: sc.Name, Class: sc.File, File: sc.File, Line: sc.Doc.Pos.Line, Time: seconds(r.Took)}
+	if f := r.Failure; f != nil {
+		problem := &junitProblem{f.Title + ": " + f.Error(), f.Symptom, r.Text()}
+		if c.Line = f.Line; r.Outcome == runner.Error {
+			c.Error = problem
+		} else {
+			c.Failure = problem
+		}
+		if r.Page != "" {
+			// Jenkins and GitLab link to a file that is named like this.
+			c.Output = "[[ATTACHMENT|" + r.Page + "]]"
+		}
+	} else if r.Outcome == runner.Skip {
+		c.Skipped = &junitProblem{Message: r.Skipped}
+	}
+	folder := filepath.Dir(sc.File)
+	i := slices.IndexFunc(j.Suites, func(s *junitSuite) bool { return s.Name == folder })
+	if i < 0 {
+		i = len(j.Suites)
+		j.Suites = append(j.Suites, &junitSuite{Name: folder, Properties: []junitProperty{{"kernel", r.Kernel}, {"esp", r.ESP}}})
+	}
+	j.Suites[i].Cases = append(j.Suites[i].Cases, c)
+	j.Suites[i].count(r)
+	j.count(r)
+}
+
+func (c *junitCounts) count(r *Run) {
+	c.Tests++
+	c.Time += seconds(r.Took)
+	switch r.Outcome {
+	case runner.Fail:
+		c.Failures++
+	case runner.Error:
+		c.Errors++
+	case runner.Skip:
+		c.Skipped++
+	}
+}
+
+// Write writes the XML document.
+func (j *JUnit) Write(w io.Writer) error {
+	document, err := xml.MarshalIndent(j, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, document)
+	}
+	return err
+}

@@ -1,0 +1,46 @@
+package report
+
+import (
+	"io"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// Logger returns a function that logs each event with its process, node and virtual time.
+func Logger(w io.Writer) func(*trace.Event) {
+	log := logrus.New()
+	log.SetOutput(w)
+	log.SetFormatter(&logrus.TextFormatter{DisableTimestamp: true, DisableColors: paletteFor(w) == plain})
+	return func(e *trace.Event) {
+		fields := logrus.Fields{"process": e.Actor, "vtime": e.Time}
+		if e.Node != "" {
+			fields["node"] = e.Node
+		}
+		if e.Type == trace.Step {
+			fields["line"] = e.Line
+		}
+		if e.Fate != nil {
+			fields["path"] = Path(e.Fate)
+		}
+		level := logrus.InfoLevel
+		if Alarming(e) {
+			level = logrus.WarnLevel
+		}
+		log.WithFields(fields).Log(level, e.Text())
+	}
+}
+
+// Alarming reports whether an event is a crash, a drop or an error, expected or not.
+func Alarming(e *trace.Event) bool {
+	switch e.Type {
+	case trace.Failed, trace.Crash:
+		return true
+	case trace.Log:
+		return e.Target != "info"
+	case trace.Return:
+		return e.Detail != "ok"
+	}
+	return e.Fate != nil && !e.Fate.Delivered
+}

@@ -1,0 +1,126 @@
+package report_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/netchurn/netchurn/sim/enginetest"
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/systems"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+func failure(t *testing.T, text string, bugs ...string) string {
+	t.Helper()
+	return enginetest.Execute(t, enginetest.Parse(t, systems.All(), text), bugs...).Text()
+}
+
+func TestTextOfRecycledNode(t *testing.T) {
+	assert.Equal(t, `FAIL test.yaml:10  send pod/web -> pod/db
+  want  delivered to pod/db via esp
+  got   dropped at node/a: XfrmOutPolBlock
+  path  pod/web > node/a from_pod (mark 0x00010e00: node ID 1, key 0) > xfrm out
+  last  agent/a deleted encrypt_keys[1]  (step at line 9)
+  stale agent/a put endpoints[10.0.2.1]: node=198.18.0.2 nodeID=1  (step at line 8)
+        written while events of node/b, node/c were held from agent/a
+  again sudo netchurn run test.yaml --seed 0 --bug nodeid-from-pod-events
+`, failure(t, evidencetest.RecycledNode, "nodeid-from-pod-events"))
+}
+
+func TestTextOfUntaggedNAT(t *testing.T) {
+	assert.Contains(t, failure(t, evidencetest.RestartedInstance, "gateway-nat-untagged"),
+		"  last  cni/one put nat[one out 203.0.113.13]: action=ephemeral  (step at line 10)\n")
+}
+
+func TestTextOfMissingRow(t *testing.T) {
+	assert.Contains(t, failure(t, `
+cluster: {nodes: [a], ipsec: true}
+steps:
+  - {create: pod/web, node: a}
+  - {hold: agent/a, kinds: [node]}
+  - create: node/b
+  - {create: pod/db, node: b}
+  - {send: pod/web, to: pod/db}`), `
+  last  nothing has written node_ids[198.18.0.2] on node/a
+  stale events of node/b are held from agent/a
+`)
+}
+
+func TestTextNamesTheErrorBehindAWrite(t *testing.T) {
+	assert.Contains(t, failure(t, `
+cluster: {nodes: [a]}
+steps:
+  - {fail: cni/web, write: table/links, error: full}
+  - {create: pod/web, node: a}
+  - {check: pod/web, status: {phase: Running}}`), "  after cni/web return ADD web.1: ")
+}
+
+func ended(t *testing.T, name string, outcome runner.Outcome, f *runner.Failure) *report.Run {
+	sc := enginetest.Parse(t, nil, "steps: []")
+	sc.Name = name
+	return &report.Run{Scenario: sc, Result: runner.Result{Outcome: outcome, Failure: f}, Took: time.Second, Skipped: "no seg6"}
+}
+
+func TestNamesCannotDriveTheTerminal(t *testing.T) {
+	assert.Equal(t, "PASS test.yaml  a [2J FAIL b (1.00s)\n", ended(t, "a\x1b[2J\nFAIL b", runner.Pass, nil).Text())
+}
+
+func TestColourOnlyOnATerminal(t *testing.T) {
+	t.Setenv("TERM", "xterm")
+	written := func(far, near *os.File) string {
+		require.NoError(t, ended(t, "x", runner.Pass, nil).WriteText(near))
+		text := make([]byte, 100)
+		n, err := far.Read(text)
+		require.NoError(t, err)
+		return string(text[:n])
+	}
+	t.Setenv("NO_COLOR", "")
+	assert.Contains(t, written(evidencetest.Terminal(t)), "\x1b[32mPASS\x1b[0m")
+
+	far, near, err := os.Pipe()
+	require.NoError(t, err)
+	defer far.Close()
+	defer near.Close()
+	assert.NotContains(t, written(far, near), "\x1b")
+
+	t.Setenv("NO_COLOR", "1")
+	assert.NotContains(t, written(evidencetest.Terminal(t)), "\x1b")
+}
+
+func TestLogFields(t *testing.T) {
+	var out strings.Builder
+	report.Logger(&out)(&trace.Event{Actor: "agent/a", Node: "a", Time: time.Minute, Type: trace.Crash, Target: "table/routes", Key: "x"})
+	assert.Equal(t, `level=warning msg="crash routes[x]" node=a process=agent/a vtime=1m0s`+"\n", out.String())
+}
+
+func TestJUnit(t *testing.T) {
+	var junit report.JUnit
+	junit.Add(ended(t, "passes", runner.Pass, nil))
+	junit.Add(ended(t, "<fails> & ]]> \x00", runner.Fail, &runner.Failure{Symptom: "check", Line: 7, Title: "check pod/a", Want: "1", Got: "2"}))
+	junit.Add(ended(t, "errs", runner.Error, &runner.Failure{Symptom: runner.SymptomError, Title: "crash operator", Problem: "never fired"}))
+	junit.Add(ended(t, "skips", runner.Skip, nil))
+	var out bytes.Buffer
+	require.NoError(t, junit.Write(&out))
+
+	assert.Contains(t, out.String(), `<testsuites tests="4" failures="1" errors="1" skipped="1" time="4.000">`)
+	assert.Contains(t, out.String(), `<failure message="check pod/a: want 1, got 2" type="check">FAIL test.yaml:7`)
+	assert.Contains(t, out.String(), `<error message="crash operator: never fired" type="error">`)
+	assert.Contains(t, out.String(), `<skipped message="no seg6">`)
+	var read struct {
+		Cases []struct {
+			Name string `xml:"name,attr"`
+		} `xml:"testsuite>testcase"`
+	}
+	require.NoError(t, xml.Unmarshal(out.Bytes(), &read))
+	require.Len(t, read.Cases, 4)
+	assert.Equal(t, "<fails> & ]]> \uFFFD", read.Cases[1].Name)
+}

@@ -1,0 +1,116 @@
+// Package report tells people and programs what a run found.
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/netchurn/netchurn/internal/lab/guest"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// KernelVariable tells a guest which --kernel booted it, for the command that
+// repeats a run.
+const KernelVariable = "NETCHURN_BOOTED_BY"
+
+// Run is a scenario's result, with the conditions under which it ran.
+type Run struct {
+	runner.Result
+	Scenario *scenario.Scenario
+	Bugs     seam.Bugs
+	Kernel   string
+	ESP      string
+	// ForcedESP means that the engine was asked for by name.
+	ForcedESP bool
+	Took      time.Duration
+	// Skipped is the reason for a skip, with the remedy.
+	Skipped string
+	// Again replaces the command that repeats the run.
+	Again string
+	// Page is the path of the run's time line, once that is written.
+	Page string
+	// Frames and Tables are there if the run was captured.
+	Frames []trace.Frame
+	Tables []runner.Dump
+}
+
+// Command is a shell command that repeats the run.
+func (r *Run) Command() string {
+	if r.Again != "" {
+		return r.Again
+	}
+	command := "netchurn run " + Quote(r.Scenario.File) + " " + r.Flags()
+	if guest.Inside() {
+		return command
+	}
+	return "sudo " + command
+}
+
+// Flags are those that make netchurn run repeat the run.
+func (r *Run) Flags() string {
+	words := []string{"--seed", strconv.FormatUint(r.Scenario.Seed, 10)}
+	for _, bug := range slices.Sorted(maps.Keys(r.Bugs)) {
+		words = append(words, "--bug", Quote(bug))
+	}
+	if r.ForcedESP {
+		words = append(words, "--esp", r.ESP)
+	}
+	if guest.Inside() {
+		words = append(words, "--kernel", Quote(cmp.Or(os.Getenv(KernelVariable), guest.Auto)))
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=:+@%-]+$`)
+
+// Quote makes one shell word of any text.
+func Quote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+type jsonRun struct {
+	File    string         `json:"file"`
+	Name    string         `json:"name"`
+	Result  runner.Outcome `json:"result"`
+	Trace   string         `json:"trace"`
+	Seconds float64        `json:"seconds"`
+	Kernel  string         `json:"kernel"`
+	ESP     string         `json:"esp"`
+	Skipped string         `json:"skipped,omitempty"`
+	Page    string         `json:"page,omitempty"`
+	Failure *jsonFailure   `json:"failure,omitempty"`
+}
+
+type jsonFailure struct {
+	Line    int    `json:"line"`
+	Symptom string `json:"symptom"`
+	Message string `json:"message"`
+}
+
+// WriteJSON writes one line.
+func (r *Run) WriteJSON(w io.Writer) error {
+	line := jsonRun{
+		File: r.Scenario.File, Name: r.Scenario.Name, Result: r.Outcome, Trace: trace.Hash(r.Events),
+		Seconds: r.Took.Round(time.Microsecond).Seconds(), Kernel: r.Kernel, ESP: r.ESP, Skipped: r.Skipped, Page: r.Page,
+	}
+	if f := r.Failure; f != nil {
+		line.Failure = &jsonFailure{f.Line, f.Symptom, f.Title + ": " + f.Error()}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(line)
+}

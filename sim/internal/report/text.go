@@ -1,0 +1,161 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/internal/report/explain"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// WriteText writes the result for people, in colour if w is a terminal.
+func (r *Run) WriteText(w io.Writer) error {
+	_, err := io.WriteString(w, r.text(paletteFor(w)))
+	return err
+}
+
+// Text is one line for a pass or a skip, and a short account of a failure.
+func (r *Run) Text() string { return r.text(plain) }
+
+func (r *Run) text(p palette) string {
+	file, name, f := oneLine(r.Scenario.File), oneLine(r.Scenario.Name), r.Failure
+	outcome := p.outcome(r.Outcome)
+	switch {
+	case r.Outcome == runner.Skip:
+		return fmt.Sprintf("%s %s  %s: %s\n", outcome, file, name, r.Skipped)
+	case f == nil:
+		return fmt.Sprintf("%s %s  %s (%.2fs)\n", outcome, file, name, r.Took.Seconds())
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s:%d  %s\n", outcome, file, f.Line, p.paint(bold, oneLine(f.Title)))
+	for _, fact := range append(r.Facts(), Fact{"again", r.Command()}, Fact{"page", r.Page}) {
+		label := p.paint(dim, fmt.Sprintf("%-5s", fact.Label))
+		for line := range strings.Lines(strings.TrimSpace(fact.Text)) {
+			fmt.Fprintf(&b, "  %s %s\n", label, oneLine(strings.TrimSuffix(line, "\n")))
+			label = "     "
+		}
+	}
+	return b.String()
+}
+
+// oneLine keeps what a scenario names from starting lines, or moving the cursor.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// Fact is a line of a failure's account.
+type Fact struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+}
+
+// Verdict is what was wanted and what happened.
+func Verdict(f *runner.Failure) (facts []Fact) {
+	switch {
+	case f.Problem == "":
+	case f.Symptom == runner.SymptomError, f.Symptom == runner.SymptomCheck, f.Symptom == runner.SymptomExpect:
+		facts = append(facts, Fact{"why", f.Problem})
+	default:
+		facts = append(facts, Fact{"broke", f.Symptom + ": " + f.Problem})
+	}
+	if f.Want != "" {
+		facts = append(facts, Fact{"want", f.Want})
+	}
+	if f.Got != "" {
+		facts = append(facts, Fact{"got", f.Got})
+	}
+	return facts
+}
+
+// Facts are the verdict on a failed run, and what led to it.
+func (r *Run) Facts() []Fact {
+	f := r.Failure
+	facts := Verdict(f)
+	if f.Fate != nil {
+		facts = append(facts, Fact{"path", Path(f.Fate)})
+	}
+	a := explain.Failure(r.Events, f)
+	if row := a.Missing; row != nil {
+		facts = append(facts, Fact{"last", fmt.Sprintf("nothing has written %s on node/%s", row, row.Node)})
+		if held := a.Unseen("agent/"+row.Node, len(r.Events)+1); len(held) > 0 {
+			facts = append(facts, Fact{"stale", fmt.Sprintf("events of %s are held from agent/%s", explain.Objects(held), row.Node)})
+		}
+	}
+	if a.Last == nil {
+		return facts
+	}
+	facts = append(facts, Fact{"last", deed(a.Last)})
+	if trigger := a.Trigger(a.Last); trigger != nil && Alarming(trigger) {
+		facts = append(facts, Fact{"after", deed(trigger)})
+	}
+	if a.Suspect == nil {
+		return facts
+	}
+	if held := a.UnseenBy(a.Suspect); len(held) > 0 {
+		text := fmt.Sprintf("written while events of %s were held from %s", explain.Objects(held), held[0].Actor)
+		if a.Suspect != a.Last {
+			text = deed(a.Suspect) + "\n" + text
+		}
+		facts = append(facts, Fact{"stale", text})
+	}
+	return facts
+}
+
+func deed(e *trace.Event) string {
+	const most = 200
+	text := e.Text()
+	if len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "..."
+	}
+	return fmt.Sprintf("%s %s  (step at line %d)", e.Actor, text, e.Line)
+}
+
+// Hops is a packet's path up to its end. A drop by the kernel has no hop of its
+// own in the fate, so one is added.
+func Hops(f *kernel.Fate) []kernel.Hop {
+	hops := f.Path[:len(f.Path):len(f.Path)]
+	if f.Delivered || f.Reason == "" || len(hops) > 0 && hops[len(hops)-1].Dropped != "" {
+		return hops
+	}
+	end := kernel.Hop{Place: f.Place, Point: "kernel", Dropped: f.Reason}
+	switch {
+	case strings.HasPrefix(f.Reason, "XfrmOut"):
+		end.Point = "xfrm out"
+	case strings.HasPrefix(f.Reason, "XfrmIn"):
+		end.Point = "xfrm in"
+	case !strings.HasPrefix(f.Reason, "kernel/"):
+		end.Point = f.Reason
+	}
+	return append(hops, end)
+}
+
+// Path tells where a packet went, on one line.
+func Path(f *kernel.Fate) string {
+	var stops []string
+	place := ""
+	for _, hop := range Hops(f) {
+		var words []string
+		if hop.Place != place {
+			place, words = hop.Place, append(words, hop.Place)
+		}
+		if hop.Point != kernel.Sent && hop.Point != kernel.Received && hop.Point != "" {
+			words = append(words, hop.Point)
+		}
+		if hop.Detail != "" {
+			words = append(words, "("+hop.Detail+")")
+		}
+		if len(words) > 0 {
+			stops = append(stops, strings.Join(words, " "))
+		}
+	}
+	return strings.Join(stops, " > ")
+}

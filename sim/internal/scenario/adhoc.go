@@ -1,0 +1,44 @@
+package scenario
+
+import (
+	"sync"
+
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// ParseStep reads a step that is not part of the file, from the inside of a flow
+// map. It does not know which objects exist. A repeat gives several steps.
+func (sc *Scenario) ParseStep(text string) ([]Step, error) {
+	v, err := sc.Language.scanned.parse(sc.File, text)
+	if err != nil {
+		return nil, err
+	}
+	p := &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: sc.Language.builtin, flows: map[string]bool{}}
+	return p.step(v)
+}
+
+// scanned remembers the YAML of recent steps, since the explorer draws the same
+// ones again and again. Values never change, so runs can share them.
+type scanned struct {
+	mu     sync.Mutex
+	values map[[2]string]*yamldoc.Value
+}
+
+func (s *scanned) parse(file, text string) (*yamldoc.Value, error) {
+	const most = 4096
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := [2]string{file, text}
+	if v := s.values[key]; v != nil {
+		return v, nil
+	}
+	docs, err := yamldoc.Parse(file, []byte("{"+text+"}"))
+	if err != nil {
+		return nil, err
+	}
+	if s.values == nil || len(s.values) == most {
+		s.values = map[[2]string]*yamldoc.Value{}
+	}
+	s.values[key] = docs[0]
+	return docs[0], nil
+}

@@ -1,0 +1,211 @@
+package scenario
+
+import (
+	"net/netip"
+	"path/filepath"
+	"strings"
+
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// Send sends from a real socket.
+type Send struct {
+	is `yaml:"-"`
+	// From is a pod's name, or empty for the internet.
+	From     string         `yaml:"-"`
+	To       sim.Address    `yaml:"to" help:"A pod, internet or an address."`
+	Family   int            `yaml:"family" help:"4 or 6."`
+	Protocol string         `yaml:"protocol" enum:"udp|tcp|icmp"`
+	Port     uint16         `yaml:"port" min:"1"`
+	SrcPort  uint16         `yaml:"srcPort" min:"1"`
+	Flow     string         `yaml:"flow" help:"Keeps the sockets open, under this name, for later steps."`
+	Close    bool           `yaml:"close" help:"Ends the flow."`
+	Size     int            `yaml:"size" min:"1" max:"65000" help:"Bytes of payload."`
+	Reply    bool           `yaml:"reply" help:"The answer must arrive as well."`
+	Written  *yamldoc.Value `yaml:"expect"`
+	Expect   Expect         `yaml:"-"`
+}
+
+// InjectOptions holds the options of inject.
+type InjectOptions struct {
+	Packet *yamldoc.Value `yaml:"packet" help:"Layers, outermost first."`
+	Pcap   string         `yaml:"pcap" help:"A pcap or pcapng file. Each of its packets is held to expect."`
+	Expect *yamldoc.Value `yaml:"expect"`
+}
+
+// Inject makes crafted or captured packets arrive on a node's uplink.
+type Inject struct {
+	is       `yaml:"-"`
+	Node     string
+	Spec     *packet.Spec
+	Captured []*packet.Packet
+	Expect   Expect
+}
+
+// Probe sends between all pods.
+type Probe struct {
+	is `yaml:"-"`
+}
+
+// Expect is the fate that a packet should have. The zero value means delivered.
+type Expect struct {
+	// Any accepts every fate, and a packet that could not be sent.
+	Any  bool
+	Drop bool
+	Delivery
+	Loss
+}
+
+// Delivery holds the map form of an expected delivery.
+type Delivery struct {
+	Delivered string      `yaml:"delivered" help:"pod/NAME or internet."`
+	Via       string      `yaml:"via"`
+	Src       sim.Address `yaml:"src"`
+	SrcPort   *uint16     `yaml:"srcPort"`
+	Port      uint16      `yaml:"port" min:"1" help:"The port at which the receiver listens, where something on the way rewrites it."`
+	TTL       *uint8      `yaml:"ttl"`
+	ECN       string      `yaml:"ecn" enum:"not-ect|ect0|ect1|ce"`
+}
+
+// Loss holds the map form of an expected drop.
+type Loss struct {
+	Dropped string `yaml:"dropped" help:"The reason."`
+	At      string `yaml:"at" help:"node/NAME, pod/NAME, underlay or internet."`
+	ICMP    *struct {
+		Type *uint8 `yaml:"type"`
+		Code *uint8 `yaml:"code"`
+	} `yaml:"icmp"`
+}
+
+func (p *parser) send(subject, options *yamldoc.Value) (_ Action, err error) {
+	s := &Send{}
+	if subject.Text != kernel.Internet {
+		pod, err := p.object(subject, seam.KindPod)
+		if err != nil {
+			return nil, err
+		}
+		s.From = pod.Name
+	}
+	if err := yamldoc.Decode(options, s); err != nil {
+		return nil, err
+	}
+	literal, _ := netip.ParseAddr(string(s.To))
+	switch {
+	case s.To == "" && p.names != nil && !p.flows[s.Flow]:
+		return nil, options.Errorf("send needs `to`, unless it goes on with an open flow")
+	case s.Family != 4 && s.Family != 6 && given(options.Get("family")):
+		return nil, options.Get("family").Errorf("family is 4 or 6, not %d", s.Family)
+	case s.Family != 0 && literal.IsValid() && literal.Is4() != (s.Family == 4):
+		return nil, options.Get("family").Errorf("%s is not an IPv%d address", literal, s.Family)
+	case s.Close && s.Flow == "":
+		return nil, options.Get("close").Errorf("close needs a flow")
+	}
+	if s.To != "" {
+		if err := p.address(options.Get("to")); err != nil {
+			return nil, err
+		}
+	}
+	if s.Flow != "" {
+		p.flows[s.Flow] = !s.Close
+	}
+	s.Expect, err = p.expect(s.Written)
+	return s, err
+}
+
+func (p *parser) inject(subject, options *yamldoc.Value) (Action, error) {
+	node, err := p.object(subject, seam.KindNode)
+	if err != nil {
+		return nil, err
+	}
+	var o InjectOptions
+	if err := yamldoc.Decode(options, &o); err != nil {
+		return nil, err
+	}
+	in := &Inject{Node: node.Name}
+	switch {
+	case given(o.Packet) == (o.Pcap != ""):
+		return nil, options.Errorf("inject needs either packet or pcap")
+	case o.Pcap != "":
+		if !filepath.IsAbs(o.Pcap) {
+			o.Pcap = filepath.Join(p.dir, o.Pcap)
+		}
+		if in.Captured, err = packet.ReadCapture(o.Pcap); err != nil {
+			return nil, options.Get("pcap").Errorf("%v", err)
+		}
+	default:
+		if in.Spec, err = p.packet(o.Packet); err != nil {
+			return nil, err
+		}
+	}
+	in.Expect, err = p.expect(o.Expect)
+	return in, err
+}
+
+func (p *parser) packet(v *yamldoc.Value) (*packet.Spec, error) {
+	spec, err := packet.Parse(v, p.Layers)
+	if err != nil {
+		return nil, err
+	}
+	for _, ref := range spec.Addresses() {
+		if err := p.address(&yamldoc.Value{Kind: yamldoc.Scalar, Pos: ref.Pos, Text: string(ref.Address)}); err != nil {
+			return nil, err
+		}
+	}
+	return spec, nil
+}
+
+func (p *parser) probe(subject, options *yamldoc.Value) (Action, error) {
+	if subject.Text != "cluster" {
+		return nil, subject.Errorf("the subject of probe is cluster, not %s; for one packet, use send", subject)
+	}
+	return &Probe{}, noOptions(options)
+}
+
+func (p *parser) expect(v *yamldoc.Value) (e Expect, err error) {
+	if !given(v) {
+		return e, nil
+	}
+	if v.Kind != yamldoc.Map {
+		return Expect{Any: v.Text == Any, Drop: v.Text == "dropped"}, oneOf(v, "expectation", []string{"delivered", "dropped", Any})
+	}
+	if err := yamldoc.Decode(v, &e.Delivery, &e.Loss); err != nil {
+		return e, err
+	}
+	e.Drop = v.Get("dropped") != nil || e.Loss != Loss{}
+	if e.Drop && (v.Get("delivered") != nil || e.Delivery != Delivery{}) {
+		return e, v.Errorf("a packet has one fate: dropped goes with at and icmp, and delivered with via, src, srcPort, port, ttl and ecn")
+	}
+	for _, entry := range v.Entries {
+		switch entry.Key {
+		case "delivered":
+			e.Delivered, err = p.place(entry.Value, seam.KindPod)
+		case "at":
+			e.At, err = p.place(entry.Value, seam.KindNode, seam.KindPod)
+		case "via":
+			err = oneOf(entry.Value, "way", p.Ways)
+		case "src":
+			err = p.address(entry.Value)
+		case "dropped":
+			err = reason(entry.Value, "drop reason", p.Reasons)
+		}
+		if err != nil {
+			return e, err
+		}
+	}
+	return e, nil
+}
+
+func (p *parser) place(v *yamldoc.Value, kinds ...string) (string, error) {
+	if v.Text == kernel.Internet || v.Text == kernel.Underlay {
+		return v.Text, nil
+	}
+	if !strings.Contains(v.Text, "/") {
+		kinds = kinds[:1]
+	}
+	ref, err := p.object(v, kinds...)
+	return ref.String(), err
+}

@@ -1,0 +1,205 @@
+package scenario
+
+import (
+	"strings"
+
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// Signal is stop, start, restart or resume.
+type Signal struct {
+	is      `yaml:"-"`
+	Process string
+}
+
+// Hold stops a process's watches.
+type Hold struct {
+	is      `yaml:"-"`
+	Process string   `yaml:"-"`
+	Kinds   []string `yaml:"kinds" help:"Every kind if not given."`
+}
+
+// Release lets held events through.
+type Release struct {
+	is      `yaml:"-"`
+	Process string   `yaml:"-"`
+	Kinds   []string `yaml:"kinds" help:"Every kind if not given."`
+	Only    []string `yaml:"only" help:"Lets the events of these objects through, and keeps the hold."`
+	Count   int      `yaml:"count" min:"1" help:"Lets this many events through, and keeps the hold."`
+	As      string   `yaml:"as" enum:"ordered|coalesced|relist"`
+}
+
+// Any is the target that matches every table and kind.
+const Any = "any"
+
+// Interrupt holds the options of crash and pause.
+type Interrupt struct {
+	Write string         `yaml:"write" help:"table/NAME, api/KIND, table, api or any."`
+	Read  string         `yaml:"read" help:"table/NAME, api/KIND, table, api or any."`
+	Nth   *yamldoc.Value `yaml:"nth" help:"A number from 1, or each."`
+}
+
+// Fail holds the options of fail.
+type Fail struct {
+	Write string         `yaml:"write" help:"table/NAME, api/KIND, table, api or any."`
+	Nth   *yamldoc.Value `yaml:"nth" help:"A number from 1, or each."`
+	Times int            `yaml:"times" min:"1" help:"How many writes fail, from the nth on."`
+	Error string         `yaml:"error" enum:"full|conflict|timeout|lost-reply"`
+}
+
+// Fault is crash, pause or fail.
+type Fault struct {
+	is      `yaml:"-"`
+	Process string
+	Read    bool
+	// Target is table/NAME, api/KIND, table, api or Any.
+	Target string
+	// Nth is 0 for each.
+	Nth   int
+	Times int
+	Error string
+}
+
+// CNI is a repeated or late CNI call.
+type CNI struct {
+	is      `yaml:"-"`
+	Pod     string `yaml:"-"`
+	Command string `yaml:"command,required" enum:"ADD|DEL|CHECK"`
+	Sandbox string `yaml:"sandbox" enum:"current|previous"`
+	Expect  string `yaml:"expect" enum:"ok|error|any"`
+}
+
+// Machine is reboot, cut or heal.
+type Machine struct {
+	is   `yaml:"-"`
+	Node string
+}
+
+func (p *parser) signal(subject, options *yamldoc.Value) (Action, error) {
+	process, err := p.process(subject)
+	if err != nil {
+		return nil, err
+	}
+	return &Signal{Process: process}, noOptions(options)
+}
+
+// watcher reads the subject and options of hold and release.
+func (p *parser) watcher(subject, options *yamldoc.Value, into Action) (string, error) {
+	process, err := p.process(subject)
+	if err != nil {
+		return "", err
+	}
+	if strings.HasPrefix(process, "cni/") {
+		return "", subject.Errorf("%s has no watches: CNI calls read live, so pause it instead", process)
+	}
+	if err := yamldoc.Decode(options, into); err != nil {
+		return "", err
+	}
+	return process, allOf(options.Get("kinds"), "kind", p.KindNames())
+}
+
+func (p *parser) hold(subject, options *yamldoc.Value) (_ Action, err error) {
+	h := &Hold{}
+	h.Process, err = p.watcher(subject, options, h)
+	if len(h.Kinds) == 0 {
+		h.Kinds = p.KindNames()
+	}
+	return h, err
+}
+
+func (p *parser) release(subject, options *yamldoc.Value) (_ Action, err error) {
+	r := &Release{}
+	if r.Process, err = p.watcher(subject, options, r); err != nil {
+		return nil, err
+	}
+	for _, item := range items(options.Get("only")) {
+		if _, err := p.object(item); err != nil {
+			return nil, err
+		}
+	}
+	if len(r.Kinds) == 0 {
+		r.Kinds = p.KindNames()
+	}
+	return r, nil
+}
+
+func (p *parser) interrupt(subject, options *yamldoc.Value) (Action, error) {
+	var o Interrupt
+	if err := yamldoc.Decode(options, &o); err != nil {
+		return nil, err
+	}
+	read := options.Get("read") != nil
+	if read && options.Get("write") != nil {
+		return nil, options.Get("read").Errorf("give write or read, not both")
+	}
+	return p.fault(subject, options, &Fault{Read: read, Times: 1})
+}
+
+func (p *parser) fail(subject, options *yamldoc.Value) (Action, error) {
+	var o Fail
+	if err := yamldoc.Decode(options, &o); err != nil {
+		return nil, err
+	}
+	if o.Error == "" {
+		o.Error = "timeout"
+	}
+	return p.fault(subject, options, &Fault{Times: max(o.Times, 1), Error: o.Error})
+}
+
+func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err error) {
+	if f.Process, err = p.process(subject); err != nil {
+		return nil, err
+	}
+	f.Target, f.Nth = Any, 1
+	target := options.Get("write")
+	if f.Read {
+		target = options.Get("read")
+	}
+	if given(target) {
+		if err := p.target(target); err != nil {
+			return nil, err
+		}
+		f.Target = target.Text
+	}
+	switch nth := options.Get("nth"); {
+	case !given(nth):
+	case nth.Text != "each":
+		if yamldoc.Decode(nth, &f.Nth) != nil || f.Nth < 1 {
+			return nil, nth.Errorf("nth is a number from 1, or each, not %s", nth)
+		}
+	case p.each:
+		return nil, nth.Errorf("only one step of a scenario can say nth: each")
+	default:
+		f.Nth, p.each = 0, true
+	}
+	return f, nil
+}
+
+func (p *parser) target(v *yamldoc.Value) error {
+	known := []string{Any, "table", "api"}
+	for _, name := range p.TableNames() {
+		known = append(known, "table/"+name)
+	}
+	for _, name := range p.KindNames() {
+		known = append(known, "api/"+name)
+	}
+	return oneOf(v, "target", known)
+}
+
+func (p *parser) cni(subject, options *yamldoc.Value) (Action, error) {
+	pod, err := p.object(subject, seam.KindPod)
+	if err != nil {
+		return nil, err
+	}
+	c := &CNI{Pod: pod.Name}
+	return c, yamldoc.Decode(options, c)
+}
+
+func (p *parser) machine(subject, options *yamldoc.Value) (Action, error) {
+	node, err := p.object(subject, seam.KindNode)
+	if err != nil {
+		return nil, err
+	}
+	return &Machine{Node: node.Name}, noOptions(options)
+}

@@ -1,0 +1,128 @@
+package schema
+
+import (
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// verb is the shape of a step.
+type verb struct {
+	help    string
+	subject *schema
+	forms   []form
+}
+
+// form gives the options for the subjects that match a pattern, or for all.
+type form struct {
+	subjects string
+	options  *schema
+}
+
+func only(options *schema) []form { return []form{{"", options}} }
+
+const processes = `^(operator$|agent/|cni/)`
+
+func (b *builder) verbs() map[string]verb {
+	process, none := yamldoc.AnyOf(yamldoc.Enum(scenario.Operator), text(processes)), only(object())
+	node, anyObject := subject(seam.KindNode), subject(b.KindNames()...)
+	verbs := map[string]verb{
+		"create":   {"Makes an object, KIND/NAME.", anyObject, b.byKind(creation)},
+		"update":   {"Changes an object: maps merge, and lists are replaced.", anyObject, b.byKind(update)},
+		"delete":   {"Deletes an object.", anyObject, b.byKind(deletion)},
+		"check":    {"Looks at an object, a node's table or a process.", yamldoc.AnyOf(anyObject, process), append(b.byKind(b.check), b.checkProcess())},
+		"stop":     {"Ends a process, which loses its memory.", process, none},
+		"start":    {"Starts a process, which lists afresh.", process, none},
+		"restart":  {"Stops and starts a process.", process, none},
+		"resume":   {"Ends a pause.", process, none},
+		"hold":     {"Keeps watch events from a process.", process, only(b.withKinds(fields[scenario.Hold]()))},
+		"release":  {"Lets held events through.", process, only(b.withKinds(fields[scenario.Release]()))},
+		"crash":    {"Arms a process to die just before a write or a read.", process, only(b.fault(fields[scenario.Interrupt]()))},
+		"pause":    {"Arms a process to freeze just before a write or a read.", process, only(b.fault(fields[scenario.Interrupt]()))},
+		"fail":     {"Arms a write of a process to fail.", process, only(b.fault(fields[scenario.Fail]()))},
+		"reboot":   {"Wipes a node's kernel state; its pods get new sandboxes.", node, none},
+		"cut":      {"Takes a node's underlay link down.", node, none},
+		"heal":     {"Brings a node's underlay link back.", node, none},
+		"tamper":   {"Changes a node's table behind its agent's back.", node, only(b.withRows(fields[scenario.TamperOptions](), "put", "delete"))},
+		"cni":      {"Makes a repeated or late CNI call for a pod.", subject(seam.KindPod), only(fields[scenario.CNI]())},
+		"send":     {"Sends from a socket in a pod, or on the internet.", yamldoc.AnyOf(yamldoc.Enum(kernel.Internet), subject(seam.KindPod)), only(b.send())},
+		"inject":   {"Makes a crafted or captured packet arrive on a node's uplink.", node, only(b.inject())},
+		"probe":    {"Sends between pods, for reachable and undisturbed.", yamldoc.Enum("cluster"), none},
+		"advance":  {"Moves the clock, and fires timers in order.", fields[time.Duration](), none},
+		"together": {"Applies steps before anything runs; the seed interleaves the work.", steps(), none},
+		"repeat":   {"Runs steps so many times; ${i} stands for the round.", fields[uint32](), only(refine(fields[scenario.Repeat](), "steps", steps()))},
+	}
+	for name, v := range b.Verbs {
+		verbs[name] = verb{v.Help, subject(v.Subjects...), only(merged(yamldoc.Schema(structs(v.Options)...)))}
+	}
+	return verbs
+}
+
+// subject is KIND/NAME. Where one kind will do, so will a bare name.
+func subject(kinds ...string) *schema {
+	if len(kinds) == 0 {
+		return &schema{}
+	}
+	s := text("^(" + strings.Join(kinds, "|") + ")/.|" + variable)
+	if len(kinds) == 1 {
+		s.Type, s.Pattern = fields[string]().Type, s.Pattern+"|^[^/]+$"
+	}
+	return s
+}
+
+func (b *builder) byKind(options func(*scenario.Kind) *schema) (forms []form) {
+	for _, name := range b.KindNames() {
+		forms = append(forms, form{"^" + regexp.QuoteMeta(name) + "/", options(b.Kinds[name])})
+	}
+	return forms
+}
+
+func spec(k *scenario.Kind) []reflect.Type {
+	return append(structs(k.Spec...), reflect.TypeFor[scenario.Metadata]())
+}
+
+// step offers every verb, and chooses the options by verb and subject. Editors
+// complete and complain more precisely with if than with anyOf.
+func (b *builder) step() *schema {
+	s, verbs := &schema{Type: []string{"object"}, Properties: map[string]*schema{}}, b.verbs()
+	for _, name := range b.VerbNames() {
+		v := verbs[name]
+		s.Properties[name] = &schema{Description: v.help}
+		s.AnyOf = append(s.AnyOf, &schema{Required: []string{name}})
+		if v.subject == nil {
+			continue
+		}
+		body := &schema{Properties: map[string]*schema{name: v.subject}}
+		for _, f := range v.forms {
+			options := merged(f.options, &schema{Properties: map[string]*schema{name: {}}})
+			if f.subjects != "" {
+				options = when(name, text(f.subjects), options)
+			}
+			body.AllOf = append(body.AllOf, options)
+		}
+		b.defs["verb."+name] = body
+		s.AllOf = append(s.AllOf, &schema{If: &schema{Required: []string{name}, Not: b.asOption(name, verbs)}, Then: ref("verb." + name)})
+	}
+	return s
+}
+
+// asOption matches the steps in which a verb's name is an option, as delete is of
+// tamper. It is nil if there are none.
+func (b *builder) asOption(name string, verbs map[string]verb) *schema {
+	var owners []*schema
+	for _, other := range b.VerbNames() {
+		if forms := verbs[other].forms; len(forms) == 1 && forms[0].options.Properties[name] != nil {
+			owners = append(owners, &schema{Required: []string{other}})
+		}
+	}
+	if owners == nil {
+		return nil
+	}
+	return yamldoc.AnyOf(owners...)
+}

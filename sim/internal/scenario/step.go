@@ -1,0 +1,222 @@
+package scenario
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// Step is one verb with its subject and options.
+type Step struct {
+	Verb    string
+	Subject string
+	// Value is the step as written, with ${i} filled in.
+	Value *yamldoc.Value
+	// Text is Value on one line.
+	Text   string
+	Action Action
+}
+
+// Action is what a step does: a pointer to one of this package's verb structs.
+type Action interface{ action() }
+
+type is struct{}
+
+func (is) action() {}
+
+// Together applies its steps before anything runs.
+type Together struct {
+	is    `yaml:"-"`
+	Steps []Step
+}
+
+// Advance moves the clock.
+type Advance struct {
+	is `yaml:"-"`
+	By time.Duration
+}
+
+// Custom is a verb that a system brought.
+type Custom struct {
+	is      `yaml:"-"`
+	Verb    sim.Verb
+	Options reflect.Value
+}
+
+type parseFunc func(p *parser, subject, options *yamldoc.Value) (Action, error)
+
+func verbs() map[string]parseFunc {
+	return map[string]parseFunc{
+		"create": (*parser).create, "update": (*parser).update, "delete": (*parser).delete,
+		"stop": (*parser).signal, "start": (*parser).signal, "restart": (*parser).signal, "resume": (*parser).signal,
+		"hold": (*parser).hold, "release": (*parser).release,
+		"crash": (*parser).interrupt, "pause": (*parser).interrupt, "fail": (*parser).fail,
+		"reboot": (*parser).machine, "cut": (*parser).machine, "heal": (*parser).machine,
+		"tamper": (*parser).tamper, "cni": (*parser).cni, "check": (*parser).check,
+		"send": (*parser).send, "inject": (*parser).inject, "probe": (*parser).probe,
+		"advance": (*parser).advance, "together": (*parser).together, "repeat": nil,
+	}
+}
+
+type binding struct{ name, value string }
+
+type parser struct {
+	*Language
+	dir      string
+	settings sim.Settings
+	verbs    map[string]parseFunc
+	names    *names
+	flows    map[string]bool
+	bindings []binding
+	extent   extent
+	each     bool
+}
+
+func newParser(sc *Scenario) *parser {
+	return &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: sc.Language.builtin, names: newNames(sc), flows: map[string]bool{}}
+}
+
+func (p *parser) steps(list *yamldoc.Value) (steps []Step, err error) {
+	if list.Kind != yamldoc.List {
+		return nil, list.Errorf("want a list of steps, each beginning with a dash")
+	}
+	for _, item := range list.Items {
+		parsed, err := p.step(item)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, parsed...)
+	}
+	return steps, nil
+}
+
+func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
+	p.extent.steps++
+	if err := p.extent.check(v); err != nil {
+		return nil, err
+	}
+	// An alias for a list of steps stands for those steps.
+	if len(v.Items) > 0 {
+		return p.steps(v)
+	}
+	if v.Kind != yamldoc.Map || len(v.Entries) == 0 {
+		return nil, v.Errorf("a step is a map that begins with a verb, such as `create: pod/web`")
+	}
+	verb, err := p.verb(v)
+	if err != nil {
+		return nil, err
+	}
+	if verb == "repeat" {
+		return p.repeat(v)
+	}
+	if verb != "together" {
+		if v, err = p.bind(v); err != nil {
+			return nil, err
+		}
+	}
+	parse := p.verbs[verb]
+	if parse == nil {
+		parse = func(p *parser, subject, options *yamldoc.Value) (Action, error) {
+			return p.custom(p.Verbs[verb], subject, options)
+		}
+	}
+	subject := v.Get(verb)
+	action, err := parse(p, subject, v.Without(verb))
+	if err != nil {
+		return nil, p.missingDash(v, verb, err)
+	}
+	if together, ok := action.(*Together); ok {
+		v = v.With(verb, Values(together.Steps))
+	}
+	step := Step{Verb: verb, Subject: subject.Text, Value: v, Text: v.String(), Action: action}
+	p.extent.bytes += len(step.Text)
+	return []Step{step}, p.extent.check(v)
+}
+
+// missingDash rewords the complaint about an option that is really the next step's verb.
+func (p *parser) missingDash(v *yamldoc.Value, verb string, err error) error {
+	placed, ok := errors.AsType[*yamldoc.Error](err)
+	for _, e := range v.Entries {
+		if ok && e.Pos == placed.Pos && e.Key != verb && slices.Contains(p.VerbNames(), e.Key) {
+			return e.Errorf("this step has the verb %s already: %s needs a step of its own, beginning with a dash", verb, e.Key)
+		}
+	}
+	return err
+}
+
+// Values returns steps as a YAML list.
+func Values(steps []Step) *yamldoc.Value {
+	list := yamldoc.NewList()
+	for _, step := range steps {
+		list.Items = append(list.Items, step.Value)
+	}
+	return list
+}
+
+// verb finds the step's verb. It belongs first, but tools that sort keys, and
+// merge keys, may have moved it.
+func (p *parser) verb(v *yamldoc.Value) (string, error) {
+	for _, e := range v.Entries {
+		_, builtin := p.verbs[e.Key]
+		_, custom := p.Verbs[e.Key]
+		if isTamperOption := e.Key == "delete" && v.Get("tamper") != nil; (builtin || custom) && !isTamperOption {
+			return e.Key, nil
+		}
+	}
+	first := v.Entries[0]
+	return "", first.Errorf("unknown verb %q%s", first.Key, hint(first.Key, p.VerbNames()))
+}
+
+func (p *parser) together(subject, options *yamldoc.Value) (Action, error) {
+	steps, err := p.steps(subject)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range steps {
+		switch step.Action.(type) {
+		case *Send, *Inject, *Probe, *Check, *Advance:
+			return nil, step.Value.Errorf("%s needs a settled cluster, so it cannot be part of together", step.Verb)
+		}
+	}
+	return &Together{Steps: steps}, noOptions(options)
+}
+
+func (p *parser) advance(subject, options *yamldoc.Value) (Action, error) {
+	var a Advance
+	if err := yamldoc.Decode(subject, &a.By); err != nil {
+		return nil, err
+	}
+	if a.By <= 0 || a.By > MaxAdvance {
+		return nil, subject.Errorf("advance takes a duration above zero and up to %.0fh, not %s", MaxAdvance.Hours(), subject)
+	}
+	p.extent.clock += a.By
+	return &a, noOptions(options)
+}
+
+func (p *parser) custom(verb sim.Verb, subject, options *yamldoc.Value) (Action, error) {
+	if len(verb.Subjects) > 0 {
+		if _, err := p.ref(subject, verb.Subjects...); err != nil {
+			return nil, err
+		}
+		if _, err := p.object(subject); err != nil {
+			return nil, err
+		}
+	}
+	c := &Custom{Verb: verb, Options: reflect.New(verb.Options)}
+	if err := yamldoc.Decode(options, c.Options.Interface()); err != nil {
+		return nil, err
+	}
+	return c, validate(c.Options, p.settings, options)
+}
+
+func noOptions(options *yamldoc.Value) error {
+	if len(options.Entries) > 0 {
+		e := options.Entries[0]
+		return e.Errorf("unknown field %q: this verb takes no options", e.Key)
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+// Package command is the verb exec, which runs a user's program in a node or a pod.
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/netchurn/netchurn/internal/lab/spawn"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// System has the verb, and nothing else.
+func System() sim.System {
+	const help = "Runs a program in a node or a pod, and checks its status and output. It runs as root, so trust a scenario file as you would a script."
+	return sim.System{Name: "exec", Verbs: []sim.Verb{sim.NewVerb("exec", help, []string{seam.KindNode, seam.KindPod}, run)}}
+}
+
+type options struct {
+	Command []string      `yaml:"command,required" help:"The program and its arguments, as a list. No shell reads it. ${pod/NAME} and ${node/NAME} stand for addresses, and with :6 for IPv6 ones."`
+	Stdin   string        `yaml:"stdin"`
+	Timeout time.Duration `yaml:"timeout" help:"In real time; 30s if not given."`
+	Status  uint8         `yaml:"status" help:"The exit status that it must have; 0 if not given."`
+	Stdout  []string      `yaml:"stdout" help:"Text that the standard output must contain."`
+	Stderr  []string      `yaml:"stderr" help:"Text that the standard error must contain."`
+	Lacks   []string      `yaml:"lacks" help:"Text that neither may contain."`
+	Matches string        `yaml:"matches" help:"A regular expression that the standard output must match."`
+
+	matches *regexp.Regexp
+	dir     string
+}
+
+func (o *options) Validate(s sim.Settings) (err error) {
+	if len(o.Command) == 0 || o.Command[0] == "" {
+		return errors.New("command needs a program")
+	}
+	if o.dir = s.Dir; strings.ContainsAny(o.Command[0], " \t\n") && o.Programs() == nil {
+		return fmt.Errorf("command is a list, which no shell reads: write [%s]", strings.Join(strings.Fields(o.Command[0]), ", "))
+	}
+	if slices.Contains(slices.Concat(o.Stdout, o.Stderr, o.Lacks), "") {
+		return errors.New("every output contains empty text: to want no output, write matches: ^$")
+	}
+	if o.matches, err = regexp.Compile(o.Matches); err != nil {
+		return fmt.Errorf("matches: %w", err)
+	}
+	return nil
+}
+
+// NamedFiles are the words of the command that name files beside the scenario.
+func (o *options) NamedFiles() (paths []string) {
+	for _, word := range o.Command {
+		path := filepath.Join(o.dir, word)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !filepath.IsAbs(word) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Programs is what a guest needs besides.
+func (o *options) Programs() []string {
+	if program, err := spawn.Find(o.dir, o.Command[0]); err == nil {
+		return []string{program}
+	}
+	return nil
+}
+
+func run(w sim.World, subject string, o options) (err error) {
+	for _, texts := range []*[]string{&o.Command, &o.Stdout, &o.Stderr, &o.Lacks} {
+		if *texts, err = withAddresses(w, *texts); err != nil {
+			return err
+		}
+	}
+	c := spawn.Command{Args: o.Command, Stdin: []byte(o.Stdin), Dir: o.dir, Timeout: cmp.Or(o.Timeout, spawn.DefaultTimeout)}
+	if c.Path, err = spawn.Find(o.dir, o.Command[0]); err != nil {
+		return err
+	}
+	kind, name, _ := strings.Cut(subject, "/")
+	if pod := w.Pod(name); kind == seam.KindPod && pod != nil {
+		name, c.Sandbox, c.Inside = pod.Node, pod.Sandbox, true
+	}
+	node := w.Node(name)
+	if node == nil || c.Inside != (kind == seam.KindPod) {
+		return fmt.Errorf("%s does not exist", subject)
+	}
+	files, err := spawn.FilesOf(w, node)
+	if err != nil {
+		return err
+	}
+	result, err := files.Run(c)
+	if errors.Is(err, spawn.ErrTimeout) {
+		return &sim.Mismatch{Want: fmt.Sprintf("exit status %d", o.Status), Got: err.Error() + output(result)}
+	} else if err != nil {
+		return err
+	}
+	if want := o.unmet(result); want != "" {
+		return &sim.Mismatch{Want: want, Got: fmt.Sprintf("exit status %d%s", result.Status, output(result))}
+	}
+	return nil
+}
+
+var addressPattern = regexp.MustCompile(`\$\{((?:pod|node)/[\w.-]+|internet)(:6)?\}`)
+
+func withAddresses(w sim.World, texts []string) (filled []string, err error) {
+	for _, text := range texts {
+		filled = append(filled, addressPattern.ReplaceAllStringFunc(text, func(ref string) string {
+			parts, family := addressPattern.FindStringSubmatch(ref), 4
+			if parts[2] != "" {
+				family = 6
+			}
+			addr, unresolved := w.Resolve(sim.Address(parts[1]), family)
+			err = cmp.Or(err, unresolved)
+			return addr.String()
+		}))
+	}
+	return filled, err
+}
+
+// unmet describes the first wish that the result does not meet.
+func (o *options) unmet(r spawn.Result) string {
+	stdout, stderr := string(r.Stdout), string(r.Stderr)
+	if r.Status != int(o.Status) {
+		return fmt.Sprintf("exit status %d", o.Status)
+	}
+	for _, text := range o.Stdout {
+		if !strings.Contains(stdout, text) {
+			return fmt.Sprintf("%q in stdout", text)
+		}
+	}
+	for _, text := range o.Stderr {
+		if !strings.Contains(stderr, text) {
+			return fmt.Sprintf("%q in stderr", text)
+		}
+	}
+	for _, text := range o.Lacks {
+		if strings.Contains(stdout, text) || strings.Contains(stderr, text) {
+			return fmt.Sprintf("no %q in the output", text)
+		}
+	}
+	if !o.matches.MatchString(stdout) {
+		return "stdout that matches " + o.Matches
+	}
+	return ""
+}
+
+func output(r spawn.Result) string {
+	return stream("stdout", r.Stdout) + stream("stderr", r.Stderr)
+}
+
+func stream(name string, data []byte) string {
+	const shown = 2000
+	text := strings.TrimRight(strings.ToValidUTF8(string(data[:min(len(data), shown)]), "?"), "\n")
+	switch {
+	case len(data) == 0:
+		return ""
+	case len(data) > shown:
+		text += fmt.Sprintf("... (%d bytes)", len(data))
+	}
+	return "\n" + name + ": " + strings.ReplaceAll(text, "\n", "\n        ")
+}

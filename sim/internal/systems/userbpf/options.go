@@ -1,0 +1,141 @@
+package userbpf
+
+import (
+	"errors"
+	"maps"
+	"strings"
+
+	"github.com/cilium/ebpf"
+
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario/ctype"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// options are those of the verb bpf, in the order in which they take effect.
+type options struct {
+	Map       *yamldoc.Value `yaml:"map" help:"The name of a map."`
+	Clear     bool           `yaml:"clear" help:"Deletes every entry, or zeroes an array."`
+	Delete    *yamldoc.Value `yaml:"delete" help:"Deletes the entries that match {key, value}, or a list of them."`
+	Put       *yamldoc.Value `yaml:"put" help:"An entry, {key, value}, or a list of them. Fields left out are zero."`
+	Set       *yamldoc.Value `yaml:"set" help:"New values for global variables."`
+	Rows      *int           `yaml:"rows" min:"0" help:"How many entries the map must have."`
+	Has       *yamldoc.Value `yaml:"has" help:"Entries that must be there. Fields may be left out."`
+	Lacks     *yamldoc.Value `yaml:"lacks" help:"Entries that must not be there."`
+	Variables *yamldoc.Value `yaml:"variables" help:"The values that global variables must have."`
+
+	deletes, puts, has, lacks []row
+	sets, variables           []assignment
+}
+
+// row is an entry as a step writes it. The key or the value may be nil.
+type row struct {
+	source     *yamldoc.Value
+	key, value *ctype.Pattern
+	program    string
+}
+
+func (o *options) Validate(settings sim.Settings) (err error) {
+	object := objectOf(settings)
+	if object == nil {
+		return errors.New("the verb bpf needs an object: give the cluster `bpf: {object: FILE, attach: [...]}`")
+	}
+	for _, v := range []*yamldoc.Value{o.Delete, o.Put, o.Set, o.Has, o.Lacks, o.Variables} {
+		if v != nil && v.Kind != yamldoc.Scalar && len(v.Items)+len(v.Entries) == 0 {
+			return v.Errorf("this is empty, so it would do nothing")
+		}
+	}
+	if err := o.parseVariables(object); err != nil {
+		return err
+	}
+	switch usesMap := o.Clear || o.Delete != nil || o.Put != nil || o.Rows != nil || o.Has != nil || o.Lacks != nil; {
+	case usesMap && o.Map != nil:
+		return o.parseRows(object)
+	case usesMap:
+		return errors.New("put, delete, clear, rows, has and lacks need a map")
+	case o.Map != nil:
+		return o.Map.Errorf("map needs put, delete, clear, rows, has or lacks")
+	case o.Set == nil && o.Variables == nil:
+		return errors.New("bpf needs map, set or variables")
+	}
+	return nil
+}
+
+func (o *options) parseVariables(object *Object) (err error) {
+	if o.sets, err = object.assignments(o.Set); err != nil {
+		return err
+	}
+	for _, a := range o.sets {
+		if object.spec.Variables[a.name].Constant() {
+			return a.Source.Errorf("%s is const: give it in the cluster's `bpf: {variables: ...}`", a.name)
+		}
+	}
+	o.variables, err = object.assignments(o.Variables)
+	return err
+}
+
+func (o *options) parseRows(object *Object) error {
+	declared := maps.Clone(object.spec.Maps)
+	maps.DeleteFunc(declared, func(name string, _ *ebpf.MapSpec) bool { return strings.HasPrefix(name, ".") })
+	spec, err := find(o.Map, "map", declared)
+	if err != nil {
+		return err
+	}
+	l := layoutOf(spec)
+	if !l.listable {
+		return o.Map.Errorf("%s is a %s, which has no entries that a step can read or write", o.Map.Text, spec.Type)
+	}
+	for _, option := range []struct {
+		value *yamldoc.Value
+		rows  *[]row
+	}{{o.Delete, &o.deletes}, {o.Put, &o.puts}, {o.Has, &o.has}, {o.Lacks, &o.lacks}} {
+		for _, item := range items(option.value) {
+			r, err := object.parseRow(item, l, option.rows == &o.puts)
+			if err != nil {
+				return err
+			}
+			*option.rows = append(*option.rows, r)
+		}
+	}
+	return nil
+}
+
+func items(v *yamldoc.Value) []*yamldoc.Value {
+	switch {
+	case v == nil:
+		return nil
+	case v.Kind == yamldoc.List:
+		return v.Items
+	}
+	return []*yamldoc.Value{v}
+}
+
+func (o *Object) parseRow(v *yamldoc.Value, l layout, whole bool) (r row, err error) {
+	var fields struct {
+		Key   *yamldoc.Value `yaml:"key"`
+		Value *yamldoc.Value `yaml:"value"`
+	}
+	if v.Kind != yamldoc.Map || len(v.Entries) == 0 {
+		return r, v.Errorf("want an entry such as {key: 1, value: 2}, got %s", v)
+	}
+	if err := yamldoc.Decode(v, &fields); err != nil {
+		return r, err
+	}
+	if whole && (fields.Key == nil || fields.Value == nil) {
+		return r, v.Errorf("put needs both a key and a value")
+	}
+	if r.source = v; fields.Key != nil {
+		if r.key, err = ctype.Parse("key", fields.Key, l.key, o.constants); err != nil {
+			return r, err
+		}
+	}
+	switch {
+	case fields.Value == nil:
+	case l.programs:
+		r.program = fields.Value.Text
+		_, err = find(fields.Value, "program", o.spec.Programs)
+	default:
+		r.value, err = ctype.Parse("value", fields.Value, l.value, o.constants)
+	}
+	return r, err
+}

@@ -1,0 +1,90 @@
+// Package usercni makes the kubelet call a user's CNI plugins, through libcni.
+package usercni
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/netchurn/netchurn/internal/lab/spawn"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/systems/plain"
+)
+
+// System is part of the scenarios that set cni.
+func System() sim.System {
+	return sim.System{
+		Name:     "cni",
+		Settings: reflect.TypeFor[Settings](),
+		Enabled:  Chosen,
+		Tables: []sim.Table{
+			sim.NewTable(sandboxes, func(m kernel.Machine) (seam.Table[sandboxKey, addresses], error) {
+				r, err := runtimeOf(m)
+				return sandboxTable{r}, err
+			}),
+			sim.NewTable(reservations, func(m kernel.Machine) (seam.Table[reservationKey, reservation], error) {
+				r, err := runtimeOf(m)
+				return reservationTable{r}, err
+			}),
+		},
+		Invariants: []sim.Invariant{
+			{Name: "plugin-returns", When: sim.AfterStep, Check: func(w sim.World) error { return sim.State[hang](w).err }},
+			{Name: "no-leaks", When: sim.Converged, Check: noStrayReservations},
+		},
+		Boot: boot,
+		Agent: func(p seam.Process, w sim.World) {
+			// Boot has loaded it, so this cannot fail.
+			r, _ := runtimeOf(w.Node(p.Node()).Machine())
+			p.ServeCNI(&caller{r, sandboxes.On(p)})
+		},
+		Traffic: sim.Traffic{Routes: plain.Routes, ExcusePending: excusePending},
+	}
+}
+
+// hang is the first plugin of a run that had to be killed.
+type hang struct{ err error }
+
+func boot(w sim.World, m kernel.Machine) (err error) {
+	plugins, node := pluginsOf(w.Settings()), w.Node(m.Name())
+	if plugins.missing != nil {
+		return plugins.missing
+	}
+	r, err := runtimeOf(m)
+	if err != nil {
+		return err
+	}
+	r.plugins, r.dir, r.hang = plugins, w.Settings().Dir, sim.State[hang](w)
+	if r.network, err = plugins.network(node.Name(), node.Number()); err != nil {
+		return err
+	}
+	r.files, err = spawn.FilesOf(w, node)
+	return err
+}
+
+func noStrayReservations(w sim.World) error {
+	for _, node := range w.Nodes() {
+		if err := strayReservation(node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func strayReservation(node sim.Node) error {
+	rows, err := reservations.On(node).List()
+	for _, row := range rows {
+		if _, alive := node.Machine().Sandbox(row.Value.Sandbox); !alive {
+			return fmt.Errorf("node/%s %s[%s] is still reserved for the sandbox %s, which is gone", node.Name(), reservations, row.Key, row.Value.Sandbox)
+		}
+	}
+	return err
+}
+
+// excusePending lets a pod wait while host-local says that its range is full,
+// and every reservation is a live sandbox's.
+func excusePending(w sim.World, pod *sim.Pod) bool {
+	node := w.Node(pod.Node)
+	r, err := runtimeOf(node.Machine())
+	return err == nil && r.full[pod.Sandbox] && strayReservation(node) == nil
+}
