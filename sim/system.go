@@ -25,6 +25,9 @@ type System struct {
 	Name string
 	// Bugs are the switches that the control plane reads with seam.Bugs.On.
 	Bugs []Bug
+	// PodNetwork says that the system gives pods their network. cli.Main and
+	// simtest.With then leave out the built-in systems, as simtest.Only does.
+	PodNetwork bool
 
 	// Settings and Limits are struct types whose fields join a scenario's
 	// `cluster` and `cluster.limits`. Read them with Setting. A pointer to one

@@ -2,14 +2,6 @@
 // has under node churn, restarts and out-of-order events.
 package main
 
-import (
-	"os"
+import "github.com/netchurn/netchurn/sim/cli"
 
-	"github.com/netchurn/netchurn/internal/lab/guest"
-	"github.com/netchurn/netchurn/sim/cli"
-)
-
-func main() {
-	guest.Init()
-	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
-}
+func main() { cli.Main() }

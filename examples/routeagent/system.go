@@ -14,6 +14,7 @@ import (
 func System() sim.System {
 	return sim.System{
 		Name:       "routeagent",
+		PodNetwork: true,
 		Kinds:      []sim.Kind{{Name: seam.KindNode, Spec: reflect.TypeFor[NodeSpec](), Admit: grantCIDR}},
 		Agent:      func(p seam.Process, _ sim.World) { Start(p) },
 		Invariants: []sim.Invariant{{Name: "no-leaks", When: sim.Converged, Check: noStaleRoutes}},

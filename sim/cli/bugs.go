@@ -11,8 +11,8 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
-func newBugsCommand() *cobra.Command {
-	var s setup
+func newBugsCommand(p program) *cobra.Command {
+	s := setup{program: p}
 	var verify []string
 	cmd := &cobra.Command{
 		Use:   "bugs [--verify PATH...]",

@@ -26,8 +26,8 @@ type exploreOptions struct {
 	json   bool
 }
 
-func newExploreCommand() *cobra.Command {
-	var o exploreOptions
+func newExploreCommand(p program) *cobra.Command {
+	o := exploreOptions{setup: setup{program: p}}
 	cmd := &cobra.Command{
 		Use:   "explore [FILE]",
 		Short: "Search for failures, and shrink each to a short scenario",

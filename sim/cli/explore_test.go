@@ -37,7 +37,7 @@ func TestExploreRefusesBadFlags(t *testing.T) {
 		"--kernel=auto --out " + os.DevNull: "not a folder",
 	} {
 		var out strings.Builder
-		assert.Equal(t, int(exitUsage), Main(append([]string{"explore"}, strings.Fields(args)...), &out, &out), args)
+		assert.Equal(t, int(exitUsage), netchurn.execute(append([]string{"explore"}, strings.Fields(args)...), &out, &out), args)
 		assert.Contains(t, out.String(), want, args)
 	}
 }
@@ -63,9 +63,9 @@ func TestExploreWritesWhatRunFailsOn(t *testing.T) {
 
 	var out strings.Builder
 	file := filepath.Join(cmd.Dir, f.File)
-	assert.Equal(t, int(exitFailed), Main([]string{"run", file, "--bug", easyBug, "--json"}, &out, &out))
+	assert.Equal(t, int(exitFailed), netchurn.execute([]string{"run", file, "--bug", easyBug, "--json"}, &out, &out))
 	assert.Contains(t, out.String(), `"symptom":"`+f.Symptom+`"`)
-	assert.Equal(t, int(exitPassed), Main([]string{"run", file}, &out, &out), out.String())
+	assert.Equal(t, int(exitPassed), netchurn.execute([]string{"run", file}, &out, &out), out.String())
 }
 
 func TestExploreThatFindsNothing(t *testing.T) {

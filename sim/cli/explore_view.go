@@ -79,7 +79,7 @@ func (v *searchView) erase() {
 func (v *searchView) found(f *explore.Finding) {
 	v.erase()
 	if f.Replay != nil {
-		f.Replay.ESP, f.Replay.ForcedESP = v.engine, v.esp != ""
+		f.Replay.Program, f.Replay.ESP, f.Replay.ForcedESP = v.program.name, v.engine, v.esp != ""
 	}
 	if v.json {
 		v.writeJSON(struct {

@@ -11,12 +11,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/systems"
 )
 
 //go:embed starter.yaml
 var starter []byte
 
-func newInitCommand() *cobra.Command {
+// networkStarter needs none of the built-in systems.
+//
+//go:embed starter-network.yaml
+var networkStarter []byte
+
+func newInitCommand(p program) *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write a commented starter scenario",
@@ -26,16 +32,20 @@ func newInitCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := filepath.Join(append(args, "starter.yaml")...)
-			if err := writeStarter(path); err != nil {
+			text := starter
+			if systems.HasPodNetwork(p.systems) {
+				text = networkStarter
+			}
+			if err := writeStarter(path, text); err != nil {
 				return failWith(cmd, exitUsage, err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; run it with\n  sudo netchurn run %s\n", path, report.Quote(path))
+			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; run it with\n  sudo %s run %s\n", path, report.Quote(p.name), report.Quote(path))
 			return nil
 		},
 	}
 }
 
-func writeStarter(path string) error {
+func writeStarter(path string, text []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -45,7 +55,7 @@ func writeStarter(path string) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = file.Write(starter)
+	_, err = file.Write(text)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}

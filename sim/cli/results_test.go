@@ -21,10 +21,12 @@ import (
 
 const asCommand = "NETCHURN_TEST_AS_COMMAND"
 
+var netchurn = program{name: "netchurn"}
+
 // The test binary stands in for netchurn, in tests that need a process of its own.
 func init() {
 	if os.Getenv(asCommand) != "" {
-		os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr))
+		Main()
 	}
 }
 
@@ -160,7 +162,7 @@ func TestBreakOnATerminal(t *testing.T) {
 func TestSchemaAndCompletion(t *testing.T) {
 	printed := func(args ...string) string {
 		var out strings.Builder
-		require.Zero(t, Main(args, &out, io.Discard))
+		require.Zero(t, netchurn.execute(args, &out, io.Discard))
 		return out.String()
 	}
 	var schema struct{ Required []string }

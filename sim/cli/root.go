@@ -1,4 +1,7 @@
-// Package cli is the netchurn command line.
+// Package cli is the netchurn command line. A program of your own gets every
+// command, with your systems in it, from one call:
+//
+//	func main() { cli.Main(mysystem.System()) }
 package cli
 
 import (
@@ -8,23 +11,49 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/netchurn/netchurn/internal/lab/guest"
+	"github.com/netchurn/netchurn/sim"
 )
 
 // exitInterrupted is what a shell reports for a program that Ctrl-C ended.
 const exitInterrupted = exitError(128 + syscall.SIGINT)
 
-// Main runs a command line, and returns its exit status.
-func Main(args []string, stdout, stderr io.Writer) int {
+// Main runs the process's command line, and exits. The given systems join the
+// built-in ones, or replace them if one sets sim.System.PodNetwork.
+//
+// Call Main first thing in main: with --kernel, the program is also the first
+// process of the guest.
+func Main(systems ...sim.System) {
+	guest.Init()
+	p := program{name: "netchurn", systems: systems}
+	if len(systems) > 0 {
+		p.name = filepath.Base(os.Args[0])
+	}
+	os.Exit(p.execute(os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// program is netchurn, or a user's binary with further systems.
+type program struct {
+	// name is what help and hints tell the user to type.
+	name    string
+	systems []sim.System
+}
+
+// execute runs a command line, and returns its exit status.
+func (p program) execute(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second Ctrl-C ends the process at once, which leaves nothing behind either.
 	context.AfterFunc(ctx, stop)
 
-	root := newRootCommand()
+	root := newRootCommand(p)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -36,9 +65,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return int(exitUsage)
 }
 
-func newRootCommand() *cobra.Command {
+func newRootCommand(p program) *cobra.Command {
 	root := &cobra.Command{
-		Use:   "netchurn",
+		Use:   p.name,
 		Short: "Find and reproduce network control-plane bugs, judged by real packets",
 		Long: `netchurn runs a cluster's control plane in virtual time over a real eBPF
 datapath, under node churn, restarts and late events. The kernel's verdict on
@@ -51,15 +80,18 @@ Exit status: 0 all passed; 1 a scenario failed, or the explorer found a failure;
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		newInitCommand(),
-		newRunCommand(),
-		newValidateCommand(),
-		newExploreCommand(),
-		newBugsCommand(),
+		newInitCommand(p),
+		newRunCommand(p),
+		newValidateCommand(p),
+		newExploreCommand(p),
+		newBugsCommand(p),
 		newDoctorCommand(),
-		newSchemaCommand(),
+		newSchemaCommand(p),
 		newGuestCommand(),
 	)
+	for _, cmd := range root.Commands() {
+		cmd.Example = strings.ReplaceAll(cmd.Example, "netchurn ", p.name+" ")
+	}
 	return root
 }
 

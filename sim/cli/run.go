@@ -22,8 +22,8 @@ type runOptions struct {
 	pause   bool
 }
 
-func newRunCommand() *cobra.Command {
-	var o runOptions
+func newRunCommand(p program) *cobra.Command {
+	o := runOptions{setup: setup{program: p}}
 	cmd := &cobra.Command{
 		Use:   "run PATH...",
 		Short: "Run scenario files and folders",
@@ -74,7 +74,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		if cmd.Flags().Changed("seed") {
 			sc.Seed = o.seed
 		}
-		if !o.runOne(cmd, &report.Run{Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != ""}) {
+		if !o.runOne(cmd, &report.Run{Program: o.program.name, Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != ""}) {
 			break
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario/schema"
 )
 
-func newSchemaCommand() *cobra.Command {
+func newSchemaCommand(p program) *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of scenarios, for completion in editors",
@@ -20,7 +20,7 @@ server finds it by a comment at the top of a scenario:
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var s setup
+			s := setup{program: p}
 			if err := s.prepare(); err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -19,6 +18,7 @@ import (
 // setup is what the commands that run scenarios share: which kernel, which ESP
 // engine and which bugs.
 type setup struct {
+	program  program
 	kernel   string
 	esp      string
 	bugNames []string
@@ -34,7 +34,7 @@ func (s *setup) addKernelFlags(cmd *cobra.Command) {
 }
 
 func (s *setup) addBugFlag(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&s.bugNames, "bug", nil, "switch the bug `NAME` back on; 'netchurn bugs' lists them")
+	cmd.Flags().StringSliceVar(&s.bugNames, "bug", nil, "switch the bug `NAME` back on; '"+s.program.name+" bugs' lists them")
 	_ = cmd.RegisterFlagCompletionFunc("bug", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		if s.prepare() != nil {
 			return nil, cobra.ShellCompDirectiveError
@@ -48,13 +48,13 @@ func (s *setup) prepare() (err error) {
 	if !slices.Contains([]xfrm.Engine{xfrm.None, xfrm.Kernel, xfrm.Software}, xfrm.Engine(s.esp)) {
 		return fmt.Errorf("--esp is kernel or software, not %q", s.esp)
 	}
-	if s.registry, err = scenario.NewRegistry(systems.With(s.ipsec())...); err != nil {
+	if s.registry, err = scenario.NewRegistry(systems.Extend(systems.With(s.ipsec()), s.program.systems)...); err != nil {
 		return err
 	}
 	s.bugs = seam.Bugs{}
 	for _, name := range s.bugNames {
 		if known := s.registry.All.BugNames(); !slices.Contains(known, name) {
-			return fmt.Errorf("unknown bug %q%s; 'netchurn bugs' lists them", name, yamldoc.Suggest(name, known))
+			return fmt.Errorf("unknown bug %q%s; '%s bugs' lists them", name, yamldoc.Suggest(name, known), s.program.name)
 		}
 		s.bugs[name] = true
 	}
@@ -104,9 +104,9 @@ func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenari
 	return exitError(status)
 }
 
-func needsPaths(_ *cobra.Command, paths []string) error {
+func needsPaths(cmd *cobra.Command, paths []string) error {
 	if len(paths) == 0 {
-		return errors.New("name a scenario file or a folder of them; 'netchurn init DIR' writes one")
+		return fmt.Errorf("name a scenario file or a folder of them; '%s init DIR' writes one", cmd.Root().Name())
 	}
 	return nil
 }

@@ -6,14 +6,15 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func newValidateCommand() *cobra.Command {
+func newValidateCommand(p program) *cobra.Command {
+	s := setup{program: p}
 	return &cobra.Command{
 		Use:               "validate PATH...",
 		Short:             "Check scenario files, without root",
 		Args:              needsPaths,
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			scenarios, err := new(setup).load(cmd, paths)
+			scenarios, err := s.load(cmd, paths)
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "ok: %s\n", plural(len(scenarios), "scenario"))
 			}

@@ -79,7 +79,7 @@ func configure(tb testing.TB, options []Option) *config {
 		builtIn = systems.All()
 	}
 	var err error
-	if c.registry, err = scenario.NewRegistry(slices.Concat(builtIn, c.systems)...); err != nil {
+	if c.registry, err = scenario.NewRegistry(systems.Extend(builtIn, c.systems)...); err != nil {
 		tb.Fatal(err)
 	}
 	for name := range c.bugs {

@@ -36,6 +36,8 @@ type Run struct {
 	Took      time.Duration
 	// Skipped is the reason for a skip, with the remedy.
 	Skipped string
+	// Program is the binary that has the run's systems, if that is not netchurn.
+	Program string
 	// Again replaces the command that repeats the run.
 	Again string
 	// Page is the path of the run's time line, once that is written.
@@ -50,12 +52,15 @@ func (r *Run) Command() string {
 	if r.Again != "" {
 		return r.Again
 	}
-	command := "netchurn run " + Quote(r.Scenario.File) + " " + r.Flags()
+	command := r.Binary() + " run " + Quote(r.Scenario.File) + " " + r.Flags()
 	if guest.Inside() {
 		return command
 	}
 	return "sudo " + command
 }
+
+// Binary is the program that can repeat the run, as a shell word.
+func (r *Run) Binary() string { return Quote(cmp.Or(r.Program, "netchurn")) }
 
 // Flags are those that make netchurn run repeat the run.
 func (r *Run) Flags() string {

@@ -3,6 +3,7 @@ package systems
 import (
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/ipsec"
 	"github.com/netchurn/netchurn/sim"
@@ -15,6 +16,20 @@ import (
 // Tools returns the systems that bring no pod network: the verb exec, and a
 // user's BPF object.
 func Tools() []sim.System { return []sim.System{command.System(), userbpf.System()} }
+
+// Extend adds a user's systems to builtIn, or to Tools if one of them brings the
+// pod network.
+func Extend(builtIn, own []sim.System) []sim.System {
+	if HasPodNetwork(own) {
+		builtIn = Tools()
+	}
+	return slices.Concat(builtIn, own)
+}
+
+// HasPodNetwork reports whether one of a user's systems brings the pod network.
+func HasPodNetwork(own []sim.System) bool {
+	return slices.ContainsFunc(own, func(s sim.System) bool { return s.PodNetwork })
+}
 
 // network is the setting that chooses between the pod networks.
 type network struct {

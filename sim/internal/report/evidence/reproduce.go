@@ -18,8 +18,9 @@ import (
 
 const script = `#!/bin/sh
 # Repeats a run whose result was %s, with the trace %s.
-# Needs root, or --kernel auto. Further flags, such as -v, go to netchurn run.
-exec "${NETCHURN:-netchurn}" run "$(dirname "$0")"/%s %s "$@"
+# Needs root, or --kernel auto. Further flags, such as -v, go to the command run.
+program=${NETCHURN:-%s}
+exec "$program" run "$(dirname "$0")"/%s %s "$@"
 `
 
 // reproduction is a script, with copies of the scenario and the files that it
@@ -42,7 +43,7 @@ func reproduction(run *report.Run) []file {
 	}
 	place := func(path string) string { return filepath.Join(scenarioFolder, strings.TrimPrefix(path, top)) }
 
-	command := text(scriptFile, fmt.Sprintf(script, run.Outcome, trace.Hash(run.Events), report.Quote(place(source)), run.Flags()))
+	command := text(scriptFile, fmt.Sprintf(script, run.Outcome, trace.Hash(run.Events), run.Binary(), report.Quote(place(source)), run.Flags()))
 	command.executable = true
 	all := []file{command, text(place(source), document(sc))}
 	for _, path := range paths {
