@@ -9,7 +9,7 @@ AS_ROOT := '$(CURDIR)/scripts/as-root'
 IN_GUEST := '$(CURDIR)/bin/netchurn' guest --
 EXAMPLES := $(patsubst %/go.mod,%,$(wildcard examples/*/go.mod))
 
-.PHONY: build run test test-host test-guest test-examples bench lint generate qemu root
+.PHONY: build run test test-host test-guest test-examples bench lint check-api record-release generate tools qemu root
 .NOTPARALLEL:
 
 build:
@@ -21,17 +21,20 @@ run: build
 test: test-host test-guest test-examples
 
 test-host test-guest test-examples bench: export NETCHURN_NO_SKIP := 1
+# scripts/install-test-tools links the browser here.
+test-host: export PATH := $(CURDIR)/bin/tools:$(PATH)
 
-test-host: qemu root
+test-host: tools root
 	go test -count=1 -exec "$(AS_ROOT)" -skip '^TestGuest' $(TESTFLAGS) ./...
 
-test-guest: qemu build
+test-guest: tools build
 	scripts/packages-with TestGuest | \
 		xargs -r go test -count=1 -exec "$(IN_GUEST)" -run '^TestGuest' $(TESTFLAGS)
 
-test-examples: root
+test-examples: qemu root
 	for module in $(EXAMPLES); do \
 		go -C $$module test -count=1 -exec "$(AS_ROOT)" $(TESTFLAGS) ./... || exit; done
+	scripts/release example $(TESTFLAGS)
 
 bench: qemu root build
 	go test -exec "$(AS_ROOT)" -run '^$$' -bench . -skip '^BenchmarkGuest' $(TESTFLAGS) ./...
@@ -42,12 +45,22 @@ lint:
 	for module in . $(EXAMPLES); do \
 		(cd $$module && go vet ./... && golangci-lint run -c '$(CURDIR)/.golangci.yml' ./...) || exit; done
 
+check-api:
+	scripts/release api
+
+# At a release: make record-release REF=v1.2.3
+record-release:
+	scripts/release record $(REF)
+
 # The only target that needs clang.
 generate:
 	go generate ./bpf/...
 
+tools:
+	@scripts/install-test-tools
+
 qemu:
-	@scripts/install-qemu
+	@scripts/install-test-tools qemu
 
 # Asks for the password once, before several tests ask at the same time.
 root:
