@@ -20,91 +20,89 @@ linters:
 
   settings:
     # The import direction. Tests are free of it: a layer's tests may build a
-    # cluster to run on.
+    # cluster to run on. A pkg also stands for the packages below it.
     depguard:
       rules:
         leaves:
           list-mode: lax
           files:
-            - "${config-path}/seam/**"
-            - "${config-path}/kernel/**"
-            - "${config-path}/ipam/**"
+            - "${config-path}/{seam,kernel,ipam}/**"
             - "!$test"
-          allow:
-            # The core of ipam, which is internal to keep its bug switches out of the API.
-            - github.com/netchurn/netchurn/internal/blocks
+          # internal/blocks is the core of ipam, with the bug switches that its API hides.
+          allow: [github.com/netchurn/netchurn/seam, github.com/netchurn/netchurn/kernel, github.com/netchurn/netchurn/internal/blocks]
           deny:
-            - pkg: github.com/netchurn/netchurn/internal
-              desc: &leaves seam, kernel and ipam are leaves
-            - pkg: github.com/netchurn/netchurn/sim
-              desc: *leaves
-        bindings:
+            - {pkg: github.com/netchurn/netchurn/, desc: the public leaves import only each other}
+        bpf:
           list-mode: lax
           files:
-            - "${config-path}/internal/bpf/**"
+            - "${config-path}/bpf/**"
             - "!$test"
           deny:
-            - pkg: github.com/netchurn/netchurn/internal/datapath
-              desc: &bindings the BPF bindings sit below the datapath
-            - pkg: github.com/netchurn/netchurn/internal/wire
-              desc: *bindings
+            - {pkg: github.com/netchurn/netchurn/datapath, desc: bpf sits below the datapath}
         datapath:
           list-mode: lax
           files:
-            - "${config-path}/internal/bpf/**"
-            - "${config-path}/internal/datapath/**"
-            - "${config-path}/internal/wire/**"
+            - "${config-path}/{bpf,datapath}/**"
             - "!$test"
           deny:
-            - pkg: github.com/netchurn/netchurn/internal/controlplane
-              desc: the datapath sits below the control plane
+            - {pkg: github.com/netchurn/netchurn/controlplane, desc: the datapath sits below the control plane}
         production:
           list-mode: lax
           files:
-            - "${config-path}/internal/bpf/**"
-            - "${config-path}/internal/datapath/**"
-            - "${config-path}/internal/wire/**"
-            - "${config-path}/internal/controlplane/**"
+            - "${config-path}/{bpf,datapath,controlplane/internal,internal/lab}/**"
+            - "!${config-path}/controlplane/internal/kit/**"
             - "!$test"
           deny:
-            - pkg: github.com/netchurn/netchurn/sim
-              desc: &production production-style code knows nothing of the simulator
-            - pkg: github.com/netchurn/netchurn/internal/sim
-              desc: *production
+            - {pkg: github.com/netchurn/netchurn/sim, desc: this code knows nothing of the simulator}
+        systems:
+          list-mode: lax
+          files:
+            - "${config-path}/controlplane/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/netchurn/netchurn/internal/lab, desc: a built-in system uses only what an outsider can}
+        judges:
+          list-mode: lax
+          files:
+            - "${config-path}/sim/internal/{oracle,world,result,report}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/netchurn/netchurn/sim/internal/backend, desc: &judges what judges or reports a run knows nothing of how it is played}
+            - {pkg: github.com/netchurn/netchurn/sim/internal/runner, desc: *judges}
+        backend:
+          list-mode: lax
+          files:
+            - "${config-path}/sim/internal/backend/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/netchurn/netchurn/sim/internal/runner, desc: &backend a back end sits below the runner and the oracle}
+            - {pkg: github.com/netchurn/netchurn/sim/internal/oracle, desc: *backend}
         core:
           list-mode: lax
           files:
             - "${config-path}/sim/*.go"
-            - "${config-path}/internal/sim/**"
-            - "!${config-path}/internal/sim/systems/**"
+            - "${config-path}/sim/internal/**"
+            - "!${config-path}/sim/internal/systems/**"
             - "!$test"
           deny:
-            - pkg: github.com/netchurn/netchurn/internal/sim/systems
-              desc: &core systems plug into the engine's core through package sim
-            - pkg: github.com/netchurn/netchurn/internal/controlplane
-              desc: *core
-            - pkg: github.com/netchurn/netchurn/internal/datapath
-              desc: *core
+            - {pkg: github.com/netchurn/netchurn/sim/internal/systems, desc: &core systems plug into the core through package sim}
+            - {pkg: github.com/netchurn/netchurn/controlplane, desc: *core}
+            - {pkg: github.com/netchurn/netchurn/datapath, desc: *core}
         top:
           list-mode: lax
           files:
-            - "${config-path}/sim/**"
-            - "${config-path}/internal/bpf/**"
-            - "${config-path}/internal/datapath/**"
-            - "${config-path}/internal/wire/**"
-            - "${config-path}/internal/controlplane/**"
-            - "${config-path}/internal/sim/**"
-            - "!${config-path}/sim/simtest/**"
-            - "!${config-path}/internal/sim/enginetest/**"
-            - "!${config-path}/internal/sim/evidence/evidencetest/**"
+            - "${config-path}/**"
+            - "!${config-path}/{cmd,examples,sim/cli}/**"
+            - "!${config-path}/**/*test/*.go"
+            - "!${config-path}/bpftests/**"
             - "!$test"
           deny:
-            - pkg: github.com/netchurn/netchurn/internal/cli
-              desc: &top the command line and the test helpers sit on top
-            - pkg: github.com/netchurn/netchurn/internal/testenv
-              desc: *top
-            - pkg: github.com/netchurn/netchurn/sim/simtest
-              desc: *top
+            - {pkg: github.com/netchurn/netchurn/sim/cli, desc: &top front ends and test helpers sit on top}
+            - {pkg: github.com/netchurn/netchurn/sim/simtest, desc: *top}
+            - {pkg: github.com/netchurn/netchurn/sim/enginetest, desc: *top}
+            - {pkg: github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest, desc: *top}
+            - {pkg: github.com/netchurn/netchurn/internal/lab/cluster/clustertest, desc: *top}
+            - {pkg: github.com/netchurn/netchurn/internal/testenv, desc: *top}
 
     errcheck:
       exclude-functions:
