@@ -1,4 +1,4 @@
-// Package docs tests the manual.
+// Package docs is not part of the API: it tests the manual.
 package docs
 
 import (

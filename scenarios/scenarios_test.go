@@ -1,3 +1,4 @@
+// Package scenarios is not part of the API: it runs the scenario files beside it.
 package scenarios
 
 import (
