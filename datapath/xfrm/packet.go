@@ -5,94 +5,66 @@ import (
 	"net/netip"
 
 	"github.com/google/gopacket/layers"
+
+	"github.com/netchurn/netchurn/internal/ipheader"
 )
 
-const (
-	ipv4HeaderLen = 20
-	ipv6HeaderLen = 40
-
-	ecnMask      = 3
-	ecnCapable   = 2
-	ecnCongested = 3
-)
-
-// packet is an IP packet of either family. Its other methods need it whole.
-type packet []byte
-
-// whole reports whether the fixed header is all there.
-func (p packet) whole() bool {
-	return len(p) >= ipv4HeaderLen && (p.is4() || len(p) >= ipv6HeaderLen)
+// packet is an IP packet of either family, with its decoded header.
+type packet struct {
+	ipheader.Header
+	data []byte
+	ipv6 bool
 }
 
-func (p packet) is4() bool { return p[0]>>4 != 6 }
-
-func (p packet) dst() netip.Addr {
-	if p.is4() {
-		return netip.AddrFrom4([4]byte(p[16:]))
-	}
-	return netip.AddrFrom16([16]byte(p[24:]))
+// decode makes p stand for data, and reports whether the fixed header is all there.
+func (p *packet) decode(data []byte) bool {
+	p.data, p.ipv6 = data, len(data) > 0 && data[0]>>4 == 6
+	return p.Decode(data, p.ipv6)
 }
 
-// payload is what follows the header, without any padding of the frame.
-func (p packet) payload() []byte {
-	start, end := ipv6HeaderLen, ipv6HeaderLen+int(binary.BigEndian.Uint16(p[4:]))
-	if p.is4() {
-		start, end = 4*int(p[0]&0xf), int(binary.BigEndian.Uint16(p[2:]))
-	}
-	end = min(end, len(p))
-	return p[min(start, end):end]
-}
-
-// class is the DSCP and ECN fields.
-func (p packet) class() uint8 {
-	if p.is4() {
-		return p[1]
-	}
-	return p[0]<<4 | p[1]>>4
+func (p *packet) dst() netip.Addr {
+	addr, _ := netip.AddrFromSlice(p.Dst)
+	return addr
 }
 
 // tunnelClass is the class of the outer header, which starts out uncongested.
-func (p packet) tunnelClass() uint8 {
-	class := p.class()
-	if class&ecnMask == ecnCongested {
-		return class&^ecnMask | ecnCapable
+func (p *packet) tunnelClass() uint8 {
+	if p.congested() {
+		return p.Class&^ipheader.ECNMask | ipheader.ECNCapable
 	}
-	return class
+	return p.Class
 }
 
 // tunnelFlags are the flags of the outer header.
-func (p packet) tunnelFlags() layers.IPv4Flag {
-	if p.is4() {
-		return layers.IPv4Flag(p[6]>>5) & layers.IPv4DontFragment
+func (p *packet) tunnelFlags() layers.IPv4Flag {
+	if p.ipv6 {
+		return layers.IPv4DontFragment
 	}
-	return layers.IPv4DontFragment
+	return p.V4.Flags & layers.IPv4DontFragment
 }
 
 // tunnelProtocol is the number by which a tunnel announces the packet.
-func (p packet) tunnelProtocol() layers.IPProtocol {
-	if p.is4() {
-		return layers.IPProtocolIPv4
+func (p *packet) tunnelProtocol() layers.IPProtocol {
+	if p.ipv6 {
+		return layers.IPProtocolIPv6
 	}
-	return layers.IPProtocolIPv6
+	return layers.IPProtocolIPv4
 }
 
-func (p packet) etherType() layers.EthernetType {
-	if p.is4() {
-		return layers.EthernetTypeIPv4
-	}
-	return layers.EthernetTypeIPv6
-}
+func (p *packet) congested() bool { return p.Class&ipheader.ECNMask == ipheader.ECNCongested }
 
-// markCongested sets CE, if the packet's sender takes part in ECN.
-func (p packet) markCongested() {
-	switch ecn := p.class() & ecnMask; {
-	case ecn == 0 || ecn == ecnCongested:
-	case p.is4():
-		p[1] |= ecnCongested
-		// The checksum falls by what the field rose (RFC 1624).
-		sum := uint32(^binary.BigEndian.Uint16(p[10:])) + uint32(ecnCongested-ecn)
-		binary.BigEndian.PutUint16(p[10:], ^uint16(sum+sum>>16))
+// markCongested sets CE in the data, if the packet's sender takes part in ECN. It
+// edits the bytes, because to serialize the header would mend a wrong checksum.
+func (p *packet) markCongested() {
+	const checksumOffset = 10
+	switch ecn := p.Class & ipheader.ECNMask; {
+	case ecn == 0 || p.congested():
+	case p.ipv6:
+		p.data[1] |= ipheader.ECNCongested << 4
 	default:
-		p[1] |= ecnCongested << 4
+		p.data[1] |= ipheader.ECNCongested
+		// The checksum falls by what the field rose (RFC 1624).
+		sum := uint32(^p.V4.Checksum) + uint32(ipheader.ECNCongested-ecn)
+		binary.BigEndian.PutUint16(p.data[checksumOffset:], ^uint16(sum+sum>>16))
 	}
 }

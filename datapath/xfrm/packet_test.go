@@ -8,23 +8,26 @@ import (
 	"github.com/google/gopacket/layers"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/netchurn/netchurn/internal/ipheader"
 )
 
 func TestMarkCongestedKeepsTheChecksumRight(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		id, class := rapid.Uint16().Draw(t, "id"), rapid.Uint8().Draw(t, "class")
-		build := func(class uint8) packet {
+		build := func(class uint8) []byte {
 			buffer := gopacket.NewSerializeBuffer()
 			ip := &layers.IPv4{Version: 4, TOS: class, Id: id, SrcIP: net.IP{10, 0, 0, 1}, DstIP: net.IP{10, 0, 1, 1}}
 			require.NoError(t, ip.SerializeTo(buffer, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}))
 			return buffer.Bytes()
 		}
-		got := build(class)
+		var got packet
+		require.True(t, got.decode(build(class)))
 		got.markCongested()
-		if class&ecnMask != 0 {
-			class |= ecnCongested
+		if class&ipheader.ECNMask != 0 {
+			class |= ipheader.ECNCongested
 		}
-		require.Equal(t, build(class), got)
+		require.Equal(t, build(class), got.data)
 	})
 }
 

@@ -20,6 +20,8 @@ type software struct {
 	states  associations
 	tunnels map[PolicyKey]tunnel
 	sealed  gopacket.SerializeBuffer
+	// opened is the last packet that was decrypted.
+	opened packet
 }
 
 func loadSoftware(m kernel.Machine) (*software, error) {
@@ -27,12 +29,12 @@ func loadSoftware(m kernel.Machine) (*software, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &software{t, associations{}, map[PolicyKey]tunnel{}, gopacket.NewSerializeBuffer()}, nil
+	return &software{tap: t, states: associations{}, tunnels: map[PolicyKey]tunnel{}, sealed: gopacket.NewSerializeBuffer()}, nil
 }
 
 // Reset drops what is waiting. Node.Reset empties the tables.
 func (s *software) Reset() error {
-	return s.tap.drain(func(datapath.Mark, packet) error { return nil })
+	return s.tap.drain(func(datapath.Mark, *packet) error { return nil })
 }
 
 func (s *software) Close() error { return s.tap.close() }
@@ -41,7 +43,7 @@ func (s *software) Descriptors() []int { return []int{s.tap.fd} }
 
 func (s *software) Pump(note func(kernel.Hop)) error {
 	place := "node/" + s.tap.machine.Name()
-	return s.tap.drain(func(mark datapath.Mark, p packet) error {
+	return s.tap.drain(func(mark datapath.Mark, p *packet) error {
 		switch mark.Direction() {
 		case datapath.MarkEncrypt:
 			return s.output(mark, p, kernel.Hop{Place: place, Point: "xfrm out"}, note)
@@ -53,7 +55,7 @@ func (s *software) Pump(note func(kernel.Hop)) error {
 	})
 }
 
-func (s *software) output(mark datapath.Mark, inner packet, hop kernel.Hop, note func(kernel.Hop)) error {
+func (s *software) output(mark datapath.Mark, inner *packet, hop kernel.Hop, note func(kernel.Hop)) error {
 	policy := PolicyKey{mark.NodeID(), mark.Key()}
 	want, ok := s.tunnels[policy]
 	if !ok {
@@ -79,16 +81,16 @@ func (s *software) output(mark datapath.Mark, inner packet, hop kernel.Hop, note
 		Protocol: layers.IPProtocolESP, SrcIP: state.Src.AsSlice(), DstIP: state.Dst.AsSlice(),
 	}
 	esp := &wire.ESP{SPI: uint32(key.SPI), Seq: seq, IV: uint64(seq), NextHeader: inner.tunnelProtocol(), Key: state.key}
-	if err := gopacket.SerializeLayers(s.sealed, gopacket.SerializeOptions{FixLengths: true}, outer, esp, gopacket.Payload(inner)); err != nil {
+	if err := gopacket.SerializeLayers(s.sealed, gopacket.SerializeOptions{FixLengths: true}, outer, esp, gopacket.Payload(inner.data)); err != nil {
 		return err
 	}
 	hop.Detail = fmt.Sprintf("SPI %d to %s", key.SPI, state.Dst)
 	note(hop)
-	return s.tap.send(s.sealed.Bytes())
+	return sendRaw(s.tap.raw, s.sealed.Bytes(), state.Dst)
 }
 
-func (s *software) input(mark datapath.Mark, outer packet, hop kernel.Hop, note func(kernel.Hop)) error {
-	var inner packet
+func (s *software) input(mark datapath.Mark, outer *packet, hop kernel.Hop, note func(kernel.Hop)) error {
+	var inner *packet
 	inner, hop.Dropped = s.open(mark.NodeID(), outer, &hop)
 	note(hop)
 	if hop.Dropped != "" {
@@ -98,9 +100,9 @@ func (s *software) input(mark datapath.Mark, outer packet, hop kernel.Hop, note 
 }
 
 // open makes the kernel's checks, in the kernel's order.
-func (s *software) open(id uint16, outer packet, hop *kernel.Hop) (inner packet, dropped string) {
+func (s *software) open(id uint16, outer *packet, hop *kernel.Hop) (inner *packet, dropped string) {
 	var esp wire.ESP
-	if esp.DecodeFromBytes(outer.payload(), gopacket.NilDecodeFeedback) != nil {
+	if esp.DecodeFromBytes(outer.Payload, gopacket.NilDecodeFeedback) != nil {
 		return nil, InHdrError
 	}
 	hop.Detail = fmt.Sprintf("SPI %d", esp.SPI)
@@ -116,15 +118,15 @@ func (s *software) open(id uint16, outer packet, hop *kernel.Hop) (inner packet,
 	if !state.window.fresh(esp.Seq) {
 		return nil, InStateSeqError
 	}
-	inner, err := esp.Open(state.key)
+	plain, err := esp.Open(state.key)
 	if err != nil || esp.NextHeader == layers.IPProtocolNoNextHeader {
 		return nil, InStateProtoError
 	}
 	state.window.record(esp.Seq)
-	if !inner.whole() || inner.tunnelProtocol() != esp.NextHeader {
+	if inner = &s.opened; !inner.decode(plain) || inner.tunnelProtocol() != esp.NextHeader {
 		return nil, InStateModeError
 	}
-	if outer.class()&ecnMask == ecnCongested {
+	if outer.congested() {
 		inner.markCongested()
 	}
 	return inner, ""

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 
 	"github.com/cilium/ebpf"
@@ -20,8 +21,9 @@ const (
 	// tapQueue holds a whole TCP window between two pumps.
 	tapQueue = 8192
 
-	macLen      = 6
-	ethernetLen = 14
+	macLen        = 6
+	ethernetLen   = 14
+	ipv4HeaderLen = 20
 )
 
 // tap is the user-space engine's way in and out of the kernel. Marked packets
@@ -35,6 +37,8 @@ type tap struct {
 	steer    *ebpf.Program
 	diverted bool
 	frame    [ethernetLen + kernel.UplinkMTU]byte
+	// read is the packet in frame.
+	read packet
 }
 
 func openTap(m kernel.Machine) (*tap, error) {
@@ -96,7 +100,7 @@ func (t *tap) close() error {
 }
 
 // drain hands over every waiting packet. Each is valid only during its call.
-func (t *tap) drain(handle func(datapath.Mark, packet) error) error {
+func (t *tap) drain(handle func(datapath.Mark, *packet) error) error {
 	for {
 		n, err := unix.Read(t.fd, t.frame[:])
 		if errors.Is(err, unix.EAGAIN) {
@@ -105,8 +109,8 @@ func (t *tap) drain(handle func(datapath.Mark, packet) error) error {
 		if err != nil {
 			return fmt.Errorf("read %s: %w", tapName, err)
 		}
-		if p := packet(t.frame[min(n, ethernetLen):n]); p.whole() {
-			if err := handle(datapath.Mark(binary.NativeEndian.Uint32(t.frame[macLen:])), p); err != nil {
+		if t.read.decode(t.frame[min(n, ethernetLen):n]) {
+			if err := handle(datapath.Mark(binary.NativeEndian.Uint32(t.frame[macLen:])), &t.read); err != nil {
 				return err
 			}
 		}
@@ -114,21 +118,21 @@ func (t *tap) drain(handle func(datapath.Mark, packet) error) error {
 }
 
 // deliver gives an opened packet to the datapath.
-func (t *tap) deliver(p packet) error {
-	etherType := binary.BigEndian.AppendUint16(nil, uint16(p.etherType()))
-	if _, err := unix.Write(t.fd, slices.Concat[[]byte](t.mac, t.mac, etherType, p)); err != nil {
+func (t *tap) deliver(p *packet) error {
+	var etherType uint16 = unix.ETH_P_IP
+	if p.ipv6 {
+		etherType = unix.ETH_P_IPV6
+	}
+	if _, err := unix.Write(t.fd, slices.Concat[[]byte](t.mac, t.mac, binary.BigEndian.AppendUint16(nil, etherType), p.data)); err != nil {
 		return fmt.Errorf("write %s: %w", tapName, err)
 	}
 	return nil
 }
 
-// send routes a sealed packet.
-func (t *tap) send(p packet) error { return sendRaw(t.raw, p) }
-
 // bypass routes a packet as if there were no tap.
-func (t *tap) bypass(mark datapath.Mark, p packet) error {
+func (t *tap) bypass(mark datapath.Mark, p *packet) error {
 	family := unix.AF_INET6
-	if p.is4() {
+	if !p.ipv6 {
 		family = unix.AF_INET
 	}
 	return t.machine.Do(func() error {
@@ -140,18 +144,19 @@ func (t *tap) bypass(mark datapath.Mark, p packet) error {
 		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_MARK, int(mark|bypassMark)); err != nil {
 			return fmt.Errorf("mark a raw socket: %w", err)
 		}
-		return sendRaw(fd, p)
+		return sendRaw(fd, p.data, p.dst())
 	})
 }
 
-func sendRaw(fd int, p packet) error {
-	var to unix.Sockaddr = &unix.SockaddrInet6{Addr: p.dst().As16()}
-	if p.is4() {
-		to = &unix.SockaddrInet4{Addr: p.dst().As4()}
+// sendRaw routes a whole IP packet.
+func sendRaw(fd int, data []byte, dst netip.Addr) error {
+	var to unix.Sockaddr = &unix.SockaddrInet6{Addr: dst.As16()}
+	if dst.Is4() {
+		to = &unix.SockaddrInet4{Addr: dst.As4()}
 	}
 	// ENOBUFS is a drop on the way out, which whoever dropped it reports.
-	if err := unix.Sendto(fd, p, 0, to); err != nil && !errors.Is(err, unix.ENOBUFS) {
-		return fmt.Errorf("send to %s: %w", p.dst(), err)
+	if err := unix.Sendto(fd, data, 0, to); err != nil && !errors.Is(err, unix.ENOBUFS) {
+		return fmt.Errorf("send to %s: %w", dst, err)
 	}
 	return nil
 }

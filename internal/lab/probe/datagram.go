@@ -101,7 +101,7 @@ func refusal(at cluster.Endpoint, err error) (*kernel.Fate, error) {
 	return nil, fmt.Errorf("send from %s: %w", at.Place(), err)
 }
 
-func (p *Prober) launch(from *socket, to netip.AddrPort, message []byte) (*kernel.Fate, error) {
+func (p *Prober) armAndSend(from *socket, to netip.AddrPort, message []byte) (*kernel.Fate, error) {
 	if err := p.cluster.Arm(); err != nil {
 		return nil, err
 	}
@@ -110,30 +110,33 @@ func (p *Prober) launch(from *socket, to netip.AddrPort, message []byte) (*kerne
 
 func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (*kernel.Fate, *arrival, error) {
 	payload := p.payload(size)
-	if fate, err := p.launch(from, to, payload); fate != nil || err != nil {
+	if fate, err := p.armAndSend(from, to, payload); fate != nil || err != nil {
 		return fate, nil, err
 	}
 	var got []arrival
-	var trails []trail
+	var traces []packetTrace
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		got, err = p.readAll(got, func(a arrival) bool { return bytes.Equal(a.data, payload) })
-		trails = tracker{}.follow(events)
-		return len(got) > 0 || trails[0].drop != nil, err
+		traces = tracker{decoder: &p.decoder}.follow(events)
+		return len(got) > 0 || traces[0].drop != nil, err
 	})
-	return judge(trails, got, err)
+	return judge(traces, got, err)
 }
 
 // ping sends an echo request to the address and identifier in to. The receiver's
 // stack answers whether or not the answer is wanted.
 func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *arrival, error) {
 	payload := p.payload(s.Size)
-	request := echoRequest(from.ipv6, to.Port(), uint16(p.serial), payload)
-	if fate, err := p.launch(from, netip.AddrPortFrom(to.Addr(), 0), request); fate != nil || err != nil {
+	request, err := echoRequest(from.ipv6, to.Port(), uint16(p.serial), payload)
+	if err != nil {
+		return nil, nil, err
+	}
+	if fate, err := p.armAndSend(from, netip.AddrPortFrom(to.Addr(), 0), request); fate != nil || err != nil {
 		return fate, nil, err
 	}
 	var requests, replies []arrival
-	var trails []trail
-	err := p.await(func(events []cluster.Event) (bool, error) {
+	var traces []packetTrace
+	err = p.await(func(events []cluster.Event) (bool, error) {
 		got, err := p.readAll(nil, func(a arrival) bool { return bytes.Equal(a.data, payload) })
 		for _, a := range got {
 			if a.class == echoAnswer {
@@ -142,36 +145,36 @@ func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *a
 				requests = append(requests, a)
 			}
 		}
-		trails = append(tracker{sender: s.From, receivers: s.Receivers}.follow(events), trail{})
+		traces = append(tracker{decoder: &p.decoder, sender: s.From, receivers: s.Receivers}.follow(events), packetTrace{})
 		if len(requests) == 0 {
-			return trails[0].drop != nil, err
+			return traces[0].drop != nil, err
 		}
-		return !s.Reply || len(replies) > 0 || trails[0].drop != nil && !trails[0].read(requests[0]) || trails[1].drop != nil, err
+		return !s.Reply || len(replies) > 0 || traces[0].drop != nil && !traces[0].read(requests[0]) || traces[1].drop != nil, err
 	})
-	if len(requests) == 0 || !s.Reply || trails == nil {
-		return judge(trails, requests, err)
+	if len(requests) == 0 || !s.Reply || traces == nil {
+		return judge(traces, requests, err)
 	}
-	fate, got, judged := judge(trails, requests, nil)
+	fate, got, judged := judge(traces, requests, nil)
 	if got != nil && judged == nil {
-		fate.Reply, _, judged = judge(trails[1:], replies, err)
+		fate.Reply, _, judged = judge(traces[1:], replies, err)
 	}
 	return fate, got, judged
 }
 
-// read reports whether the trail's drop is only that of a packet which a raw
+// read reports whether the trace's drop is only that of a packet which a raw
 // socket has read, and which the stack then had no use for. A raw socket reads
 // before the checksum is verified, so that drop counts.
-func (t *trail) read(a arrival) bool {
+func (t *packetTrace) read(a arrival) bool {
 	return a.socket.protocol != UDP && t.drop.Kind == cluster.Freed && !strings.Contains(t.drop.Drop.Reason, "CSUM") &&
 		(t.drop.At == a.socket.at || a.socket.protocol == ICMP && t.drop.Drop.Reason == "NO_SOCKET")
 }
 
-// judge gives the fate of the first trail. waited is the error from await.
-func judge(trails []trail, got []arrival, waited error) (*kernel.Fate, *arrival, error) {
+// judge gives the fate of the first trace. waited is the error from await.
+func judge(traces []packetTrace, got []arrival, waited error) (*kernel.Fate, *arrival, error) {
 	if waited != nil {
-		return &kernel.Fate{Path: joined(trails)}, nil, waited
+		return &kernel.Fate{Path: joined(traces)}, nil, waited
 	}
-	t := trails[0]
+	t := traces[0]
 	dropped := t.drop != nil && (len(got) == 0 || !t.read(got[0]))
 	if dropped && (len(got) == 0 || got[0].socket.protocol != UDP && t.drop.At == got[0].socket.at) {
 		fate, err := t.dropped()

@@ -83,7 +83,7 @@ func (p *Prober) conclude(s Send, f *flow) {
 func (p *Prober) endFlow(name string) {
 	p.flows[name].close()
 	delete(p.flows, name)
-	p.closeLoose()
+	p.closeUnkept()
 }
 
 // release ends the flows of an endpoint that is going.
@@ -93,5 +93,5 @@ func (p *Prober) release(gone cluster.Endpoint) {
 			p.endFlow(name)
 		}
 	}
-	p.parked.close(func(s *socket) bool { return s.at == gone })
+	p.idle.close(func(s *socket) bool { return s.at == gone })
 }

@@ -37,13 +37,13 @@ func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 		return nil, err
 	}
 	var read, got []arrival
-	var trails []trail
+	var traces []packetTrace
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		read, err = p.readAll(read, func(a arrival) bool { return in.Protocol == "" || a.socket.protocol == in.Protocol })
-		trails, got = in.interpret(events, read)
-		return len(got) > 0 || trails[0].drop != nil, err
+		traces, got = in.interpret(&p.decoder, events, read)
+		return len(got) > 0 || traces[0].drop != nil, err
 	})
-	fate, _, err := judge(trails, got, err)
+	fate, _, err := judge(traces, got, err)
 	return fate, err
 }
 
@@ -66,32 +66,32 @@ func (p *Prober) listenFor(in *Inject) error {
 
 // interpret tells the packet from the answers to it. If there is nothing but
 // what looks like an answer or noise, then the packet itself looks like that.
-func (in *Inject) interpret(events []cluster.Event, read []arrival) ([]trail, []arrival) {
-	var trails []trail
+func (in *Inject) interpret(d *decoder, events []cluster.Event, read []arrival) ([]packetTrace, []arrival) {
+	var traces []packetTrace
 	var got []arrival
 	for _, literal := range []*Inject{nil, in} {
-		trails, got = tracker{receivers: in.Receivers, literal: literal}.follow(events), nil
+		traces, got = tracker{decoder: d, receivers: in.Receivers, literal: literal}.follow(events), nil
 		for _, a := range read {
 			if a.class == ordinary || literal != nil && (a.class != noise || bytes.HasSuffix(in.Packet, a.data)) {
 				got = append(got, a)
 			}
 		}
-		if t := trails[0]; len(t.path) > 0 && (t.drop != nil || len(got) > 0) {
+		if t := traces[0]; len(t.path) > 0 && (t.drop != nil || len(got) > 0) {
 			break
 		}
 	}
-	return trails, got
+	return traces, got
 }
 
 // resembles tells a crafted packet that looks like noise from the real noise
 // around it, such as the multicast reports that a new interface sends by a timer.
-func (in *Inject) resembles(events []cluster.Event, i int) bool {
+func (in *Inject) resembles(d *decoder, events []cluster.Event, i int) bool {
 	e := &events[i]
 	if e.Kind == cluster.Reported {
 		// It is noise by the event that follows, which has the packet.
 		e = &events[i+1]
 	}
 	const withChecksum = 4
-	_, body := transport(e.EtherType, e.Packet)
+	_, body := d.transport(e.EtherType, e.Packet)
 	return len(body) > 0 && bytes.Contains(in.Packet, body[:min(len(body), withChecksum)])
 }

@@ -1,10 +1,11 @@
 package probe
 
 import (
-	"encoding/binary"
-
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
 	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/internal/ipheader"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -20,97 +21,81 @@ const (
 	echoAnswer
 )
 
-const (
-	ipv4Header = 20
-	ipv6Header = 40
-	icmpHeader = 8
-	ecnMask    = 3
-
-	echoRequest4, echoReply4 = 8, 0
-	echoRequest6, echoReply6 = 128, 129
-)
-
-// transport finds the upper layer of a packet that may be malformed or cut short.
-// It reads bytes in place because it runs for every event of every probe.
-func transport(etherType uint16, packet []byte) (protocol uint8, body []byte) {
-	offset := 0
-	switch {
-	case etherType == unix.ETH_P_IP && len(packet) >= ipv4Header:
-		if laterFragment := binary.BigEndian.Uint16(packet[6:])&0x1fff != 0; laterFragment {
-			return unix.IPPROTO_NONE, nil
-		}
-		protocol, offset = packet[9], int(packet[0]&0xf)*4
-	case etherType == unix.ETH_P_IPV6 && len(packet) >= ipv6Header:
-		protocol, offset = packet[6], ipv6Header
-		if protocol == unix.IPPROTO_HOPOPTS && len(packet) >= offset+2 {
-			protocol, offset = packet[offset], offset+8+8*int(packet[offset+1])
-		}
-	default:
-		return unix.IPPROTO_NONE, nil
-	}
-	return protocol, packet[min(offset, len(packet)):]
+// decoder reads packets that may be malformed or cut short. It reuses its layers,
+// because it runs for every event of every probe.
+type decoder struct {
+	ip  ipheader.Header
+	tcp layers.TCP
+	// icmp also serves for ICMPv6, whose first eight bytes have the same layout.
+	icmp layers.ICMPv4
 }
 
-func classify(etherType uint16, packet []byte) (class, kernel.ICMP) {
-	const tcpFlags, tcpRST = 13, 0x04
-	protocol, body := transport(etherType, packet)
+// transport finds the upper layer. A fragment other than the first has none.
+func (d *decoder) transport(etherType uint16, packet []byte) (protocol layers.IPProtocol, body []byte) {
+	ipv6 := etherType == unix.ETH_P_IPV6
+	if !ipv6 && etherType != unix.ETH_P_IP || !d.ip.Decode(packet, ipv6) || !ipv6 && d.ip.V4.FragOffset != 0 {
+		return layers.IPProtocolNoNextHeader, nil
+	}
+	return d.ip.Protocol, d.ip.Payload
+}
+
+// decodeTCP fills in d.tcp, and reports whether the fixed header was there.
+func (d *decoder) decodeTCP(segment []byte) bool {
+	const fixedHeader = 20
+	// The options do not matter, and the event of a drop cuts them off.
+	return d.tcp.DecodeFromBytes(segment, gopacket.NilDecodeFeedback) == nil || len(segment) >= fixedHeader
+}
+
+func (d *decoder) decodeICMP(message []byte) bool {
+	return d.icmp.DecodeFromBytes(message, gopacket.NilDecodeFeedback) == nil
+}
+
+func (d *decoder) classify(etherType uint16, packet []byte) (class, kernel.ICMP) {
+	protocol, body := d.transport(etherType, packet)
 	switch {
-	case etherType == unix.ETH_P_ARP, protocol == unix.IPPROTO_IGMP:
+	case etherType == unix.ETH_P_ARP, protocol == layers.IPProtocolIGMP:
 		return noise, kernel.ICMP{}
-	case protocol == unix.IPPROTO_TCP && len(body) > tcpFlags && body[tcpFlags]&tcpRST != 0:
+	case protocol == layers.IPProtocolTCP && d.decodeTCP(body) && d.tcp.RST:
 		return reset, kernel.ICMP{}
-	case (protocol == unix.IPPROTO_ICMP || protocol == unix.IPPROTO_ICMPV6) && len(body) >= 2:
-		return classifyICMP(protocol == unix.IPPROTO_ICMPV6, body[0]), kernel.ICMP{Type: body[0], Code: body[1]}
+	case (protocol == layers.IPProtocolICMPv4 || protocol == layers.IPProtocolICMPv6) && d.decodeICMP(body):
+		icmp := kernel.ICMP{Type: d.icmp.TypeCode.Type(), Code: d.icmp.TypeCode.Code()}
+		return classifyICMP(protocol == layers.IPProtocolICMPv6, icmp.Type), icmp
 	}
 	return ordinary, kernel.ICMP{}
 }
 
 func classifyICMP(ipv6 bool, kind uint8) class {
-	const (
-		redirect4, unreachable4, timeExceeded4, parameterProblem4 = 5, 3, 11, 12
-		firstMLD, lastND, reportMLDv2                             = 130, 137, 143
-	)
 	switch {
-	case ipv6 && kind < echoRequest6, !ipv6 && (kind == unreachable4 || kind == timeExceeded4 || kind == parameterProblem4):
+	case ipv6 && kind < layers.ICMPv6TypeEchoRequest,
+		!ipv6 && (kind == layers.ICMPv4TypeDestinationUnreachable || kind == layers.ICMPv4TypeTimeExceeded || kind == layers.ICMPv4TypeParameterProblem):
 		return icmpError
-	case ipv6 && kind == echoReply6, !ipv6 && kind == echoReply4:
+	case ipv6 && kind == layers.ICMPv6TypeEchoReply, !ipv6 && kind == layers.ICMPv4TypeEchoReply:
 		return echoAnswer
-	case ipv6 && (kind >= firstMLD && kind <= lastND || kind == reportMLDv2), !ipv6 && kind == redirect4:
+	case ipv6 && kind >= layers.ICMPv6TypeMLDv1MulticastListenerQueryMessage && kind <= layers.ICMPv6TypeRedirect,
+		ipv6 && kind == layers.ICMPv6TypeMLDv2MulticastListenerReportMessageV2, !ipv6 && kind == layers.ICMPv4TypeRedirect:
 		return noise
 	}
 	return ordinary
 }
 
 // ttlAndECN reads the IP header in an Ethernet frame.
-func ttlAndECN(frame []byte) (ttl, ecn uint8) {
-	const ethernetHeader = 14
-	if len(frame) < ethernetHeader+ipv4Header {
+func (d *decoder) ttlAndECN(frame []byte) (ttl, ecn uint8) {
+	var ethernet layers.Ethernet
+	if ethernet.DecodeFromBytes(frame, gopacket.NilDecodeFeedback) != nil ||
+		!d.ip.Decode(ethernet.Payload, ethernet.EthernetType == layers.EthernetTypeIPv6) {
 		return 0, 0
 	}
-	ip := frame[ethernetHeader:]
-	if ip[0]>>4 == 4 {
-		return ip[8], ip[1] & ecnMask
-	}
-	return ip[7], ip[1] >> 4 & ecnMask
+	return d.ip.TTL, d.ip.Class & ipheader.ECNMask
 }
 
 // echoRequest leaves the checksum of ICMPv6 to the kernel.
-func echoRequest(ipv6 bool, id, seq uint16, payload []byte) []byte {
-	message := append(make([]byte, icmpHeader, icmpHeader+len(payload)), payload...)
-	binary.BigEndian.PutUint16(message[4:], id)
-	binary.BigEndian.PutUint16(message[6:], seq)
+func echoRequest(ipv6 bool, id, seq uint16, payload []byte) ([]byte, error) {
+	const header = 8
+	echo := layers.ICMPv4{TypeCode: layers.CreateICMPv4TypeCode(layers.ICMPv4TypeEchoRequest, 0), Id: id, Seq: seq}
 	if ipv6 {
-		message[0] = echoRequest6
-		return message
+		echo.TypeCode = layers.CreateICMPv4TypeCode(layers.ICMPv6TypeEchoRequest, 0)
 	}
-	message[0] = echoRequest4
-	var sum uint32
-	for i, b := range message {
-		sum += uint32(b) << (8 * (1 - i%2))
-	}
-	for sum>>16 != 0 {
-		sum = sum>>16 + sum&0xffff
-	}
-	binary.BigEndian.PutUint16(message[2:], ^uint16(sum))
-	return message
+	message := gopacket.NewSerializeBufferExpectedSize(header+len(payload), 0)
+	err := gopacket.SerializeLayers(message, gopacket.SerializeOptions{ComputeChecksums: !ipv6}, &echo, gopacket.Payload(payload))
+	return message.Bytes(), err
 }

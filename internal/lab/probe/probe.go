@@ -68,10 +68,11 @@ type Prober struct {
 	cluster   *cluster.Cluster
 	acceptAll *ebpf.Program
 	sockets   []*socket
-	parked    parking
+	idle      idleSockets
 	flows     map[string]*flow
 	serial    uint32
 	buffer    []byte
+	decoder   decoder
 }
 
 // New returns a prober, which should be closed before the cluster is.
@@ -90,7 +91,7 @@ func (p *Prober) Reset() {
 	for name := range p.flows {
 		p.endFlow(name)
 	}
-	p.parked.close(func(*socket) bool { return true })
+	p.idle.close(func(*socket) bool { return true })
 	p.serial = 0
 }
 
@@ -139,7 +140,7 @@ func checkProtocol(protocol string) error {
 
 func (p *Prober) finish() {
 	p.cluster.Disarm()
-	p.closeLoose()
+	p.closeUnkept()
 }
 
 // payload differs from one probe to the next, and is the same in every run.
@@ -158,15 +159,15 @@ func (p *Prober) payload(size int) []byte {
 // nothing moves any more. The kernel has nearly always finished by the time a
 // send returns, and then this takes one round.
 func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error)) error {
-	var patience time.Duration
+	var wait time.Duration
 	for deadline := time.Now().Add(p.Limit); ; {
 		late := time.Now().After(deadline)
-		moved, err := p.cluster.Pump(patience)
+		moved, err := p.cluster.Pump(wait)
 		if err != nil {
 			return err
 		}
 		before, err := p.cluster.Events()
-		if patience = 0; err != nil {
+		if wait = 0; err != nil {
 			return fmt.Errorf("%w: %w", ErrNoFate, err)
 		}
 		if moved && !late {
@@ -184,7 +185,7 @@ func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error))
 		case late:
 			return ErrNoFate
 		case quiet:
-			patience = time.Millisecond
+			wait = time.Millisecond
 		}
 	}
 }

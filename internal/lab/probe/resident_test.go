@@ -11,7 +11,6 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/netchurn/netchurn/datapath/probing"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/kernel"
@@ -34,10 +33,10 @@ func verdict(action netlink.TcAct) asm.Instruction { return asm.Mov.Imm(asm.R0, 
 func reporting(m *cluster.Machine, action netlink.TcAct) asm.Instructions {
 	const report = 1
 	return asm.Instructions{
-		asm.StoreImm(asm.RFP, -12, int64(probing.TracingOf(m).Source), asm.Word),
+		asm.StoreImm(asm.RFP, -12, int64(m.Tracing().Source), asm.Word),
 		asm.StoreImm(asm.RFP, -8, report, asm.Word),
 		asm.StoreImm(asm.RFP, -4, int64(action), asm.Byte),
-		asm.LoadMapPtr(asm.R1, probing.TracingOf(m).Events.FD()),
+		asm.LoadMapPtr(asm.R1, m.Tracing().Events.FD()),
 		asm.Mov.Reg(asm.R2, asm.RFP), asm.Add.Imm(asm.R2, -12), asm.Mov.Imm(asm.R3, 9), asm.Mov.Imm(asm.R4, 0),
 		asm.FnRingbufOutput.Call(),
 		verdict(action),

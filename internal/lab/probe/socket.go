@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -12,6 +11,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/internal/ipheader"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 )
 
@@ -30,7 +30,7 @@ type socket struct {
 	fd int
 	// flows counts those that keep it open.
 	flows int
-	// often means that it is parked, not closed, after its probe.
+	// often means that it is kept idle, not closed, after its probe.
 	often bool
 }
 
@@ -112,7 +112,7 @@ func (p *Prober) open(b binding) (*socket, error) {
 	if i := slices.IndexFunc(p.sockets, func(s *socket) bool { return s.binding == b }); i >= 0 {
 		return p.sockets[i], nil
 	}
-	if s := p.parked.take(b); s != nil {
+	if s := p.idle.take(b); s != nil {
 		p.sockets = append(p.sockets, s)
 		return s, nil
 	}
@@ -150,10 +150,10 @@ func (p *Prober) openAt(endpoints []cluster.Endpoint, b binding) error {
 	return nil
 }
 
-// closeLoose closes the sockets that no flow keeps.
-func (p *Prober) closeLoose() {
+// closeUnkept closes the sockets that no flow keeps.
+func (p *Prober) closeUnkept() {
 	p.sockets = slices.DeleteFunc(p.sockets, func(s *socket) bool {
-		if s.flows == 0 && (!s.often || !p.parked.put(s)) {
+		if s.flows == 0 && (!s.often || !p.idle.put(s)) {
 			_ = unix.Close(s.fd)
 		}
 		return s.flows == 0
@@ -183,7 +183,7 @@ func (p *Prober) readAll(to []arrival, wanted func(arrival) bool) ([]arrival, er
 				return to, fmt.Errorf("read at %s: %w", s.at.Place(), err)
 			}
 			a := arrival{socket: s, src: addrPort(from)}
-			a.setData(p.buffer[:n])
+			a.setData(&p.decoder, p.buffer[:n])
 			if err := a.setControl(control[:controlLen]); err != nil {
 				return to, fmt.Errorf("read at %s: %w", s.at.Place(), err)
 			}
@@ -196,17 +196,17 @@ func (p *Prober) readAll(to []arrival, wanted func(arrival) bool) ([]arrival, er
 	return to, nil
 }
 
-func (a *arrival) setData(data []byte) {
+func (a *arrival) setData(d *decoder, data []byte) {
 	s := a.socket
 	if s.protocol != UDP && !s.ipv6 {
-		_, data = transport(unix.ETH_P_IP, data)
+		_, data = d.transport(unix.ETH_P_IP, data)
 	}
 	switch {
-	case s.protocol == TCP && len(data) >= 2:
-		a.src = netip.AddrPortFrom(a.src.Addr(), binary.BigEndian.Uint16(data))
-	case s.protocol == ICMP && len(data) >= icmpHeader:
-		a.src = netip.AddrPortFrom(a.src.Addr(), binary.BigEndian.Uint16(data[4:]))
-		a.class, data = classifyICMP(s.ipv6, data[0]), data[icmpHeader:]
+	case s.protocol == TCP && d.decodeTCP(data):
+		a.src = netip.AddrPortFrom(a.src.Addr(), uint16(d.tcp.SrcPort))
+	case s.protocol == ICMP && d.decodeICMP(data):
+		a.src = netip.AddrPortFrom(a.src.Addr(), d.icmp.Id)
+		a.class, data = classifyICMP(s.ipv6, d.icmp.TypeCode.Type()), d.icmp.Payload
 	}
 	a.data = data
 }
@@ -222,7 +222,7 @@ func (a *arrival) setControl(control []byte) error {
 		case unix.IP_TTL, unix.IPV6_HOPLIMIT:
 			a.ttl = data[0]
 		case unix.IP_TOS, unix.IPV6_TCLASS:
-			a.ecn = data[0] & ecnMask
+			a.ecn = data[0] & ipheader.ECNMask
 		}
 		control = rest
 	}

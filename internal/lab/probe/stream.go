@@ -41,26 +41,26 @@ func (p *Prober) sendStream(s Send, f *flow) (*kernel.Fate, error) {
 
 // awaitTCP waits until done is true or a packet is dropped, and in the second
 // case returns the fate. Its path has all the packets up to that one.
-func (p *Prober) awaitTCP(k tracker, done func() (bool, error)) ([]trail, *kernel.Fate, error) {
-	var trails []trail
+func (p *Prober) awaitTCP(k tracker, done func() (bool, error)) ([]packetTrace, *kernel.Fate, error) {
+	var traces []packetTrace
 	var succeeded bool
 	var lost int
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		succeeded, err = done()
-		trails = k.follow(events)
-		lost = slices.IndexFunc(trails, func(t trail) bool { return t.drop != nil })
+		traces = k.follow(events)
+		lost = slices.IndexFunc(traces, func(t packetTrace) bool { return t.drop != nil })
 		return succeeded || lost >= 0, err
 	})
 	if err != nil {
-		return nil, &kernel.Fate{Path: joined(trails)}, err
+		return nil, &kernel.Fate{Path: joined(traces)}, err
 	}
 	if succeeded {
-		return trails, nil, nil
+		return traces, nil, nil
 	}
 	// Segments are packets of their own, so a second drop is no second fate.
-	trails[lost].again = nil
-	fate, err := trails[lost].dropped()
-	fate.Path = joined(trails[:lost+1])
+	traces[lost].again = nil
+	fate, err := traces[lost].dropped()
+	fate.Path = joined(traces[:lost+1])
 	return nil, fate, err
 }
 
@@ -89,7 +89,7 @@ func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
 	if fate, err := refusal(s.From, err); fate != nil || err != nil {
 		return fate, err
 	}
-	_, fate, err := p.awaitTCP(tracker{sender: s.From, receivers: s.Receivers}, func() (bool, error) { return f.accept(s, listeners) })
+	_, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, sender: s.From, receivers: s.Receivers}, func() (bool, error) { return f.accept(s, listeners) })
 	return fate, err
 }
 
@@ -113,7 +113,7 @@ func (p *Prober) sendSegments(from, to *end, size int) (*kernel.Fate, error) {
 	}
 	unsent := p.payload(size)
 	unread := unsent
-	trails, fate, err := p.awaitTCP(tracker{sender: from.at, receivers: []cluster.Endpoint{to.at}}, func() (bool, error) {
+	traces, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, sender: from.at, receivers: []cluster.Endpoint{to.at}}, func() (bool, error) {
 		n, err := from.conn.write(unsent)
 		if err != nil {
 			return false, fmt.Errorf("send from %s: %w", from.at.Place(), err)
@@ -132,11 +132,11 @@ func (p *Prober) sendSegments(from, to *end, size int) (*kernel.Fate, error) {
 	if fate != nil || err != nil {
 		return fate, err
 	}
-	fate = &kernel.Fate{Delivered: true, Place: to.at.Place(), Src: to.peer, Path: trails[0].path}
-	for _, t := range trails {
+	fate = &kernel.Fate{Delivered: true, Place: to.at.Place(), Src: to.peer, Path: traces[0].path}
+	for _, t := range traces {
 		if i := slices.IndexFunc(t.path, func(h kernel.Hop) bool { return h.Place == fate.Place && h.Point == kernel.Received }); i >= 0 {
 			fate.Path = t.path
-			fate.TTL, fate.ECN = ttlAndECN(t.path[i].Frame)
+			fate.TTL, fate.ECN = p.decoder.ttlAndECN(t.path[i].Frame)
 			break
 		}
 	}

@@ -70,20 +70,20 @@ type transfer struct {
 }
 
 func (t *transfer) run() error {
-	var patience time.Duration
+	var wait time.Duration
 	for progress := time.Now(); t.received < t.size; {
 		before := t.received
 		if err := t.send(); err != nil {
 			return err
 		}
-		if _, err := t.cluster.Pump(patience); err != nil {
+		if _, err := t.cluster.Pump(wait); err != nil {
 			return err
 		}
 		if err := t.receive(); err != nil {
 			return err
 		}
-		if patience = time.Millisecond; t.received > before {
-			patience, progress = 0, time.Now()
+		if wait = time.Millisecond; t.received > before {
+			wait, progress = 0, time.Now()
 		} else if time.Since(progress) > t.Limit {
 			return fmt.Errorf("the transfer stalled after %d of %d bytes", t.received, t.size)
 		}

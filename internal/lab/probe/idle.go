@@ -6,20 +6,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const maxParked = 48
+const maxIdle = 48
 
-// parking keeps UDP sockets between probes, oldest first, since opening and
-// closing one costs more than its packet does. A parked socket is bound to the
+// idleSockets keeps UDP sockets between probes, oldest first, since opening and
+// closing one costs more than its packet does. An idle socket is bound to the
 // loopback, so to every packet from a link it is as good as closed.
-type parking []*socket
+type idleSockets []*socket
 
 // put reports whether it took the socket.
-func (p *parking) put(s *socket) bool {
+func (p *idleSockets) put(s *socket) bool {
 	const loopback = 1
 	if s.bindTo(loopback) != nil {
 		return false
 	}
-	if len(*p) == maxParked {
+	if len(*p) == maxIdle {
 		oldest := (*p)[0]
 		p.close(func(s *socket) bool { return s == oldest })
 	}
@@ -28,7 +28,7 @@ func (p *parking) put(s *socket) bool {
 }
 
 // take returns the socket for b, or nil.
-func (p *parking) take(b binding) *socket {
+func (p *idleSockets) take(b binding) *socket {
 	i := slices.IndexFunc(*p, func(s *socket) bool { return s.binding == b })
 	if i < 0 {
 		return nil
@@ -42,7 +42,7 @@ func (p *parking) take(b binding) *socket {
 	return s
 }
 
-func (p *parking) close(which func(*socket) bool) {
+func (p *idleSockets) close(which func(*socket) bool) {
 	*p = slices.DeleteFunc(*p, func(s *socket) bool {
 		if !which(s) {
 			return false

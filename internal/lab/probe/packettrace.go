@@ -8,8 +8,8 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// trail is what was seen of one packet.
-type trail struct {
+// packetTrace is what was seen of one packet.
+type packetTrace struct {
 	path []kernel.Hop
 	// drop is where it ended, and again a further drop somewhere else.
 	drop, again *cluster.Event
@@ -19,9 +19,10 @@ type trail struct {
 	answered bool
 }
 
-// tracker sorts a probe's events into trails.
+// tracker sorts a probe's events into traces.
 type tracker struct {
-	// sender and receivers start trails even if they are machines, whose other
+	*decoder
+	// sender and receivers start traces even if they are machines, whose other
 	// frames are in transit.
 	sender    cluster.Endpoint
 	receivers []cluster.Endpoint
@@ -29,13 +30,13 @@ type tracker struct {
 	literal *Inject
 }
 
-// follow returns a trail for each packet that an endpoint sent, and at least one.
-func (k tracker) follow(events []cluster.Event) []trail {
-	trails := make([]trail, 1, 2)
+// follow returns a trace for each packet that an endpoint sent, and at least one.
+func (k tracker) follow(events []cluster.Event) []packetTrace {
+	traces := make([]packetTrace, 1, 2)
 	for i := range events {
-		e, t := &events[i], &trails[len(trails)-1]
-		class, icmp := classifyAt(events, i)
-		if k.literal != nil && (class != noise || k.literal.resembles(events, i)) {
+		e, t := &events[i], &traces[len(traces)-1]
+		class, icmp := k.classifyAt(events, i)
+		if k.literal != nil && (class != noise || k.literal.resembles(k.decoder, events, i)) {
 			class = ordinary
 		}
 		switch class {
@@ -47,24 +48,24 @@ func (k tracker) follow(events []cluster.Event) []trail {
 		case reset:
 			t.answered = true
 		default:
-			if len(t.path) > 0 && (k.starts(e) || class == echoAnswer && len(trails) == 1 && t.startedAsRequest()) {
-				trails = append(trails, trail{})
+			if len(t.path) > 0 && (k.starts(e) || class == echoAnswer && len(traces) == 1 && t.startedAsRequest()) {
+				traces = append(traces, packetTrace{})
 			}
-			trails[len(trails)-1].add(e)
+			traces[len(traces)-1].add(e)
 		}
 	}
-	return trails
+	return traces
 }
 
 // classifyAt knows that a report carries no packet. The kernel sends an ICMP
 // error before it frees the cause, so a program's drop of the error comes first.
-func classifyAt(events []cluster.Event, i int) (class, kernel.ICMP) {
+func (d *decoder) classifyAt(events []cluster.Event, i int) (class, kernel.ICMP) {
 	e := &events[i]
 	if e.Kind != cluster.Reported {
-		return classify(e.EtherType, e.Packet)
+		return d.classify(e.EtherType, e.Packet)
 	}
 	if rest := events[i+1:]; e.Hop.Dropped != "" && len(rest) > 0 && freedAt(rest[0], e.At) {
-		class, icmp := classify(rest[0].EtherType, rest[0].Packet)
+		class, icmp := d.classify(rest[0].EtherType, rest[0].Packet)
 		if class == noise || class == icmpError && len(rest) > 1 && freedAt(rest[1], e.At) {
 			return class, icmp
 		}
@@ -83,9 +84,9 @@ func (k tracker) starts(e *cluster.Event) bool {
 }
 
 // startedAsRequest is false if an echo reply is the probe itself, as injected.
-func (t *trail) startedAsRequest() bool { return t.path[0].Point == kernel.Sent }
+func (t *packetTrace) startedAsRequest() bool { return t.path[0].Point == kernel.Sent }
 
-func (t *trail) add(e *cluster.Event) {
+func (t *packetTrace) add(e *cluster.Event) {
 	ends := e.Kind == cluster.Freed || e.Hop.Dropped != ""
 	if t.drop != nil {
 		// A program's drop is freed in the same place, as are a packet's segments.
@@ -108,8 +109,8 @@ func flooded(e *cluster.Event) bool {
 	return ok && s.Bridged() && e.Drop.Reason == "OTHERHOST"
 }
 
-// dropped is the fate of a trail that has a drop.
-func (t *trail) dropped() (*kernel.Fate, error) {
+// dropped is the fate of a trace that has a drop.
+func (t *packetTrace) dropped() (*kernel.Fate, error) {
 	fate := &kernel.Fate{Place: t.drop.Hop.Place, Reason: reason(t.drop), ICMP: t.icmp, Path: t.path}
 	if t.again != nil && !t.answered {
 		return fate, fmt.Errorf("%w: dropped at %s (%s) and at %s (%s)", ErrTwoFates, fate.Place, fate.Reason, t.again.Hop.Place, reason(t.again))
@@ -147,8 +148,8 @@ func explain(e *cluster.Event) (string, bool) {
 }
 
 // joined is the path of several packets, one after the other.
-func joined(trails []trail) (path []kernel.Hop) {
-	for _, t := range trails {
+func joined(traces []packetTrace) (path []kernel.Hop) {
+	for _, t := range traces {
 		path = append(path, t.path...)
 	}
 	return path
