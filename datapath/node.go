@@ -28,6 +28,7 @@ type Node struct {
 	gatewayTables
 
 	machine  kernel.Machine
+	tracing  probing.Tracing
 	objects  bpf.DatapathObjects
 	settings bpf.DatapathSettings
 	// resets each empty one table.
@@ -44,7 +45,11 @@ var _ interface {
 // earlier ones. It adopts the maps that those pinned, but for any whose layout
 // has changed since.
 func Load(m kernel.Machine) (*Node, error) {
-	n := &Node{machine: m}
+	tracer, ok := m.(probing.Tracer)
+	if !ok {
+		return nil, fmt.Errorf("load the datapath: a %T does not trace probes", m)
+	}
+	n := &Node{machine: m, tracing: tracer.Tracing()}
 	if err := n.loadObjects(); err != nil {
 		return nil, fmt.Errorf("load the datapath: %w", err)
 	}
@@ -68,13 +73,12 @@ func (n *Node) loadObjects() error {
 	if err := preparePins(dir, spec, embedded().layouts); err != nil {
 		return err
 	}
-	tracing := probing.TracingOf(n.machine)
-	spec.Maps[bpf.DatapathMapProbeEvents].MaxEntries = tracing.Events.MaxEntries()
+	spec.Maps[bpf.DatapathMapProbeEvents].MaxEntries = n.tracing.Events.MaxEntries()
 	return spec.LoadAndAssign(&n.objects, &ebpf.CollectionOptions{
 		Maps: ebpf.MapOptions{PinPath: dir},
 		MapReplacements: map[string]*ebpf.Map{
-			bpf.DatapathMapProbeEvents: tracing.Events,
-			bpf.DatapathMapProbeStates: tracing.State,
+			bpf.DatapathMapProbeEvents: n.tracing.Events,
+			bpf.DatapathMapProbeStates: n.tracing.State,
 		},
 	})
 }
@@ -88,7 +92,7 @@ func (n *Node) start() error {
 		return fmt.Errorf("read settings: %w", err)
 	}
 	settings := n.settings
-	settings.Source = probing.TracingOf(n.machine).Source
+	settings.Source = n.tracing.Source
 	settings.Uplink, settings.UplinkMtu, settings.ToGateway = uint32(uplink.Index), kernel.UplinkMTU, toPeer(uplink)
 	if err := errors.Join(n.writeSettings(settings), n.relinkAll(), n.adoptPorts()); err != nil {
 		return err

@@ -1,5 +1,5 @@
-// Package probing is how the built-in datapath tells a cluster what it did with a
-// probe. It is tied to the layouts of bpf/probe.h, so it is not promised to users.
+// Package probing, which is not part of the API, is how the built-in datapath tells
+// a cluster what it did with a probe. It is tied to the layouts of bpf/probe/probe.h.
 package probing
 
 import (
@@ -8,15 +8,18 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// Tracing holds the maps of bpf/probe.h, which all machines of a cluster share.
+// Tracing holds the maps of bpf/probe/probe.h, which all machines of a cluster share.
 type Tracing struct {
 	Events, State *ebpf.Map
 	// Source identifies the machine in an event's header.
 	Source uint32
 }
 
-// TracingOf takes a machine of a cluster, and panics for any other.
-func TracingOf(m kernel.Machine) Tracing { return m.(interface{ Tracing() Tracing }).Tracing() }
+// Tracer is a kernel.Machine that collects what programs report about a probe.
+// The datapath cannot be loaded into any other.
+type Tracer interface {
+	Tracing() Tracing
+}
 
 // Reporter is a kernel.Resident whose programs write to Tracing.Events.
 type Reporter interface {

@@ -4,14 +4,16 @@ package features
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 	"sync"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/rlimit"
+	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/nsenter"
 )
 
 type feature struct {
@@ -114,21 +116,9 @@ func Release() string {
 // isolated makes try run in a network namespace that goes when it returns.
 func isolated(try func() error) func() error {
 	return func() error {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		home, err := unix.Open("/proc/thread-self/ns/net", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return fmt.Errorf("open the current network namespace: %w", err)
-		}
-		defer unix.Close(home)
-		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-			return fmt.Errorf("make a network namespace: %w", err)
-		}
-		defer func() {
-			if err := unix.Setns(home, unix.CLONE_NEWNET); err != nil {
-				panic(fmt.Errorf("leave a network namespace: %w", err))
-			}
-		}()
-		return try()
+		return nsenter.DoInNew(func(created netns.NsHandle) error {
+			defer created.Close()
+			return try()
+		})
 	}
 }

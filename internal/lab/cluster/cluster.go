@@ -12,7 +12,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/vishvananda/netns"
+
 	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/nsenter"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -41,7 +44,7 @@ type Endpoint interface {
 // Cluster is an underlay, an internet and any number of machines.
 type Cluster struct {
 	options  Options
-	home     int
+	home     netns.NsHandle
 	bpffs    int
 	tracer   *tracer
 	pumps    *pumps
@@ -66,7 +69,7 @@ func New(options Options) (*Cluster, error) {
 		options.Capacity = defaultCapacity
 	}
 	// Low numbers are left to interfaces that others make.
-	c := &Cluster{options: options, home: -1, bpffs: -1, lastIndex: 1000}
+	c := &Cluster{options: options, home: netns.None(), bpffs: -1, lastIndex: 1000}
 	if err := c.build(); err != nil {
 		return nil, errors.Join(fmt.Errorf("build the cluster: %w", ExplainLimit(err)), c.Close())
 	}
@@ -77,10 +80,10 @@ func (c *Cluster) build() (err error) {
 	if err = raiseDescriptorLimit(); err != nil {
 		return err
 	}
-	if c.home, err = openThreadNamespace(); err != nil {
+	if c.home, err = nsenter.Current(); err != nil {
 		return err
 	}
-	if err = checkHeadroom(c.home); err != nil {
+	if err = checkHeadroom(int(c.home)); err != nil {
 		return err
 	}
 	if c.bpffs, err = detachedBPFFS(); err != nil {
@@ -176,7 +179,7 @@ func (c *Cluster) Close() error {
 	if c.tracer != nil {
 		errs = append(errs, c.tracer.close())
 	}
-	return errors.Join(append(errs, closeAll(&c.bpffs, &c.home))...)
+	return errors.Join(append(errs, closeAll(&c.bpffs, (*int)(&c.home)))...)
 }
 
 // closeAll closes those descriptors that are open, and marks them closed.

@@ -39,10 +39,11 @@ type Machine struct {
 var (
 	_ kernel.Machine = (*Machine)(nil)
 	_ Endpoint       = (*Machine)(nil)
+	_ probing.Tracer = (*Machine)(nil)
 )
 
 func (c *Cluster) newMachine() (*Machine, error) {
-	if err := checkHeadroom(c.home); err != nil {
+	if err := checkHeadroom(int(c.home)); err != nil {
 		return nil, err
 	}
 	ns, err := c.newNamespace(routerSettings)

@@ -4,21 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/vishvananda/netns"
+
 	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
+	"github.com/netchurn/netchurn/internal/nsenter"
 )
 
 const loopback = 1
 
 type sysctl struct{ name, value string }
 
-// everywhere makes a namespace independent of the host's settings, which it
+// commonSettings make a namespace independent of the host's settings, which it
 // inherits, and of the wall clock.
-var everywhere = []sysctl{
+var commonSettings = []sysctl{
 	{"ipv4/conf/all/rp_filter", "0"},
 	{"ipv4/conf/default/rp_filter", "0"},
 	{"ipv4/conf/all/send_redirects", "0"},
@@ -43,7 +45,7 @@ var (
 // namespace is an unnamed network namespace, which lives as long as its descriptors.
 type namespace struct {
 	cluster *Cluster
-	fd      int
+	fd      netns.NsHandle
 	conn    *rtnl.Conn
 	handle  *netlink.Handle
 	// id names the namespace in events, and owner is what it plays now.
@@ -52,43 +54,16 @@ type namespace struct {
 	owner  Endpoint
 }
 
-func openThreadNamespace() (int, error) {
-	fd, err := unix.Open("/proc/thread-self/ns/net", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return -1, ExplainLimit(fmt.Errorf("open a namespace: %w", err))
-	}
-	return fd, nil
-}
-
-// away calls f on a locked thread, and then moves the thread to home.
-func away(home int, f func() error) error {
-	runtime.LockOSThread()
-	defer func() {
-		if err := unix.Setns(home, unix.CLONE_NEWNET); err != nil {
-			panic(fmt.Errorf("leave a namespace: %w", err))
-		}
-		runtime.UnlockOSThread()
-	}()
-	return f()
-}
-
-// andBack is away, for a thread that may itself be visiting a namespace.
-func andBack(f func() error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	home, err := openThreadNamespace()
-	if err != nil {
-		return err
-	}
-	defer unix.Close(home)
-	return away(home, f)
-}
-
 func (c *Cluster) newNamespace(settings []sysctl) (*namespace, error) {
-	n := &namespace{cluster: c, fd: -1}
-	err := andBack(func() error { return n.create(settings) })
+	n := &namespace{cluster: c, fd: netns.None()}
+	err := nsenter.DoInNew(func(created netns.NsHandle) error {
+		n.fd = created
+		return n.configure(settings)
+	})
 	if err == nil {
 		err = c.tracer.register(n)
+	} else if !n.fd.IsOpen() && errors.Is(err, unix.ENOSPC) {
+		err = &limitError{err, "too many namespaces: raise the sysctl user.max_net_namespaces"}
 	}
 	if err != nil {
 		return nil, errors.Join(ExplainLimit(err), n.close())
@@ -96,23 +71,15 @@ func (c *Cluster) newNamespace(settings []sysctl) (*namespace, error) {
 	return n, nil
 }
 
-func (n *namespace) create(settings []sysctl) (err error) {
-	if err = unix.Unshare(unix.CLONE_NEWNET); errors.Is(err, unix.ENOSPC) {
-		err = &limitError{err, "too many namespaces: raise the sysctl user.max_net_namespaces"}
-	}
-	if err != nil {
-		return fmt.Errorf("make a namespace: %w", err)
-	}
-	if n.fd, err = openThreadNamespace(); err != nil {
-		return err
-	}
+// configure runs inside the new namespace.
+func (n *namespace) configure(settings []sysctl) (err error) {
 	if n.conn, err = rtnl.Open(); err != nil {
 		return err
 	}
 	if n.cookie, err = unix.GetsockoptUint64(n.conn.FD(), unix.SOL_SOCKET, unix.SO_NETNS_COOKIE); err != nil {
 		return fmt.Errorf("read a namespace's cookie: %w", err)
 	}
-	for _, list := range [][]sysctl{settings, everywhere} {
+	for _, list := range [][]sysctl{settings, commonSettings} {
 		for _, s := range list {
 			if err := s.write(); err != nil {
 				return fmt.Errorf("set net/%s: %w", s.name, err)
@@ -133,17 +100,16 @@ func (s sysctl) write() error {
 }
 
 func (n *namespace) close() error {
-	if n.fd < 0 {
+	if !n.fd.IsOpen() {
 		return nil
 	}
-	errs := []error{n.cluster.tracer.unregister(n), unix.Close(n.fd)}
+	errs := []error{n.cluster.tracer.unregister(n), n.fd.Close()}
 	if n.conn != nil {
 		errs = append(errs, n.conn.Close())
 	}
 	if n.handle != nil {
 		n.handle.Close()
 	}
-	n.fd = -1
 	return errors.Join(errs...)
 }
 
@@ -151,29 +117,12 @@ func (n *namespace) apply(requests ...rtnl.Request) error {
 	return ExplainLimit(n.conn.Do(requests...))
 }
 
-func (n *namespace) enter() error {
-	if err := unix.Setns(n.fd, unix.CLONE_NEWNET); err != nil {
-		return fmt.Errorf("enter a namespace: %w", err)
-	}
-	return nil
-}
-
-func (n *namespace) Do(f func() error) error {
-	return andBack(func() error {
-		if err := n.enter(); err != nil {
-			return err
-		}
-		return f()
-	})
-}
+func (n *namespace) Do(f func() error) error { return nsenter.Do(n.fd, f) }
 
 // Socket opens a non-blocking socket. It is cheaper than Do, but must not be
 // called inside one.
 func (n *namespace) Socket(family, kind, protocol int) (fd int, err error) {
-	err = away(n.cluster.home, func() error {
-		if err := n.enter(); err != nil {
-			return err
-		}
+	err = nsenter.DoFrom(n.cluster.home, n.fd, func() error {
 		fd, err = unix.Socket(family, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, protocol)
 		return err
 	})
@@ -183,7 +132,7 @@ func (n *namespace) Socket(family, kind, protocol int) (fd int, err error) {
 	return fd, nil
 }
 
-func (n *namespace) FD() int { return n.fd }
+func (n *namespace) FD() int { return int(n.fd) }
 
 func descriptorPath(fd int) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd) }
 

@@ -32,14 +32,15 @@ func (m *Machine) Resident(key reflect.Type, load func() (kernel.Resident, error
 	if err != nil {
 		return nil, ExplainLimit(err)
 	}
-	if err := m.settle(loaded); err != nil {
+	if err := m.connect(loaded); err != nil {
 		return nil, errors.Join(err, loaded.Close())
 	}
 	m.residents = append(m.residents, resident{loaded, key})
 	return loaded, nil
 }
 
-func (m *Machine) settle(r kernel.Resident) error {
+// connect gives a new resident the links that exist, and starts to poll its descriptors.
+func (m *Machine) connect(r kernel.Resident) error {
 	if plugger, ok := r.(kernel.Plugger); ok {
 		for _, index := range slices.Sorted(maps.Keys(m.wires)) {
 			if err := plugger.Plug(m.wires[index].iface); err != nil {

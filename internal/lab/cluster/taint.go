@@ -4,6 +4,9 @@ package cluster
 // machine or its sandboxes in any way. Their namespaces are then never reused.
 func (m *Machine) Taint() { m.tainted = true }
 
+// Unobserved is Cluster.Unobserved, for a caller that has only the machine.
+func (m *Machine) Unobserved() { m.cluster.Unobserved() }
+
 // Tainted reports whether Reboot would leave state behind. Use Replace instead.
 func (m *Machine) Tainted() bool { return m.tainted }
 

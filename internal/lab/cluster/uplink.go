@@ -57,7 +57,7 @@ func (u *underlay) connect(ns *namespace) (*uplink, error) {
 	near := rtnl.End{Index: port, Name: fmt.Sprint("port", port), MAC: l.iface.PeerMAC, MTU: kernel.UplinkMTU}
 	far := rtnl.End{Index: index, Name: kernel.Uplink, MAC: l.iface.MAC, MTU: kernel.UplinkMTU}
 	programs := &c.tracer.objects
-	err := u.ns.apply(rtnl.AddVeth(near, far, ns.fd), rtnl.Silence(port), rtnl.AddClsact(port),
+	err := u.ns.apply(rtnl.AddVeth(near, far, ns.FD()), rtnl.Silence(port), rtnl.AddClsact(port),
 		rtnl.PutFilter(port, rtnl.Ingress, programs.PortIngress.FD(), ns.id),
 		rtnl.PutFilter(port, rtnl.Egress, programs.PortEgress.FD(), ns.id), rtnl.Up(port))
 	if err != nil {

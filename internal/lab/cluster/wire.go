@@ -52,7 +52,7 @@ func (s *slot) buildWire() (err error) {
 	if w.iface.Tap {
 		w.taps, err = newTapPair(m.namespace, near, s.namespace, far)
 	} else {
-		err = m.apply(rtnl.AddVeth(near, far, s.fd))
+		err = m.apply(rtnl.AddVeth(near, far, s.FD()))
 	}
 	if err != nil {
 		return err

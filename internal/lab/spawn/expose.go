@@ -66,7 +66,7 @@ func openHostPath(path string) (*hostPath, error) {
 	return &hostPath{path, info, tree}, nil
 }
 
-// expose puts it where it is on the host, read-only.
+// expose mounts the path where it is on the host, read-only.
 func (h *hostPath) expose() (err error) {
 	if info, err := os.Stat(h.path); err == nil && os.SameFile(info, h.info) {
 		return nil
@@ -77,7 +77,7 @@ func (h *hostPath) expose() (err error) {
 		err = touch(h.path)
 	}
 	if err == nil {
-		err = unix.MountSetattr(h.tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &sealed)
+		err = unix.MountSetattr(h.tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &readOnlyPrivate)
 	}
 	if err == nil {
 		err = unix.MoveMount(h.tree, "", unix.AT_FDCWD, h.path, unix.MOVE_MOUNT_F_EMPTY_PATH)

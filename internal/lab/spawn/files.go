@@ -10,64 +10,50 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/kernel"
-	"github.com/netchurn/netchurn/sim"
 )
 
 // Files is a node's mount namespace. The host shows in it read-only. The node has
 // its own /var, which outlasts a reboot, and /run, /tmp and /sys, which do not.
 type Files struct {
 	ctx       context.Context
-	machine   kernel.Machine
+	machine   Machine
 	namespace int
 	root      int
 	// named are the sandboxes that have a path.
 	named map[string]bool
 }
 
-// nodeFiles is the state of a run.
-type nodeFiles map[sim.Node]*Files
-
-func (all *nodeFiles) Close() error {
-	var errs []error
-	for _, f := range *all {
-		errs = append(errs, f.close())
-	}
-	clear(*all)
-	return errors.Join(errs...)
+// Machine is a kernel.Machine on which outside programs can run.
+type Machine interface {
+	kernel.Machine
+	// Taint says that the machine may be changed in any way. It is then replaced
+	// at a reboot, and never reused.
+	Taint()
+	// Unobserved says that packets were sent which are no probe's, so that their
+	// drops are not blamed on the next probe.
+	Unobserved()
 }
 
-// FilesOf returns the node's files, for as long as it does not reboot.
-func FilesOf(w sim.World, node sim.Node) (*Files, error) {
-	all := sim.State[nodeFiles](w)
-	if *all == nil {
-		*all = nodeFiles{}
+// NewFiles returns the files of a node that has not booted: call Use before Run.
+// The end of ctx kills the program that is running.
+func NewFiles(ctx context.Context) *Files { return &Files{ctx: ctx, namespace: -1, root: -1} }
+
+// Use names the node's present machine. A change of machine is a reboot.
+func (f *Files) Use(m kernel.Machine) error {
+	machine, ok := m.(Machine)
+	if !ok {
+		return fmt.Errorf("a %T cannot run programs", m)
 	}
-	f := (*all)[node]
-	if f == nil {
-		for old, f := range *all {
-			if w.Node(old.Name()) != old {
-				_ = f.close() // Its machine is gone, so nothing is lost.
-				delete(*all, old)
-			}
-		}
-		f = &Files{ctx: context.Background(), namespace: -1, root: -1}
-		if run, ok := w.(interface{ Context() context.Context }); ok {
-			f.ctx = run.Context()
-		}
-		(*all)[node] = f
+	if f.machine == machine {
+		return nil
 	}
-	if f.machine == node.Machine() {
-		return f, nil
+	machine.Taint()
+	// sysfs shows the network namespace of the thread that mounts it.
+	if err := onSpareThread(func() error { return machine.Do(f.boot) }); err != nil {
+		return err
 	}
-	// A tainted machine is replaced at a reboot, which is how one shows here.
-	if m, ok := node.Machine().(interface{ Taint() }); ok {
-		m.Taint()
-	}
-	if err := onSpareThread(func() error { return f.boot(node.Machine()) }); err != nil {
-		return nil, fmt.Errorf("give node/%s folders of its own: %w", node.Name(), err)
-	}
-	f.machine, f.named = node.Machine(), map[string]bool{}
-	return f, nil
+	f.machine, f.named = machine, map[string]bool{}
+	return nil
 }
 
 // Path is where this process finds an absolute path of the node.
@@ -75,7 +61,8 @@ func (f *Files) Path(path string) string { return descriptorPath(f.root) + path 
 
 func descriptorPath(fd int) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd) }
 
-func (f *Files) close() (err error) {
+// Close lets go of the mount namespace, and with it the files.
+func (f *Files) Close() (err error) {
 	for _, fd := range []*int{&f.namespace, &f.root} {
 		if *fd >= 0 {
 			err = errors.Join(err, unix.Close(*fd))
@@ -106,22 +93,19 @@ func onSpareThread(f func() error) error {
 	return <-done
 }
 
-func (f *Files) boot(m kernel.Machine) error {
-	if err := unix.Setns(m.FD(), unix.CLONE_NEWNET); err != nil {
-		return fmt.Errorf("enter the network namespace: %w", err)
-	}
+func (f *Files) boot() error {
 	if f.namespace < 0 {
 		if err := f.create(); err != nil {
-			return errors.Join(err, f.close())
+			return errors.Join(err, f.Close())
 		}
-	} else if err := f.powerOff(); err != nil {
+	} else if err := f.unmountVolatile(); err != nil {
 		return err
 	}
 	return errors.Join(mount("sysfs", "/sys"), mount("bpf", "/sys/fs/bpf"), mount("tmpfs", "/tmp"), mount("tmpfs", "/run"),
 		os.Mkdir(netnsFolder, 0o755), os.Mkdir("/run/lock", 0o755))
 }
 
-func (f *Files) powerOff() error {
+func (f *Files) unmountVolatile() error {
 	if err := f.enter(); err != nil {
 		return err
 	}
@@ -147,14 +131,14 @@ func (f *Files) enter() error {
 	return nil
 }
 
-// sealed keeps writes, and later mounts, from reaching the host.
-var sealed = unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
+// readOnlyPrivate keeps writes, and later mounts, from reaching the host.
+var readOnlyPrivate = unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
 
 func (f *Files) create() (err error) {
 	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("make a mount namespace: %w", err)
 	}
-	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &sealed); err != nil {
+	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &readOnlyPrivate); err != nil {
 		return fmt.Errorf("make the host's files read-only: %w", err)
 	}
 	// Plugins set the sysctls of their network namespace.

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/kernel"
 )
 
 // DefaultTimeout is in real time.
@@ -85,21 +87,27 @@ func Find(dir, name string) (string, error) {
 
 // Run returns when the program has ended, and ends what that left running.
 func (f *Files) Run(c Command) (result Result, err error) {
-	// The traffic that it causes is no probe's.
-	if m, ok := f.machine.(interface{ Unobserved() }); ok {
-		defer m.Unobserved()
-	}
-	err = onSpareThread(func() (err error) {
-		if err = f.visit(&c); err == nil {
-			result, err = run(f.ctx, c)
+	defer f.machine.Unobserved()
+	var network kernel.Netns = f.machine
+	if c.Inside {
+		var ok bool
+		if network, ok = f.machine.Sandbox(c.Sandbox); !ok {
+			return result, fmt.Errorf("sandbox %s is gone", c.Sandbox)
 		}
-		return err
+	}
+	err = onSpareThread(func() error {
+		return network.Do(func() (err error) {
+			if err = f.enterFor(&c); err == nil {
+				result, err = run(f.ctx, c)
+			}
+			return err
+		})
 	})
 	return result, err
 }
 
-// visit moves the thread to where the command runs.
-func (f *Files) visit(c *Command) error {
+// enterFor moves the thread into the node's files, and adds what the command needs.
+func (f *Files) enterFor(c *Command) error {
 	var hidden []*hostPath
 	paths := []*string{&c.Dir}
 	for _, folder := range c.Folders {
@@ -123,17 +131,11 @@ func (f *Files) visit(c *Command) error {
 			return err
 		}
 	}
-	if err := nameSandboxes(f.machine, c.Sandbox, f.named); err != nil {
+	if err := nameSandboxes(f.machine, c.Sandbox, f.named); err != nil || !c.Inside {
 		return err
 	}
-	if !c.Inside {
-		return unix.Setns(f.machine.FD(), unix.CLONE_NEWNET)
-	}
-	sandbox, ok := f.machine.Sandbox(c.Sandbox)
-	if !ok {
-		return fmt.Errorf("sandbox %s is gone", c.Sandbox)
-	}
-	if err := errors.Join(unix.Setns(sandbox.FD(), unix.CLONE_NEWNET), unix.Unshare(unix.CLONE_NEWNS)); err != nil {
+	// The pod's /sys goes in a copy of the node's mounts.
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("enter sandbox %s: %w", c.Sandbox, err)
 	}
 	return mount("sysfs", "/sys")
@@ -178,7 +180,7 @@ func run(ctx context.Context, c Command) (Result, error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	inTime, err := attend(limited, cmd.Process)
+	inTime, err := waitAndKillGroup(limited, cmd.Process)
 	if waited := cmd.Wait(); cmd.ProcessState == nil {
 		err = waited
 	}
@@ -195,8 +197,8 @@ func run(ctx context.Context, c Command) (Result, error) {
 	return result, nil
 }
 
-// attend waits for a process to exit, or for ctx, and then kills its group.
-func attend(ctx context.Context, p *os.Process) (inTime bool, err error) {
+// waitAndKillGroup waits until the process exits or ctx ends.
+func waitAndKillGroup(ctx context.Context, p *os.Process) (inTime bool, err error) {
 	// Until it is reaped, its ID cannot be another group's.
 	defer func() { _ = unix.Kill(-p.Pid, unix.SIGKILL) }()
 	// The kernel signals a pipe's owner when one end is closed. So the group dies

@@ -15,6 +15,7 @@ import (
 	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
 )
 
 // System has the verb, and nothing else.
@@ -90,7 +91,7 @@ func run(w sim.World, subject string, o options) (err error) {
 	if node == nil || c.Inside != (kind == seam.KindPod) {
 		return fmt.Errorf("%s does not exist", subject)
 	}
-	files, err := spawn.FilesOf(w, node)
+	files, err := nodefiles.Of(w, node)
 	if err != nil {
 		return err
 	}

@@ -118,3 +118,10 @@ func TestAScriptThatCannotStartSaysWhy(t *testing.T) {
 		assert.ErrorContains(t, enginetest.Fails(t, parse(t, dir, "exec: node/a, command: ["+c.command+"]"), "error"), c.want)
 	}
 }
+
+func TestAProgramsDropIsNotBlamedOnTheNextProbe(t *testing.T) {
+	const probe = "send: pod/web, to: 203.0.113.9, expect: {dropped: kernel/IP_INNOROUTES}"
+	enginetest.Passes(t, parse(t, ".", "exec: node/a, command: [ip, route, add, throw, 203.0.113.9]", probe,
+		"exec: node/a, command: [ip, xfrm, policy, add, dst, 203.0.113.8, dir, out, action, block]",
+		`exec: node/a, command: [bash, -c, "echo >/dev/udp/203.0.113.8/7"], status: 1, stderr: not permitted`, probe))
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -21,9 +20,19 @@ const priority = 100
 // logLines is how much of the end of the verifier's log is shown.
 const logLines = 12
 
+// Machine is a kernel.Machine that can take a user's object.
+type Machine interface {
+	kernel.Machine
+	// Taint says that the machine may be changed in any way. It is then replaced
+	// at a reboot, and never reused.
+	Taint()
+	// AcceptXDPFrames lets a program on the uplink send with XDP_TX.
+	AcceptXDPFrames() error
+}
+
 // resident is the object on one machine, which is replaced at a reboot.
 type resident struct {
-	machine *cluster.Machine
+	machine Machine
 	// links says of each interface whether it is the uplink or a pod's.
 	links map[int]string
 
@@ -41,7 +50,7 @@ var _ interface {
 
 func residentOf(w sim.World, m kernel.Machine) (*resident, error) {
 	return kernel.Load(m, func(m kernel.Machine) (*resident, error) {
-		machine, ok := m.(*cluster.Machine)
+		machine, ok := m.(Machine)
 		if !ok {
 			return nil, fmt.Errorf("a %T cannot load a BPF object", m)
 		}

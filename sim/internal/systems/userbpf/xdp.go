@@ -8,8 +8,6 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
-
-	"github.com/netchurn/netchurn/internal/lab/cluster"
 )
 
 // xdpWitness tells an XDP program's drops from others, since the kernel gives no
@@ -58,7 +56,7 @@ func newXDPWitness(user *ebpf.Program, spec *ebpf.ProgramSpec) (_ *xdpWitness, e
 
 // attach uses the driver's XDP on the uplink: generic XDP would skip what the
 // underlay has redirected.
-func (w *xdpWitness) attach(m *cluster.Machine, index int, uplink bool) error {
+func (w *xdpWitness) attach(m Machine, index int, uplink bool) error {
 	mode := unix.XDP_FLAGS_SKB_MODE
 	if uplink {
 		mode = unix.XDP_FLAGS_DRV_MODE

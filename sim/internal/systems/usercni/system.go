@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
 )
 
@@ -58,7 +58,7 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 	if r.network, err = plugins.network(node.Name(), node.Number()); err != nil {
 		return err
 	}
-	r.files, err = spawn.FilesOf(w, node)
+	r.files, err = nodefiles.Of(w, node)
 	return err
 }
 
