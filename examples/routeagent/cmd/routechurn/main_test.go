@@ -58,7 +58,8 @@ func TestHintsNameTheProgram(t *testing.T) {
 }
 
 func TestTheScriptRepeatsARun(t *testing.T) {
-	check(t, `routechurn run scenarios --bug trusts-delete --out out; test $? = 1 || exit 3; out/late-delete/reproduce.sh`, 1,
+	check(t, `routechurn run scenarios --bug trusts-delete --out out; status=$?
+		test $status = 1 || exit $status; out/late-delete/reproduce.sh`, 1,
 		"again sudo routechurn run scenarios/late-delete.yaml", "FAIL out/late-delete/")
 }
 
