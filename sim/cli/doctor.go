@@ -34,7 +34,7 @@ func doctor(cmd *cobra.Command) error {
 			case name == "esp":
 				fmt.Fprintf(w, "%s\tno\t%v; the user-space engine stands in, and --kernel auto has the real one\n", name, err)
 			default:
-				fmt.Fprintf(w, "%s\tno\t%v; %s\n", name, err, guestRemedy)
+				fmt.Fprintf(w, "%s\tno\t%v; use --kernel auto\n", name, err)
 			}
 		}
 	}
@@ -51,5 +51,3 @@ func doctor(cmd *cobra.Command) error {
 	}
 	return nil
 }
-
-const guestRemedy = "use --kernel auto"

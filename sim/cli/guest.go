@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,14 +71,9 @@ func rerunInGuest(cmd *cobra.Command, kernel string, inputs, outputs []string) (
 }
 
 func runInGuest(cmd *cobra.Command, o guest.Options) (int, error) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	// A second Ctrl-C ends this process, and QEMU with it.
-	context.AfterFunc(ctx, stop)
-
 	o.Env = guestEnvironment(os.Environ())
 	o.Stdout, o.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
-	status, err := guest.Run(ctx, o)
+	status, err := guest.Run(cmd.Context(), o)
 	if _, badPath := errors.AsType[*guest.PathError](err); badPath {
 		return int(exitUsage), err
 	} else if errors.Is(err, context.Canceled) {
