@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -19,8 +20,8 @@ var flowProtocols = map[string]uint64{"udp": unix.IPPROTO_UDP, "tcp": unix.IPPRO
 // flowTable keeps the binding of each SNAT flow in step with its row.
 type flowTable struct {
 	*gatewayTables
-	entries  hashMap[bpf.DatapathFlowKey, bpf.DatapathFlow]
-	bindings hashMap[bpf.DatapathBindingKey, bpf.DatapathFlowKey]
+	entries  kernel.Map[bpf.DatapathFlowKey, bpf.DatapathFlow]
+	bindings kernel.Map[bpf.DatapathBindingKey, bpf.DatapathFlowKey]
 }
 
 // swap converts to and from network byte order. The objects are little-endian only.
@@ -61,7 +62,7 @@ func bindingOf(k *bpf.DatapathFlowKey, e *bpf.DatapathFlow) bpf.DatapathBindingK
 }
 
 func (t *flowTable) Get(k FlowKey) (Flow, error) {
-	entry, err := t.entries.get(t.toKey(k))
+	entry, err := t.entries.Get(t.toKey(k))
 	if err != nil {
 		return Flow{}, err
 	}
@@ -69,7 +70,7 @@ func (t *flowTable) Get(k FlowKey) (Flow, error) {
 }
 
 func (t *flowTable) List() (rows []seam.Row[FlowKey, Flow], err error) {
-	err = t.entries.each(func(k *bpf.DatapathFlowKey, e *bpf.DatapathFlow) {
+	err = t.entries.Each(func(k *bpf.DatapathFlowKey, e *bpf.DatapathFlow) {
 		rows = append(rows, seam.Row[FlowKey, Flow]{Key: t.fromKey(k), Value: fromFlow(e)})
 	})
 	return rows, err
@@ -101,16 +102,16 @@ func (t *flowTable) Put(k FlowKey, flow Flow) error {
 		External: toAddr(flow.Address), ExternalNumber: swap(flow.ExternalPort), Action: natActions[flow.Action],
 		Inbound: flow.Opened == Inbound, Epoch: flow.Epoch, LastSeen: uint64(flow.LastSeen),
 	}
-	if err := t.entries.put(key, entry); err != nil || flow.Action != SNAT {
+	if err := t.entries.Put(key, entry); err != nil || flow.Action != SNAT {
 		return err
 	}
-	return t.bindings.put(bindingOf(&key, &entry), key)
+	return t.bindings.Put(bindingOf(&key, &entry), key)
 }
 
 func (t *flowTable) Delete(k FlowKey) error { return t.delete(t.toKey(k)) }
 
 func (t *flowTable) delete(key bpf.DatapathFlowKey) error {
-	entry, err := t.entries.get(key)
+	entry, err := t.entries.Get(key)
 	if errors.Is(err, seam.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -118,17 +119,17 @@ func (t *flowTable) delete(key bpf.DatapathFlowKey) error {
 	}
 	// An expired flow's port may be another's by now.
 	binding := bindingOf(&key, &entry)
-	if owner, err := t.bindings.get(binding); err == nil && owner == key {
-		if err := t.bindings.delete(binding); err != nil {
+	if owner, err := t.bindings.Get(binding); err == nil && owner == key {
+		if err := t.bindings.Delete(binding); err != nil {
 			return err
 		}
 	}
-	return t.entries.delete(key)
+	return t.entries.Delete(key)
 }
 
 func (t *flowTable) deletePort(id uint32) error {
 	var keys []bpf.DatapathFlowKey
-	err := t.entries.each(func(k *bpf.DatapathFlowKey, _ *bpf.DatapathFlow) {
+	err := t.entries.Each(func(k *bpf.DatapathFlowKey, _ *bpf.DatapathFlow) {
 		if k.Port == id {
 			keys = append(keys, *k)
 		}

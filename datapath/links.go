@@ -32,16 +32,13 @@ func (n *Node) relinkAll() error {
 }
 
 func (n *Node) relinkLocalPods(concerned func(link string) bool) error {
-	entries := &n.localPods.entries
-	if entries.empty {
-		return nil
-	}
+	entries := &n.localPods.Entries
 	var putErr error
-	err := entries.each(func(ip *bpf.DatapathAddr, pod *bpf.DatapathLocalPod) {
+	err := entries.Each(func(ip *bpf.DatapathAddr, pod *bpf.DatapathLocalPod) {
 		if link := fromLinkName(&pod.Link); concerned(link) {
 			iface, _ := n.podLink(link) // without a link, the ifindex is 0
 			pod.Ifindex, pod.Macs = uint32(iface.Index), toPeer(iface)
-			putErr = errors.Join(putErr, entries.put(*ip, *pod))
+			putErr = errors.Join(putErr, entries.Put(*ip, *pod))
 		}
 	})
 	return errors.Join(err, putErr)
@@ -50,47 +47,47 @@ func (n *Node) relinkLocalPods(concerned func(link string) bool) error {
 // vrfLinkTable keeps its rows by link name, and a copy of each by ifindex for
 // the programs, for as long as its link exists.
 type vrfLinkTable struct {
-	*mapTable[kernel.LinkKey, VRFLink, bpf.DatapathLinkName, bpf.DatapathVrfLink]
+	*kernel.MapTable[kernel.LinkKey, VRFLink, bpf.DatapathLinkName, bpf.DatapathVrfLink]
 	node        *Node
-	attachments hashMap[uint32, bpf.DatapathAttachment]
+	attachments kernel.Map[uint32, bpf.DatapathAttachment]
 	// bound is the key in attachments of each link that has one.
 	bound map[string]uint32
 }
 
 func newVRFLinkTable(n *Node) *vrfLinkTable {
 	t := &vrfLinkTable{node: n, bound: map[string]uint32{}}
-	t.attachments.m = n.objects.Attachments
-	t.mapTable = newMapTable(n, VRFLinks, n.objects.VrfLinks, codec[kernel.LinkKey, VRFLink, bpf.DatapathLinkName, bpf.DatapathVrfLink]{
-		key:       func(k kernel.LinkKey) (bpf.DatapathLinkName, error) { return toLinkName(k.Name) },
-		fromKey:   func(name *bpf.DatapathLinkName) kernel.LinkKey { return kernel.LinkKey{Name: fromLinkName(name)} },
-		value:     n.toVRFLink,
-		fromValue: fromVRFLink,
+	soleWriter(&t.attachments, n.objects.Attachments)
+	t.MapTable = newMapTable(n, VRFLinks, n.objects.VrfLinks, kernel.MapCodec[kernel.LinkKey, VRFLink, bpf.DatapathLinkName, bpf.DatapathVrfLink]{
+		Key:       func(k kernel.LinkKey) (bpf.DatapathLinkName, error) { return toLinkName(k.Name) },
+		FromKey:   func(name *bpf.DatapathLinkName) kernel.LinkKey { return kernel.LinkKey{Name: fromLinkName(name)} },
+		Value:     n.toVRFLink,
+		FromValue: fromVRFLink,
 	})
 	n.resets = append(n.resets, func() error {
 		clear(t.bound)
-		return t.attachments.clear()
+		return t.attachments.Clear()
 	})
 	return t
 }
 
 func (t *vrfLinkTable) Put(key kernel.LinkKey, value VRFLink) error {
-	if err := t.mapTable.Put(key, value); err != nil {
+	if err := t.MapTable.Put(key, value); err != nil {
 		return err
 	}
-	return t.rowError("put", key, errors.Join(t.relink(key.Name), t.node.ports.relink(key.Name)))
+	return rowError("put", VRFLinks, key, errors.Join(t.relink(key.Name), t.node.ports.relink(key.Name)))
 }
 
 func (t *vrfLinkTable) Delete(key kernel.LinkKey) error {
 	if err := errors.Join(t.unbind(key.Name), t.node.ports.relink(key.Name)); err != nil {
-		return t.rowError("delete", key, err)
+		return rowError("delete", VRFLinks, key, err)
 	}
-	return t.mapTable.Delete(key)
+	return t.MapTable.Delete(key)
 }
 
 func (t *vrfLinkTable) relink(link string) error {
 	iface, linkErr := t.node.podLink(link)
 	name, nameErr := toLinkName(link)
-	if linkErr != nil || nameErr != nil || t.entries.empty {
+	if linkErr != nil || nameErr != nil {
 		return t.unbind(link)
 	}
 	ifindex := uint32(iface.Index)
@@ -99,7 +96,7 @@ func (t *vrfLinkTable) relink(link string) error {
 			return err
 		}
 	}
-	row, err := t.entries.get(name)
+	row, err := t.Entries.Get(name)
 	if errors.Is(err, seam.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -107,7 +104,7 @@ func (t *vrfLinkTable) relink(link string) error {
 	}
 	row.Attachment.Tap = iface.Tap
 	t.bound[link] = ifindex
-	return t.attachments.put(ifindex, row.Attachment)
+	return t.attachments.Put(ifindex, row.Attachment)
 }
 
 func (t *vrfLinkTable) unbind(link string) error {
@@ -116,7 +113,7 @@ func (t *vrfLinkTable) unbind(link string) error {
 		return nil
 	}
 	delete(t.bound, link)
-	return t.attachments.delete(ifindex)
+	return t.attachments.Delete(ifindex)
 }
 
 func linkType(tap bool) string {

@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/kernel"
 )
 
 // nameTable gives numbers to the names of ports and gateways. The empty name is
 // 0. Every row of those tables has a name, so with no names they are all empty.
 type nameTable struct {
-	entries hashMap[uint32, bpf.DatapathLinkName]
+	entries kernel.Map[uint32, bpf.DatapathLinkName]
 	byID    map[uint32]string
 	ids     map[string]uint32
 	last    uint32
@@ -23,7 +24,7 @@ type nameTable struct {
 func (t *nameTable) unused() bool { return len(t.ids) == 0 }
 
 func (t *nameTable) adopt() error {
-	return t.entries.each(func(id *uint32, name *bpf.DatapathLinkName) {
+	return t.entries.Each(func(id *uint32, name *bpf.DatapathLinkName) {
 		t.byID[*id], t.ids[fromLinkName(name)] = fromLinkName(name), *id
 		t.last = max(t.last, *id)
 	})
@@ -33,7 +34,7 @@ func (t *nameTable) clear() error {
 	clear(t.byID)
 	clear(t.ids)
 	t.last = 0
-	return t.entries.clear()
+	return t.entries.Clear()
 }
 
 // enter makes sure that a port, and any gateway named with it, have numbers.
@@ -41,7 +42,7 @@ func (t *nameTable) enter(port, gateway string) error {
 	if port == "" {
 		return errors.New("port is not set")
 	}
-	if len(t.ids)+2 > int(t.entries.m.MaxEntries()) {
+	if len(t.ids)+2 > int(t.entries.BPF.MaxEntries()) {
 		if err := t.collect(); err != nil {
 			return err
 		}
@@ -52,7 +53,7 @@ func (t *nameTable) enter(port, gateway string) error {
 		}
 		text, err := toLinkName(name)
 		if err == nil {
-			err = t.entries.put(t.last+1, text)
+			err = t.entries.Put(t.last+1, text)
 		}
 		if err != nil {
 			return fmt.Errorf("number the name %q: %w", name, err)
@@ -71,7 +72,7 @@ func (t *nameTable) collect() error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.byID)) {
 		if name := t.byID[id]; !used[name] {
-			if err := t.entries.delete(id); err != nil {
+			if err := t.entries.Delete(id); err != nil {
 				return err
 			}
 			delete(t.ids, name)

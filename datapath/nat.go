@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -35,7 +36,7 @@ func keyOf[K, V comparable](m map[K]V, value V) (key K) {
 // programs need one lookup, and see each change whole.
 type natTable struct {
 	*gatewayTables
-	sets hashMap[bpf.DatapathNatKey, bpf.DatapathNatSet]
+	sets kernel.Map[bpf.DatapathNatKey, bpf.DatapathNatSet]
 }
 
 func (t *natTable) setKey(k NATKey) bpf.DatapathNatKey {
@@ -66,7 +67,7 @@ func (t *natTable) fromRule(set *bpf.DatapathNatKey, e *bpf.DatapathNatRule) sea
 // split reads the set that k belongs to: the rule of k, if any, and the others.
 func (t *natTable) split(k NATKey) (own *NATRule, others []bpf.DatapathNatRule, err error) {
 	key := t.setKey(k)
-	set, err := t.sets.get(key)
+	set, err := t.sets.Get(key)
 	if err != nil && !errors.Is(err, seam.ErrNotFound) {
 		return nil, nil, err
 	}
@@ -86,9 +87,9 @@ func (t *natTable) store(k NATKey, rules []bpf.DatapathNatRule) error {
 	case len(rules) > MaxNATRules:
 		return fmt.Errorf("%w: a packet chooses among %d rules at most", seam.ErrFull, MaxNATRules)
 	case len(rules) == 0:
-		err = t.sets.delete(t.setKey(k))
+		err = t.sets.Delete(t.setKey(k))
 	default:
-		err = t.sets.put(t.setKey(k), toSet(rules))
+		err = t.sets.Put(t.setKey(k), toSet(rules))
 	}
 	if err != nil {
 		return err
@@ -119,7 +120,7 @@ func (t *natTable) Get(k NATKey) (NATRule, error) {
 }
 
 func (t *natTable) List() (rows []seam.Row[NATKey, NATRule], err error) {
-	err = t.sets.each(func(key *bpf.DatapathNatKey, set *bpf.DatapathNatSet) {
+	err = t.sets.Each(func(key *bpf.DatapathNatKey, set *bpf.DatapathNatSet) {
 		for i := range set.Count {
 			rows = append(rows, t.fromRule(key, &set.Rules[i]))
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -12,9 +13,9 @@ import (
 // link is attached to a tenant.
 type portTable struct {
 	node     *Node
-	entries  hashMap[uint32, bpf.DatapathPort]
-	byLink   hashMap[uint32, uint32]
-	byTenant hashMap[uint64, uint32]
+	entries  kernel.Map[uint32, bpf.DatapathPort]
+	byLink   kernel.Map[uint32, uint32]
+	byTenant kernel.Map[uint64, uint32]
 	// onLink is the port whose row names each link.
 	onLink   map[string]uint32
 	attached map[uint32]attachedPort
@@ -30,12 +31,12 @@ type attachedPort struct {
 func fromPort(e *bpf.DatapathPort) Port { return Port{Link: fromLinkName(&e.Link), Epoch: e.Epoch} }
 
 func (t *portTable) Get(key PortKey) (Port, error) {
-	entry, err := t.entries.get(t.node.names.ids[key.Port])
+	entry, err := t.entries.Get(t.node.names.ids[key.Port])
 	return fromPort(&entry), err
 }
 
 func (t *portTable) List() (rows []seam.Row[PortKey, Port], err error) {
-	err = t.entries.each(func(id *uint32, e *bpf.DatapathPort) {
+	err = t.entries.Each(func(id *uint32, e *bpf.DatapathPort) {
 		rows = append(rows, seam.Row[PortKey, Port]{Key: PortKey{t.node.names.byID[*id]}, Value: fromPort(e)})
 	})
 	return rows, err
@@ -62,7 +63,7 @@ func (t *portTable) Put(key PortKey, value Port) error {
 		return err
 	}
 	id := t.node.names.ids[key.Port]
-	if err := t.entries.put(id, bpf.DatapathPort{Id: id, Epoch: 1, Link: link}); err != nil {
+	if err := t.entries.Put(id, bpf.DatapathPort{Id: id, Epoch: 1, Link: link}); err != nil {
 		return err
 	}
 	t.onLink[value.Link] = id
@@ -71,23 +72,23 @@ func (t *portTable) Put(key PortKey, value Port) error {
 
 func (t *portTable) Delete(key PortKey) error {
 	id := t.node.names.ids[key.Port]
-	entry, err := t.entries.get(id)
+	entry, err := t.entries.Get(id)
 	if err != nil {
 		return err
 	}
 	delete(t.onLink, fromLinkName(&entry.Link))
-	return errors.Join(t.attach(id, attachedPort{}), t.entries.delete(id), t.node.flows.deletePort(id))
+	return errors.Join(t.attach(id, attachedPort{}), t.entries.Delete(id), t.node.flows.deletePort(id))
 }
 
 func (t *portTable) update(id uint32, change func(*bpf.DatapathPort)) error {
-	entry, err := t.entries.get(id)
+	entry, err := t.entries.Get(id)
 	if errors.Is(err, seam.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	change(&entry)
-	return t.entries.put(id, entry)
+	return t.entries.Put(id, entry)
 }
 
 // raiseEpoch must follow the write of a rule, so that no flow is cached under
@@ -106,7 +107,7 @@ func (t *portTable) relink(link string) error {
 	if !ok {
 		return t.attach(id, attachedPort{})
 	}
-	attachment, err := t.node.vrfLinks.attachments.get(ifindex)
+	attachment, err := t.node.vrfLinks.attachments.Get(ifindex)
 	if err != nil {
 		return err
 	}
@@ -121,11 +122,11 @@ func (t *portTable) attach(id uint32, to attachedPort) (err error) {
 	}
 	if from.ifindex != 0 {
 		delete(t.attached, id)
-		err = errors.Join(t.byLink.delete(from.ifindex), t.elect(from.tenant))
+		err = errors.Join(t.byLink.Delete(from.ifindex), t.elect(from.tenant))
 	}
 	if to.ifindex != 0 {
 		t.attached[id] = to
-		err = errors.Join(err, t.byLink.put(to.ifindex, id), t.elect(to.tenant))
+		err = errors.Join(err, t.byLink.Put(to.ifindex, id), t.elect(to.tenant))
 	}
 	return errors.Join(err, t.update(id, func(e *bpf.DatapathPort) { e.Ifindex = to.ifindex }))
 }
@@ -161,13 +162,13 @@ func (t *portTable) elect(tenant uint64) error {
 		}
 	}
 	if lowest == 0 {
-		return t.byTenant.delete(tenant)
+		return t.byTenant.Delete(tenant)
 	}
-	return t.byTenant.put(tenant, lowest)
+	return t.byTenant.Put(tenant, lowest)
 }
 
 func (t *portTable) adopt() error {
-	err := t.entries.each(func(id *uint32, e *bpf.DatapathPort) { t.onLink[fromLinkName(&e.Link)] = *id })
+	err := t.entries.Each(func(id *uint32, e *bpf.DatapathPort) { t.onLink[fromLinkName(&e.Link)] = *id })
 	for link, id := range t.onLink {
 		if _, bound := t.node.vrfLinks.bound[link]; !bound {
 			err = errors.Join(err, t.update(id, func(e *bpf.DatapathPort) { e.Ifindex = 0 }))
@@ -181,5 +182,5 @@ func (t *portTable) clear() error {
 	clear(t.onLink)
 	clear(t.attached)
 	clear(t.diversions)
-	return errors.Join(t.byLink.clear(), t.byTenant.clear(), t.entries.clear())
+	return errors.Join(t.byLink.Clear(), t.byTenant.Clear(), t.entries.Clear())
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -23,7 +24,7 @@ var routerActions = []RouterAction{
 // routerTable is one longest-prefix trie for all ports.
 type routerTable struct {
 	*gatewayTables
-	entries hashMap[bpf.DatapathRouteKey, bpf.DatapathRoute]
+	entries kernel.Map[bpf.DatapathRouteKey, bpf.DatapathRoute]
 }
 
 func flag(set bool) uint32 {
@@ -64,7 +65,7 @@ func (t *routerTable) Get(k RouterKey) (RouterRule, error) {
 		return RouterRule{}, seam.ErrNotFound
 	}
 	key := t.toKey(k)
-	entry, err := t.entries.get(key)
+	entry, err := t.entries.Get(key)
 	if err != nil {
 		return RouterRule{}, err
 	}
@@ -76,7 +77,7 @@ func (t *routerTable) Get(k RouterKey) (RouterRule, error) {
 }
 
 func (t *routerTable) List() (rows []seam.Row[RouterKey, RouterRule], err error) {
-	err = t.entries.each(func(k *bpf.DatapathRouteKey, e *bpf.DatapathRoute) {
+	err = t.entries.Each(func(k *bpf.DatapathRouteKey, e *bpf.DatapathRoute) {
 		key := t.fromKey(k)
 		rows = append(rows, seam.Row[RouterKey, RouterRule]{Key: key, Value: t.fromRoute(key, e)})
 	})
@@ -109,7 +110,7 @@ func (t *routerTable) Put(k RouterKey, rule RouterRule) error {
 		return err
 	}
 	key := t.toKey(k)
-	err := t.entries.put(key, bpf.DatapathRoute{
+	err := t.entries.Put(key, bpf.DatapathRoute{
 		Via: toAddr(rule.Via), Bits: key.Bits, Gateway: t.names.ids[rule.Gateway],
 		Action: bpf.DatapathRouteAction(slices.Index(routerActions, rule.Action)),
 	})
@@ -124,22 +125,12 @@ func (t *routerTable) Delete(k RouterKey) error {
 		return err
 	}
 	key := t.toKey(k)
-	return errors.Join(t.entries.delete(key), t.ports.noteRoute(key, false), t.ports.raiseEpoch(key.Port))
+	return errors.Join(t.entries.Delete(key), t.ports.noteRoute(key, false), t.ports.raiseEpoch(key.Port))
 }
 
 func (t *routerTable) adopt() (err error) {
-	listed := t.entries.each(func(key *bpf.DatapathRouteKey, route *bpf.DatapathRoute) {
+	listed := t.entries.Each(func(key *bpf.DatapathRouteKey, route *bpf.DatapathRoute) {
 		err = errors.Join(err, t.ports.noteRoute(*key, route.Action == bpf.DatapathRouteActionROUTE_ADDRESS))
 	})
 	return errors.Join(listed, err)
-}
-
-// clear goes row by row, since a trie cannot look up and delete in one batch.
-func (t *routerTable) clear() error {
-	var keys []bpf.DatapathRouteKey
-	err := t.entries.each(func(k *bpf.DatapathRouteKey, _ *bpf.DatapathRoute) { keys = append(keys, *k) })
-	for _, key := range keys {
-		err = errors.Join(err, t.entries.delete(key))
-	}
-	return err
 }

@@ -5,11 +5,12 @@ import (
 	"fmt"
 
 	bpf "github.com/netchurn/netchurn/bpf/datapath"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
 
 type clusterTables struct {
-	localPods   *mapTable[AddrKey, LocalPod, bpf.DatapathAddr, bpf.DatapathLocalPod]
+	localPods   *kernel.MapTable[AddrKey, LocalPod, bpf.DatapathAddr, bpf.DatapathLocalPod]
 	endpoints   seam.Table[AddrKey, Endpoint]
 	nodeIDs     seam.Table[AddrKey, NodeID]
 	encryptKeys seam.Table[NodeIDKey, EncryptKey]
@@ -31,21 +32,21 @@ func (n *Node) openClusterTables() {
 		nodeIDs: newMapTable(n, NodeIDs, n.objects.NodeIds, addrCodec(
 			func(_ AddrKey, v NodeID) (uint16, error) { return toNodeID(v.ID) },
 			func(id *uint16) NodeID { return NodeID{ID: *id} })),
-		encryptKeys: newMapTable(n, EncryptKeys, n.objects.EncryptKeys, codec[NodeIDKey, EncryptKey, uint16, uint8]{
-			key:       func(k NodeIDKey) (uint16, error) { return toNodeID(k.ID) },
-			fromKey:   func(id *uint16) NodeIDKey { return NodeIDKey{ID: *id} },
-			value:     toEncryptKey,
-			fromValue: func(key *uint8) EncryptKey { return EncryptKey{Key: *key} },
+		encryptKeys: newMapTable(n, EncryptKeys, n.objects.EncryptKeys, kernel.MapCodec[NodeIDKey, EncryptKey, uint16, uint8]{
+			Key:       func(k NodeIDKey) (uint16, error) { return toNodeID(k.ID) },
+			FromKey:   func(id *uint16) NodeIDKey { return NodeIDKey{ID: *id} },
+			Value:     toEncryptKey,
+			FromValue: func(key *uint8) EncryptKey { return EncryptKey{Key: *key} },
 		}),
 	}
 }
 
-func addrCodec[V, MV any](value func(AddrKey, V) (MV, error), fromValue func(*MV) V) codec[AddrKey, V, bpf.DatapathAddr, MV] {
-	return codec[AddrKey, V, bpf.DatapathAddr, MV]{
-		key:       func(k AddrKey) (bpf.DatapathAddr, error) { return toAddr(k.IP), checkAddr("ip", k.IP) },
-		fromKey:   func(a *bpf.DatapathAddr) AddrKey { return AddrKey{IP: fromAddr(a)} },
-		value:     value,
-		fromValue: fromValue,
+func addrCodec[V, MV any](value func(AddrKey, V) (MV, error), fromValue func(*MV) V) kernel.MapCodec[AddrKey, V, bpf.DatapathAddr, MV] {
+	return kernel.MapCodec[AddrKey, V, bpf.DatapathAddr, MV]{
+		Key:       func(k AddrKey) (bpf.DatapathAddr, error) { return toAddr(k.IP), checkAddr("ip", k.IP) },
+		FromKey:   func(a *bpf.DatapathAddr) AddrKey { return AddrKey{IP: fromAddr(a)} },
+		Value:     value,
+		FromValue: fromValue,
 	}
 }
 

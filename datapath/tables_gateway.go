@@ -35,17 +35,20 @@ func (n *Node) openGatewayTables() {
 		nat:    &natTable{gatewayTables: t},
 		flows:  &flowTable{gatewayTables: t},
 	}
-	t.names.entries.m, t.router.entries.m, t.nat.sets.m = objects.PortNames, objects.Router, objects.NatRules
-	t.ports.entries.m, t.ports.byLink.m, t.ports.byTenant.m = objects.Ports, objects.LinkPorts, objects.TenantPorts
-	t.flows.entries.m, t.flows.bindings.m = objects.Flows, objects.Bindings
-	t.flows.entries.programsWrite, t.flows.bindings.programsWrite = true, true
+	soleWriter(&t.names.entries, objects.PortNames)
+	soleWriter(&t.router.entries, objects.Router)
+	soleWriter(&t.nat.sets, objects.NatRules)
+	soleWriter(&t.ports.entries, objects.Ports)
+	soleWriter(&t.ports.byLink, objects.LinkPorts)
+	soleWriter(&t.ports.byTenant, objects.TenantPorts)
+	t.flows.entries.BPF, t.flows.bindings.BPF = objects.Flows, objects.Bindings
 
 	n.resets = append(n.resets, func() error {
 		if t.names.unused() {
 			return nil
 		}
-		return errors.Join(t.ports.clear(), t.router.clear(), t.nat.sets.clear(),
-			t.flows.entries.clear(), t.flows.bindings.clear(), t.names.clear())
+		return errors.Join(t.ports.clear(), t.router.entries.Clear(), t.nat.sets.Clear(),
+			t.flows.entries.Clear(), t.flows.bindings.Clear(), t.names.clear())
 	})
 }
 
@@ -56,7 +59,7 @@ func (t *gatewayTables) adoptPorts() error {
 		return err
 	}
 	if t.names.unused() {
-		return errors.Join(t.ports.clear(), t.router.clear(), t.nat.sets.clear(), t.flows.entries.clear())
+		return errors.Join(t.ports.clear(), t.router.entries.Clear(), t.nat.sets.Clear(), t.flows.entries.Clear())
 	}
 	return errors.Join(t.router.adopt(), t.ports.adopt())
 }

@@ -15,7 +15,7 @@ import (
 type srv6Tables struct {
 	locators   seam.Table[LocatorKey, Locator]
 	functions  seam.Table[FunctionKey, Function]
-	vrfs       *mapTable[VRFKey, VRF, bpf.DatapathSidKey, bpf.DatapathVrf]
+	vrfs       *kernel.MapTable[VRFKey, VRF, bpf.DatapathSidKey, bpf.DatapathVrf]
 	vrfLinks   *vrfLinkTable
 	remoteSIDs seam.Table[RemoteKey, RemoteSID]
 	seg6Routes *seg6Table
@@ -32,17 +32,17 @@ func (n *Node) openSRv6Tables() {
 	n.srv6Tables = srv6Tables{
 		locators:  newMapTable(n, Locators, n.objects.LocatorTable, setCodec[Locator](toLocatorKey, fromLocatorKey)),
 		functions: newMapTable(n, Functions, n.objects.FunctionTable, setCodec[Function](toFunctionKey, fromFunctionKey)),
-		vrfs: newMapTable(n, VRFs, n.objects.VrfTable, codec[VRFKey, VRF, bpf.DatapathSidKey, bpf.DatapathVrf]{
-			key: toVRFKey, fromKey: fromVRFKey, value: n.toVRF, fromValue: fromVRF,
+		vrfs: newMapTable(n, VRFs, n.objects.VrfTable, kernel.MapCodec[VRFKey, VRF, bpf.DatapathSidKey, bpf.DatapathVrf]{
+			Key: toVRFKey, FromKey: fromVRFKey, Value: n.toVRF, FromValue: fromVRF,
 		}),
 		vrfLinks: newVRFLinkTable(n),
-		remoteSIDs: newMapTable(n, RemoteSIDs, n.objects.RemoteSids, codec[RemoteKey, RemoteSID, bpf.DatapathRemoteKey, bpf.DatapathAddr]{
-			key:     toRemoteKey,
-			fromKey: func(k *bpf.DatapathRemoteKey) RemoteKey { return RemoteKey{Tag: k.Tag, IP: fromAddr(&k.Ip)} },
-			value: func(_ RemoteKey, v RemoteSID) (bpf.DatapathAddr, error) {
+		remoteSIDs: newMapTable(n, RemoteSIDs, n.objects.RemoteSids, kernel.MapCodec[RemoteKey, RemoteSID, bpf.DatapathRemoteKey, bpf.DatapathAddr]{
+			Key:     toRemoteKey,
+			FromKey: func(k *bpf.DatapathRemoteKey) RemoteKey { return RemoteKey{Tag: k.Tag, IP: fromAddr(&k.Ip)} },
+			Value: func(_ RemoteKey, v RemoteSID) (bpf.DatapathAddr, error) {
 				return toAddr(v.SID), checkFamily("sid", v.SID, true)
 			},
-			fromValue: func(a *bpf.DatapathAddr) RemoteSID { return RemoteSID{SID: fromAddr(a)} },
+			FromValue: func(a *bpf.DatapathAddr) RemoteSID { return RemoteSID{SID: fromAddr(a)} },
 		}),
 		seg6Routes: &seg6Table{ns: n.machine},
 	}
@@ -50,12 +50,12 @@ func (n *Node) openSRv6Tables() {
 }
 
 // setCodec is for a table whose rows have only a key.
-func setCodec[V, K, MK any](key func(K) (MK, error), fromKey func(*MK) K) codec[K, V, MK, uint8] {
-	return codec[K, V, MK, uint8]{
-		key:       key,
-		fromKey:   fromKey,
-		value:     func(K, V) (uint8, error) { return 1, nil },
-		fromValue: func(*uint8) (value V) { return value },
+func setCodec[V, K, MK any](key func(K) (MK, error), fromKey func(*MK) K) kernel.MapCodec[K, V, MK, uint8] {
+	return kernel.MapCodec[K, V, MK, uint8]{
+		Key:       key,
+		FromKey:   fromKey,
+		Value:     func(K, V) (uint8, error) { return 1, nil },
+		FromValue: func(*uint8) (value V) { return value },
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package kernel describes a node's machine to the code that puts state in it:
-// its namespaces, its interfaces, the three tables that every node has, and
-// the fate of a packet.
+// its namespaces, its interfaces, the three tables that every node has,
+// tables over BPF maps, and the fate of a packet.
 //
 // netchurn implements Netns and Machine, which may gain methods.
 package kernel

@@ -12,6 +12,7 @@ import (
 	"github.com/cilium/ebpf"
 
 	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -218,12 +219,6 @@ func readCounters(name string, m *ebpf.Map) (map[string]uint64, error) {
 		return nil, nil
 	}
 	values := map[string]uint64{}
-	for i := range m.MaxEntries() {
-		var value uint64
-		if err := m.Lookup(i, &value); err != nil {
-			return nil, err
-		}
-		values[strconv.Itoa(int(i))] = value
-	}
-	return values, nil
+	counters := kernel.Map[uint32, uint64]{BPF: m}
+	return values, counters.Each(func(i *uint32, value *uint64) { values[strconv.Itoa(int(*i))] = *value })
 }

@@ -2,14 +2,16 @@ package userbpf
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
-	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/ctype"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -58,44 +60,31 @@ type entry struct {
 	program string
 }
 
+// as views the map with bytes for keys, since their type is known only from BTF.
+func as[V any](m *liveMap) *kernel.Map[[]byte, V] { return &kernel.Map[[]byte, V]{BPF: m.Map} }
+
 // entries are in the order of their keys' bytes.
 func (m *liveMap) entries() (all []entry, err error) {
-	for key, err := m.NextKeyBytes(nil); key != nil || err != nil; key, err = m.NextKeyBytes(key) {
-		if err != nil {
-			return nil, err
-		}
-		e, err := m.read(key)
-		if err == nil {
-			all = append(all, e)
-		} else if !errors.Is(err, ebpf.ErrKeyNotExist) {
-			return nil, err
-		}
-	}
-	slices.SortFunc(all, func(a, b entry) int { return bytes.Compare(a.key, b.key) })
-	return all, nil
-}
-
-func (m *liveMap) read(key []byte) (e entry, err error) {
-	e.key = key
+	var unnamed error
 	switch {
 	case m.layout.programs:
-		var id uint32
-		if err = m.Lookup(key, &id); err == nil {
-			e.program, err = m.programName(ebpf.ProgramID(id))
-		}
+		err = as[ebpf.ProgramID](m).Each(func(key *[]byte, id *ebpf.ProgramID) {
+			name, err := m.programName(*id)
+			all, unnamed = append(all, entry{key: *key, program: name}), cmp.Or(unnamed, err)
+		})
 	case m.layout.perCPU:
-		var copies [][]byte
-		base := m.written[string(key)]
-		if base == nil {
-			base = make([]byte, m.ValueSize())
-		}
-		if err = m.Lookup(key, &copies); err == nil {
-			e.value = ctype.Total(m.layout.value, base, copies)
-		}
+		err = as[[][]byte](m).Each(func(key *[]byte, copies *[][]byte) {
+			base := m.written[string(*key)]
+			if base == nil {
+				base = make([]byte, m.ValueSize())
+			}
+			all = append(all, entry{key: *key, value: ctype.Total(m.layout.value, base, *copies)})
+		})
 	default:
-		err = m.Lookup(key, &e.value)
+		err = as[[]byte](m).Each(func(key, value *[]byte) { all = append(all, entry{key: *key, value: *value}) })
 	}
-	return e, err
+	slices.SortFunc(all, func(a, b entry) int { return bytes.Compare(a.key, b.key) })
+	return all, cmp.Or(err, unnamed)
 }
 
 func (m *liveMap) programName(want ebpf.ProgramID) (string, error) {
@@ -114,14 +103,14 @@ func (m *liveMap) programName(want ebpf.ProgramID) (string, error) {
 func (m *liveMap) put(e entry) (err error) {
 	switch {
 	case m.layout.programs:
-		err = m.Put(e.key, m.programs[e.program])
+		err = as[uint32](m).Put(e.key, uint32(m.programs[e.program].FD()))
 	case m.layout.perCPU:
 		m.written[string(e.key)] = e.value
-		err = m.Put(e.key, slices.Repeat([][]byte{e.value}, ebpf.MustPossibleCPU()))
+		err = as[[][]byte](m).Put(e.key, slices.Repeat([][]byte{e.value}, ebpf.MustPossibleCPU()))
 	default:
-		err = m.Put(e.key, e.value)
+		err = as[[]byte](m).Put(e.key, e.value)
 	}
-	if errors.Is(err, unix.E2BIG) || errors.Is(err, unix.ENOSPC) {
+	if errors.Is(err, seam.ErrFull) {
 		return fmt.Errorf("put %s: the map has room for %d", m.format(e), m.MaxEntries())
 	} else if err != nil {
 		return fmt.Errorf("put %s: %w", m.format(e), err)
@@ -135,7 +124,7 @@ func (m *liveMap) remove(key []byte) error {
 		return m.put(entry{key: key, value: make([]byte, m.ValueSize())})
 	}
 	delete(m.written, string(key))
-	return m.Delete(key)
+	return as[[]byte](m).Delete(key)
 }
 
 func (m *liveMap) format(e entry) *yamldoc.Value {
