@@ -1,4 +1,5 @@
-// Package bpftests tests the datapath's programs in the real kernel.
+// Package bpftests, which is not part of the API, tests the datapath's programs
+// in the real kernel.
 //
 // Most tests are cases: one program gets one packet, for each family, and the
 // verdict, the drop reason and the bytes that come out are checked. A file adds

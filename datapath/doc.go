@@ -1,5 +1,5 @@
-// Package datapath is the BPF datapath of one node, and its state as typed
-// tables.
+// Package datapath, which is not part of the API, is the BPF datapath of one node,
+// and its state as typed tables.
 //
 // A pod's link is in a tenant network if it has a row in VRFLinks, and otherwise
 // in the cluster network, where it may send only from its LocalPods addresses.

@@ -11,6 +11,7 @@ import (
 
 	bpf "github.com/netchurn/netchurn/bpf/datapath"
 	"github.com/netchurn/netchurn/datapath/probing"
+	"github.com/netchurn/netchurn/internal/tc"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -117,10 +118,7 @@ func (n *Node) writeSettings(settings bpf.DatapathSettings) error {
 // turns it off.
 func (n *Node) SetIPsec(on bool) error {
 	settings := n.settings
-	settings.Ipsec = 0
-	if on {
-		settings.Ipsec = 1
-	}
+	settings.Ipsec = flag(on)
 	return n.writeSettings(settings)
 }
 
@@ -128,10 +126,7 @@ func (n *Node) SetIPsec(on bool) error {
 // the veth, and do not jump it.
 func (n *Node) SetPodXDP(on bool) error {
 	settings := n.settings
-	settings.PodXdp = 0
-	if on {
-		settings.PodXdp = 1
-	}
+	settings.PodXdp = flag(on)
 	return n.writeSettings(settings)
 }
 
@@ -143,9 +138,7 @@ func (n *Node) Plug(iface kernel.Interface) error {
 // AttachDecrypted treats every Ethernet frame that arrives on an interface of the
 // machine as decrypted. It adds a clsact qdisc if there is none.
 func (n *Node) AttachDecrypted(ifindex int) error {
-	err := n.machine.Netlink().QdiscAdd(&netlink.Clsact{QdiscAttrs: netlink.QdiscAttrs{
-		LinkIndex: ifindex, Parent: netlink.HANDLE_CLSACT, Handle: netlink.MakeHandle(0xFFFF, 0),
-	}})
+	err := n.machine.Netlink().QdiscAdd(tc.Clsact(ifindex))
 	if err != nil && !errors.Is(err, unix.EEXIST) {
 		return fmt.Errorf("add clsact for decrypted packets: %w", err)
 	}
@@ -153,13 +146,7 @@ func (n *Node) AttachDecrypted(ifindex int) error {
 }
 
 func (n *Node) attach(ifindex int, hook uint32, name string, program *ebpf.Program) error {
-	err := n.machine.Netlink().FilterReplace(&netlink.BpfFilter{
-		FilterAttrs:  netlink.FilterAttrs{LinkIndex: ifindex, Parent: hook, Handle: 1, Priority: Priority, Protocol: unix.ETH_P_ALL},
-		Fd:           program.FD(),
-		Name:         name,
-		DirectAction: true,
-	})
-	if err != nil {
+	if err := n.machine.Netlink().FilterReplace(tc.Filter(ifindex, hook, Priority, name, program)); err != nil {
 		return fmt.Errorf("attach %s: %w", name, err)
 	}
 	return nil

@@ -18,7 +18,7 @@ import (
 	"github.com/netchurn/netchurn/sim/enginetest"
 )
 
-// counters are those of bpf/apps/callcounter.c.
+// counters are those of bpf/apps/callcounter/callcounter.c.
 var counters = map[apps.Type]string{
 	apps.Tracepoint: "0", apps.Kprobe: "1", apps.Kretprobe: "2", apps.Uprobe: "3", apps.Uretprobe: "4", apps.Fentry: "5", apps.Fexit: "6",
 }

@@ -1,5 +1,6 @@
-// Package apps keeps users' BPF programs in a machine's kernel, as two tables:
-// what is loaded, and where it is attached. All of it is pinned.
+// Package apps, which is not part of the API, keeps users' BPF programs in a
+// machine's kernel, as two tables: what is loaded, and where it is attached. All
+// of it is pinned.
 package apps
 
 import (

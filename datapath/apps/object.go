@@ -13,14 +13,15 @@ import (
 
 	"github.com/cilium/ebpf"
 
-	bpf "github.com/netchurn/netchurn/bpf/apps"
+	"github.com/netchurn/netchurn/bpf/apps/callcounter"
+	"github.com/netchurn/netchurn/bpf/apps/portfilter"
 )
 
 const builtinPrefix = "builtin:"
 
 var builtins = map[string]func() (*ebpf.CollectionSpec, error){
-	"callcounter": sync.OnceValues(bpf.LoadCallCounter),
-	"portfilter":  sync.OnceValues(bpf.LoadPortFilter),
+	"callcounter": sync.OnceValues(callcounter.LoadCallCounter),
+	"portfilter":  sync.OnceValues(portfilter.LoadPortFilter),
 }
 
 // readObject returns a spec that is the caller's to change.

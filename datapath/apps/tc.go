@@ -10,8 +10,9 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	bpf "github.com/netchurn/netchurn/bpf/apps"
+	bpf "github.com/netchurn/netchurn/bpf/apps/chain"
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/tc"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 var chainSpec = sync.OnceValues(bpf.LoadChain)
 
-// chain is bpf/apps/chain.c, filled.
+// chain is bpf/apps/chain, filled.
 type chain struct {
 	bpf.ChainObjects
 	pins pins
@@ -127,9 +128,7 @@ func (h *tcHook) install(c *chain) error {
 		if err != nil {
 			return fmt.Errorf("open a netlink socket: %w", err)
 		}
-		err = h.netlink.QdiscAdd(&netlink.Clsact{QdiscAttrs: netlink.QdiscAttrs{
-			LinkIndex: h.site.index, Parent: netlink.HANDLE_CLSACT, Handle: netlink.MakeHandle(0xFFFF, 0),
-		}})
+		err = h.netlink.QdiscAdd(tc.Clsact(h.site.index))
 		if err != nil && !errors.Is(err, unix.EEXIST) {
 			return fmt.Errorf("add clsact: %w", err)
 		}

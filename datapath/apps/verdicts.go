@@ -9,7 +9,7 @@ import (
 // Pass is the verdict of a program that has no objection: XDP_PASS, or TC_ACT_UNSPEC.
 const Pass = "pass"
 
-// The verdicts, each at its bit in a mask of bpf/apps/dispatcher.c or chain.c.
+// The verdicts, each at its bit in a mask of bpf/apps/dispatcher or bpf/apps/chain.
 var (
 	xdpVerdicts = []string{"aborted", "drop", Pass, "tx", "redirect"}
 	tcVerdicts  = []string{Pass, "ok", "reclassify", "drop", "pipe", "stolen", "queued", "repeat", "redirect", "trap"}

@@ -10,7 +10,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 
-	bpf "github.com/netchurn/netchurn/bpf/apps"
+	bpf "github.com/netchurn/netchurn/bpf/apps/dispatcher"
 	"github.com/netchurn/netchurn/internal/features"
 )
 
@@ -52,7 +52,7 @@ func loadDispatcher(members []*attachment) (*ebpf.Program, error) {
 	return programs.Dispatch, nil
 }
 
-// dispatcher is what an XDP link runs: bpf/apps/dispatcher.c with its slots
+// dispatcher is what an XDP link runs: bpf/apps/dispatcher with its slots
 // filled, or one program as it is.
 type dispatcher struct {
 	program *ebpf.Program

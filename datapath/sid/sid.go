@@ -1,5 +1,5 @@
-// Package sid defines the layout of a uSID (uFMT 48+16), and of the outer
-// source address that goes with it:
+// Package sid, which is not part of the API, defines the layout of a uSID
+// (uFMT 48+16), and of the outer source address that goes with it:
 //
 //	SID     block (48) | node (16) | function (4) | argument (12) | zero (48)
 //	source  block (48) | node (16) | zero (16)                    | tenant tag (48)

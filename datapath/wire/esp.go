@@ -1,3 +1,5 @@
+// Package wire, which is not part of the API, has the gopacket layers that
+// gopacket lacks: ESP with AES-GCM, and the Segment Routing Header.
 package wire
 
 import (

@@ -1,6 +1,6 @@
-// Package xfrm is one node's ESP states and policies, as tables. Kernel XFRM
-// stands behind them, or a user-space engine on kernels that lack ESP. Policies
-// are the kernel's under both.
+// Package xfrm, which is not part of the API, is one node's ESP states and
+// policies, as tables. Kernel XFRM stands behind them, or a user-space engine on
+// kernels that lack ESP. Policies are the kernel's under both.
 package xfrm
 
 import (

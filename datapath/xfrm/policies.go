@@ -38,7 +38,7 @@ func openPolicies(ns kernel.Netns) (*policyStore, error) {
 	return store, nil
 }
 
-func everywhere() [2]*net.IPNet {
+func defaultPrefixes() [2]*net.IPNet {
 	return [2]*net.IPNet{
 		{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)},
 		{IP: net.IPv6zero, Mask: net.CIDRMask(0, 128)},
@@ -63,7 +63,7 @@ func (s *policyStore) Put(key PolicyKey, policy Policy) error {
 		return err
 	}
 	s.used = true
-	for _, all := range everywhere() {
+	for _, all := range defaultPrefixes() {
 		p := selector(key, all)
 		if key == CatchAll {
 			p.Priority = catchAllPriority
@@ -90,7 +90,7 @@ func (s *policyStore) Delete(key PolicyKey) error {
 	if key != CatchAll && key.validatePeer() != nil {
 		return nil // no row has such a key, and its mark could be another's
 	}
-	for _, all := range everywhere() {
+	for _, all := range defaultPrefixes() {
 		if err := s.handle.XfrmPolicyDel(selector(key, all)); err != nil && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("delete XFRM policy: %w", err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/internal/tc"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -70,20 +71,9 @@ func loadSteer(index int) (*ebpf.Program, error) {
 		asm.Return().WithSymbol("done"))
 }
 
-func filter(index int, parent uint32, program *ebpf.Program) *netlink.BpfFilter {
-	return &netlink.BpfFilter{
-		FilterAttrs: netlink.FilterAttrs{
-			LinkIndex: index, Parent: parent, Handle: 1, Priority: filterPriority, Protocol: unix.ETH_P_ALL,
-		},
-		Fd: program.FD(), Name: "esp", DirectAction: true,
-	}
-}
-
 func (t *tap) attach() error {
 	h := t.machine.Netlink()
-	err := h.QdiscAdd(&netlink.Clsact{QdiscAttrs: netlink.QdiscAttrs{
-		LinkIndex: t.index, Parent: netlink.HANDLE_CLSACT, Handle: netlink.MakeHandle(0xffff, 0),
-	}})
+	err := h.QdiscAdd(tc.Clsact(t.index))
 	if err != nil {
 		return fmt.Errorf("add clsact: %w", err)
 	}
@@ -95,7 +85,7 @@ func (t *tap) attach() error {
 		return err
 	}
 	defer stamp.Close()
-	if err := h.FilterAdd(filter(t.index, netlink.HANDLE_MIN_EGRESS, stamp)); err != nil {
+	if err := h.FilterAdd(tc.Filter(t.index, netlink.HANDLE_MIN_EGRESS, filterPriority, "esp", stamp)); err != nil {
 		return fmt.Errorf("attach esp_stamp: %w", err)
 	}
 	node, err := kernel.Load(t.machine, datapath.Load)
@@ -106,7 +96,7 @@ func (t *tap) attach() error {
 }
 
 func (t *tap) route() error {
-	for _, all := range everywhere() {
+	for _, all := range defaultPrefixes() {
 		route := &netlink.Route{Dst: all, LinkIndex: t.index, Table: tapTable, Protocol: tapProtocol, MTU: tunnelMTU, MTULock: true}
 		if err := t.machine.Netlink().RouteAdd(route); err != nil {
 			return fmt.Errorf("add a route to %s: %w", all, err)
@@ -126,7 +116,7 @@ func (t *tap) divert(on bool) error {
 		setFilter, setRule = h.FilterAdd, h.RuleAdd
 	}
 	uplink, _ := t.machine.Interface(kernel.Uplink)
-	errs := []error{setFilter(filter(uplink.Index, netlink.HANDLE_MIN_INGRESS, t.steer))}
+	errs := []error{setFilter(tc.Filter(uplink.Index, netlink.HANDLE_MIN_INGRESS, filterPriority, "esp", t.steer))}
 	for _, family := range []int{unix.AF_INET, unix.AF_INET6} {
 		rule := netlink.NewRule()
 		rule.Family, rule.Priority, rule.Table = family, rulePriority, tapTable

@@ -1,4 +1,4 @@
-# The source of the ELF is bpf/apps/fixture.c.
+# The source of the ELF is bpf/apps/fixture/fixture.c.
 name: a user's own ELF is loaded, and named for its drops
 cluster: {nodes: [a]}
 steps:

@@ -1,4 +1,4 @@
-# The object is built from bpf/own/balancer.c.
+# The object is built from bpf/own/balancer/balancer.c.
 name: an object of your own balances a service
 cluster:
   nodes: [a]

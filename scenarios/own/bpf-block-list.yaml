@@ -1,4 +1,4 @@
-# The object is built from bpf/own/balancer.c.
+# The object is built from bpf/own/balancer/balancer.c.
 name: an object of your own filters on XDP and on pod links
 cluster:
   nodes: [a, b]

@@ -19,7 +19,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// tracer owns the programs and maps of bpf/probe.c.
+// tracer owns the programs and maps of bpf/probe/probe.c.
 type tracer struct {
 	objects bpf.ProbeObjects
 	freed   link.Link

@@ -17,7 +17,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// underlay is the namespace in which bpf/underlay.h runs.
+// underlay is the namespace in which bpf/probe/underlay.h runs.
 type underlay struct {
 	ns          *namespace
 	ports, trie *ebpf.Map

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/internal/tc"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -108,22 +108,15 @@ func (r *resident) plug(index int, to string) (err error) {
 		case a.Hook == hookXDP:
 			err = r.witnesses[to].attach(r.machine, index, to == toUplink)
 		case a.Hook == hookEgress:
-			err = r.machine.Netlink().FilterReplace(filter(index, netlink.HANDLE_MIN_EGRESS, priority, program))
+			err = r.machine.Netlink().FilterReplace(tc.Filter(index, netlink.HANDLE_MIN_EGRESS, priority, "", program))
 		default:
-			err = r.machine.Netlink().FilterReplace(filter(index, netlink.HANDLE_MIN_INGRESS, priority, program))
+			err = r.machine.Netlink().FilterReplace(tc.Filter(index, netlink.HANDLE_MIN_INGRESS, priority, "", program))
 		}
 		if err != nil {
 			return fmt.Errorf("attach %s to the hook %s of %s: %w", a.Program.Text, a.Hook, a.To, err)
 		}
 	}
 	return nil
-}
-
-func filter(index int, hook uint32, priority uint16, program *ebpf.Program) *netlink.BpfFilter {
-	return &netlink.BpfFilter{
-		FilterAttrs: netlink.FilterAttrs{LinkIndex: index, Parent: hook, Handle: 1, Priority: priority, Protocol: unix.ETH_P_ALL},
-		Fd:          program.FD(), DirectAction: true,
-	}
 }
 
 func (r *resident) BeforeProbe() (err error) {

@@ -8,6 +8,8 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/tc"
 )
 
 // xdpWitness tells an XDP program's drops from others, since the kernel gives no
@@ -64,7 +66,7 @@ func (w *xdpWitness) attach(m Machine, index int, uplink bool) error {
 			return err
 		}
 	}
-	if err := m.Netlink().FilterReplace(filter(index, netlink.HANDLE_MIN_INGRESS, 1, w.leave)); err != nil {
+	if err := m.Netlink().FilterReplace(tc.Filter(index, netlink.HANDLE_MIN_INGRESS, 1, "", w.leave)); err != nil {
 		return err
 	}
 	return m.Do(func() error {

@@ -11,7 +11,7 @@
 #include <linux/pkt_cls.h>
 #include <linux/udp.h>
 
-#include "counts.h"
+#include "../counts.h"
 #include <bpf/bpf_endian.h>
 
 #define IP_FRAGMENT_OFFSET 0x1fff

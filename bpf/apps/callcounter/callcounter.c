@@ -3,7 +3,7 @@
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
 /* builtin:callcounter has a program of each tracing type, which only counts. */
 
-#include "counts.h"
+#include "../counts.h"
 
 #define COUNTER(type, section, counter) \
 	SEC(section)                    \
