@@ -10,7 +10,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// ReasonPrefix, with an application's name, is the fate of a packet that it dropped.
+// ReasonPrefix comes before an application's name in the fate of a packet that it dropped.
 const ReasonPrefix = "bpfapp/"
 
 // The kernel tells at which hook a packet was dropped, but not by which program.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"runtime"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,5 +56,6 @@ func TestACoroutineCanEnterBetweenYields(t *testing.T) {
 	defer stop()
 	first, _ := next()
 	second, _ := next()
-	require.Equal(t, slices.Repeat([]string{ns.UniqueId()}, 2), []string{first, second})
+	require.Equal(t, ns.UniqueId(), first)
+	require.Equal(t, ns.UniqueId(), second)
 }
