@@ -44,7 +44,7 @@ func (s *Spec) Build(w sim.World, node string) (*Packet, error) {
 			plain = slices.Clone(data) // A layer further out may seal it in place.
 		}
 	}
-	p := inspect(plain)
+	p, _ := inspect(plain)
 	p.Data, p.EtherType = data, etherTypeOf(data)
 	return p, nil
 }

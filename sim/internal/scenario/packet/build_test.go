@@ -1,6 +1,7 @@
 package packet
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -75,6 +76,9 @@ func TestBuild(t *testing.T) {
 		{"[ipv6: {src: 1::}, srh: {segments: [2::, 3::], left: 1}, tcp: {flags: [ack, fin]}]", "1:: > 2:: ttl 64, srh left 1, tcp 40000 > 9000 fin ack, 114 bytes", "1:: 3:: tcp 9000"},
 		{"[ipv4: {offset: 1}, udp]", "198.51.100.1 > 198.18.0.1 ttl 64, fragment, 50 bytes", "198.51.100.1 198.18.0.1  0"},
 		{"[ipv4: {next: udp}, raw: 0001 0002 0008 0000]", "198.51.100.1 > 198.18.0.1 ttl 64, udp 1 > 2, 42 bytes", "198.51.100.1 198.18.0.1 udp 2"},
+		{"[ipv6: {src: 1::, next: hop-by-hop, length: 0}, raw: 2c00 05ff 0000 0000 1100 0001 0000 0000, udp: {length: 1}]",
+			"1:: > 2001:db8::1 ttl 64, protocol 0, fragment, udp 40000 > 9000, 86 bytes", "1:: 2001:db8::1 udp 9000"},
+		{"[ipv4, raw: 0000 0000 0000 0000]", "198.51.100.1 > 198.18.0.1 ttl 64, protocol 59, 42 bytes", "198.51.100.1 198.18.0.1  0"},
 		{"[raw: 4500]", "malformed, 16 bytes", "invalid IP invalid IP  0"},
 	} {
 		p := build(t, c.text)
@@ -92,6 +96,8 @@ func TestGivenFieldsAreKept(t *testing.T) {
 		assert.Equal(t, strings.ReplaceAll(want, " ", ""), hex.EncodeToString(build(t, text).Data))
 	}
 }
+
+func be16(data []byte, at int) uint16 { return binary.BigEndian.Uint16(data[at:]) }
 
 // sum is the internet checksum's sum, which is 0xffff over what is intact.
 func sum(parts ...[]byte) (total int) {

@@ -149,7 +149,7 @@ func (c capture) next() (p *Packet, err error) {
 		return nil, fmt.Errorf("only %d of its %d bytes were captured; capture with a larger snapshot length", info.CaptureLength, info.Length)
 	}
 	data = trimPadding(data)
-	p = inspect(data)
+	p, _ = inspect(data)
 	p.Data, p.EtherType = data, etherType
 	return p, nil
 }
@@ -173,11 +173,14 @@ func stripLink(link layers.LinkType, frame []byte) (etherType uint16, data []byt
 // trimPadding drops what a link added after the packet, such as a frame check
 // sequence, which could take it over the MTU.
 func trimPadding(data []byte) []byte {
+	var v4 layers.IPv4
+	var v6 layers.IPv6
 	switch t := etherTypeOf(data); {
-	case t == etherIPv4 && len(data) >= ipv4Size && be16(data, 2) >= ipv4Size:
-		return data[:min(len(data), int(be16(data, 2)))]
-	case t == etherIPv6 && len(data) >= ipv6Size && be16(data, 4) > 0:
-		return data[:min(len(data), ipv6Size+int(be16(data, 4)))]
+	// gopacket takes an IPv4 length of 0 for that of the data, so it gets all of it.
+	case t == etherIPv4 && decodeFixed(&v4, data, max(len(data), ipv4Size)) && v4.Length >= ipv4Size:
+		return data[:min(len(data), int(v4.Length))]
+	case t == etherIPv6 && decodeFixed(&v6, data, ipv6Size) && v6.Length > 0:
+		return data[:min(len(data), ipv6Size+int(v6.Length))]
 	default:
 		return data
 	}

@@ -1,12 +1,16 @@
 package packet
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
-	"iter"
+	"net"
 	"net/netip"
 	"strings"
+
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+
+	"github.com/netchurn/netchurn/datapath/wire"
 )
 
 const (
@@ -16,11 +20,8 @@ const (
 	etherIPv6 = 0x86dd
 	etherQinQ = 0x88a8
 
-	etherTypeAt    = 12
-	segmentsLeftAt = 3
+	etherTypeAt = 12
 )
-
-func be16(data []byte, at int) uint16 { return binary.BigEndian.Uint16(data[at:]) }
 
 // etherTypeOf returns 0 for what is not an IP packet.
 func etherTypeOf(data []byte) uint16 {
@@ -38,7 +39,7 @@ func etherTypeOf(data []byte) uint16 {
 // The type is 0 if the frame is too short.
 func unwrap(frame []byte, typeAt, size int) (etherType uint16, payload []byte) {
 	for len(frame) >= size {
-		etherType, frame = be16(frame, typeAt), frame[size:]
+		etherType, frame = binary.BigEndian.Uint16(frame[typeAt:]), frame[size:]
 		if etherType != etherVLAN && etherType != etherQinQ {
 			return etherType, frame
 		}
@@ -47,96 +48,119 @@ func unwrap(frame []byte, typeAt, size int) (etherType uint16, payload []byte) {
 	return 0, nil
 }
 
-// header is one header of a packet, with all that follows it.
+// decodeFixed decodes the first size bytes, if there are that many. It ignores
+// gopacket's error, which comes after the fixed fields are set and is about a
+// length or an option. Scenarios get those wrong on purpose.
+func decodeFixed(layer gopacket.DecodingLayer, data []byte, size int) bool {
+	if len(data) >= size {
+		_ = layer.DecodeFromBytes(data[:size], gopacket.NilDecodeFeedback)
+	}
+	return len(data) >= size
+}
+
+// header is what one header says about itself and the next.
 type header struct {
-	protocol uint8
-	data     []byte
+	text string
+	// size is 0 if the header is cut short.
+	size int
+	// next is the protocol that follows, if more says that its header can be read.
+	next layers.IPProtocol
+	more bool
 }
 
-// size returns 0 if the header is cut short.
-func (h header) size() int {
-	size := 8
-	switch {
-	case h.protocol == protoIPv4 && len(h.data) > 0:
-		size = max(int(h.data[0]&0xf)*4, ipv4Size)
-	case h.protocol == protoIPv6:
-		size = ipv6Size
-	case h.protocol == protoTCP:
-		size = tcpSize
-	case h.isExtension() && len(h.data) > 1:
-		size = 8 + int(h.data[1])*8
+// inspect describes each header of an IP packet that is there in full, and fills
+// in all of a Packet but Data and EtherType. It calls gopacket for one header at
+// a time, since gopacket.NewPacket stops at an SRH and at a wrong length.
+func inspect(data []byte) (p *Packet, headers []string) {
+	p = &Packet{}
+	protocol, ok := map[uint16]layers.IPProtocol{etherIPv4: protoIPv4, etherIPv6: protoIPv6}[etherTypeOf(data)]
+	for ok {
+		h := p.decodeHeader(protocol, data)
+		if h.size == 0 {
+			break
+		}
+		p.Protocol, headers = transportName(uint8(protocol)), append(headers, h.text)
+		protocol, data, ok = h.next, data[h.size:], h.more
 	}
-	if size > len(h.data) {
-		return 0
+	return p, headers
+}
+
+// decodeHeader decodes the header at the start of data, and records its
+// addresses or port in p.
+func (p *Packet) decodeHeader(protocol layers.IPProtocol, data []byte) header {
+	const shortest = 8
+	if len(data) < shortest {
+		return header{}
 	}
-	return size
-}
-
-func (h header) isExtension() bool {
-	return h.protocol == protoHopByHop || h.protocol == protoRouting || h.protocol == protoDestination
-}
-
-// next returns the protocol of the following header, if one can be read.
-func (h header) next() (uint8, bool) {
-	switch h.protocol {
+	h := header{text: fmt.Sprintf("protocol %d", protocol), size: shortest}
+	switch protocol {
 	case protoIPv4:
-		return h.data[9], be16(h.data, 6)&0x1fff == 0
+		var ip layers.IPv4
+		if !decodeFixed(&ip, data, ipv4Size) || 4*int(ip.IHL) > len(data) {
+			return header{}
+		}
+		h = header{p.setAddresses(ip.SrcIP, ip.DstIP, ip.TTL), max(4*int(ip.IHL), ipv4Size), ip.Protocol, ip.FragOffset == 0}
+		if ip.FragOffset != 0 || ip.Flags&layers.IPv4MoreFragments != 0 {
+			h.text += ", fragment"
+		}
 	case protoIPv6:
-		return h.data[6], true
+		var ip layers.IPv6
+		if !decodeFixed(&ip, data, ipv6Size) {
+			return header{}
+		}
+		h = header{p.setAddresses(ip.SrcIP, ip.DstIP, ip.HopLimit), ipv6Size, ip.NextHeader, true}
+	case protoHopByHop, protoRouting, protoDestination:
+		var extension layers.IPv6ExtensionSkipper
+		if extension.DecodeFromBytes(data, gopacket.NilDecodeFeedback) != nil {
+			return header{}
+		}
+		h.size, h.next, h.more = len(extension.Contents), extension.NextHeader, true
+		if srh, ok := decodeSRH(uint8(protocol), data); ok {
+			h.text, p.Dst = fmt.Sprintf("srh left %d", srh.SegmentsLeft), srh.Segments[0]
+		}
 	case protoFragment:
-		return h.data[0], be16(h.data, 2)>>3 == 0
+		if f, ok := gopacket.NewPacket(data, layers.LayerTypeIPv6Fragment, gopacket.NoCopy).Layers()[0].(*layers.IPv6Fragment); ok {
+			h = header{"fragment", shortest, f.NextHeader, f.FragmentOffset == 0}
+		}
+	case protoESP:
+		if esp, ok := gopacket.NewPacket(data, layers.LayerTypeIPSecESP, gopacket.NoCopy).Layers()[0].(*layers.IPSecESP); ok {
+			h.text = fmt.Sprintf("esp spi %d seq %d", esp.SPI, esp.Seq)
+		}
+	case protoUDP:
+		var udp layers.UDP
+		decodeFixed(&udp, data, udpSize)
+		h.text, p.Port = fmt.Sprintf("udp %d > %d", udp.SrcPort, udp.DstPort), uint16(udp.DstPort)
+	case protoTCP:
+		var tcp layers.TCP
+		if !decodeFixed(&tcp, data, tcpSize) {
+			return header{}
+		}
+		h.text, p.Port = fmt.Sprintf("tcp %d > %d", tcp.SrcPort, tcp.DstPort), uint16(tcp.DstPort)
+		for i, set := range flagsOf(&tcp) {
+			if *set {
+				h.text += " " + tcpFlags[i]
+			}
+		}
+	case protoICMP, protoICMPv6:
+		var icmp layers.ICMPv4 // ICMPv6 has its type and code in the same places.
+		decodeFixed(&icmp, data, shortest)
+		h.text = fmt.Sprintf("icmp type %d code %d", icmp.TypeCode.Type(), icmp.TypeCode.Code())
 	default:
-		return h.data[0], h.isExtension()
 	}
+	return h
 }
 
-func (h header) addresses() (src, dst netip.Addr) {
-	if h.protocol == protoIPv4 {
-		return netip.AddrFrom4([4]byte(h.data[12:])), netip.AddrFrom4([4]byte(h.data[16:]))
-	}
-	return netip.AddrFrom16([16]byte(h.data[8:])), netip.AddrFrom16([16]byte(h.data[24:]))
+// setAddresses records the addresses of an IP header, and returns its description.
+func (p *Packet) setAddresses(src, dst net.IP, ttl uint8) string {
+	p.Src, _ = netip.AddrFromSlice(src)
+	p.Dst, _ = netip.AddrFromSlice(dst)
+	return fmt.Sprintf("%s > %s ttl %d", p.Src, p.Dst, ttl)
 }
 
-// headers yields each header of an IP packet that is there in full. Unlike
-// gopacket, it passes an SRH, and the wrong lengths that scenarios ask for.
-func headers(data []byte) iter.Seq[header] {
-	return func(yield func(header) bool) {
-		h, more := header{protoIPv4, data}, etherTypeOf(data) != 0
-		if etherTypeOf(data) == etherIPv6 {
-			h.protocol = protoIPv6
-		}
-		for more && h.size() > 0 && yield(h) {
-			rest := h.data[h.size():]
-			h.protocol, more = h.next()
-			h.data = rest
-		}
-	}
-}
-
-// segment returns an entry of an SRH's list, or the zero address.
-func segment(srh []byte, i int) netip.Addr {
-	const routingTypeAt, typeSRH = 2, 4
-	at := 8 + 16*i
-	if at+16 > (header{protoRouting, srh}).size() || srh[routingTypeAt] != typeSRH {
-		return netip.Addr{}
-	}
-	return netip.AddrFrom16([16]byte(srh[at:]))
-}
-
-// inspect fills in all but Data and EtherType.
-func inspect(data []byte) *Packet {
-	p := &Packet{}
-	for h := range headers(data) {
-		switch p.Protocol = transportName(h.protocol); h.protocol {
-		case protoIPv4, protoIPv6:
-			p.Src, p.Dst = h.addresses()
-		case protoRouting:
-			p.Dst = cmp.Or(segment(h.data, 0), p.Dst)
-		case protoUDP, protoTCP:
-			p.Port = be16(h.data, 2)
-		}
-	}
-	return p
+// decodeSRH reports whether data, which is of the given protocol, starts with an SRH.
+func decodeSRH(protocol uint8, data []byte) (srh wire.SRH, ok bool) {
+	ok = protocol == protoRouting && srh.DecodeFromBytes(data, gopacket.NilDecodeFeedback) == nil
+	return srh, ok
 }
 
 // Describe returns a line about an Ethernet frame, such as
@@ -145,9 +169,7 @@ func Describe(frame []byte) string {
 	var parts []string
 	switch etherType, payload := unwrap(frame, etherTypeAt, etherTypeAt+2); etherType {
 	case etherIPv4, etherIPv6:
-		for h := range headers(payload) {
-			parts = append(parts, h.String())
-		}
+		_, parts = inspect(payload)
 	case etherARP:
 		parts = append(parts, "arp")
 	case 0:
@@ -161,38 +183,4 @@ func Describe(frame []byte) string {
 		parts = append(parts[:most], "...")
 	}
 	return fmt.Sprintf("%s, %d bytes", strings.Join(parts, ", "), len(frame))
-}
-
-func (h header) String() string {
-	switch d := h.data; h.protocol {
-	case protoIPv4:
-		src, dst := h.addresses()
-		if be16(d, 6)&0x3fff != 0 {
-			return fmt.Sprintf("%s > %s ttl %d, fragment", src, dst, d[8])
-		}
-		return fmt.Sprintf("%s > %s ttl %d", src, dst, d[8])
-	case protoIPv6:
-		src, dst := h.addresses()
-		return fmt.Sprintf("%s > %s ttl %d", src, dst, d[7])
-	case protoRouting:
-		return fmt.Sprintf("srh left %d", d[segmentsLeftAt])
-	case protoFragment:
-		return "fragment"
-	case protoESP:
-		return fmt.Sprintf("esp spi %d seq %d", binary.BigEndian.Uint32(d), binary.BigEndian.Uint32(d[4:]))
-	case protoUDP:
-		return fmt.Sprintf("udp %d > %d", be16(d, 0), be16(d, 2))
-	case protoTCP:
-		text := fmt.Sprintf("tcp %d > %d", be16(d, 0), be16(d, 2))
-		for i, flag := range tcpFlags {
-			if d[13]&(1<<i) != 0 {
-				text += " " + flag
-			}
-		}
-		return text
-	case protoICMP, protoICMPv6:
-		return fmt.Sprintf("icmp type %d code %d", d[0], d[1])
-	default:
-		return fmt.Sprintf("protocol %d", h.protocol)
-	}
 }

@@ -102,8 +102,8 @@ func buildIPv6(c sim.LayerContext, o ipv6Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Dst == "" && c.InnerProtocol == protoRouting && len(c.Inner) > segmentsLeftAt {
-		dst = cmp.Or(segment(c.Inner, int(c.Inner[segmentsLeftAt])), dst)
+	if srh, ok := decodeSRH(c.InnerProtocol, c.Inner); ok && o.Dst == "" && int(srh.SegmentsLeft) < len(srh.Segments) {
+		dst = srh.Segments[srh.SegmentsLeft]
 	}
 	length, err := lengthOf(o.Length, len(c.Inner))
 	if err != nil {

@@ -5,6 +5,9 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/google/gopacket/layers"
+
+	"github.com/netchurn/netchurn/datapath/wire"
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -20,21 +23,16 @@ func buildSRH(c sim.LayerContext, o srhOptions) ([]byte, error) {
 	if len(o.Segments) > maxSegments {
 		return nil, fmt.Errorf("%d segments: want at most %d", len(o.Segments), maxSegments)
 	}
-	var segments []netip.Addr
+	h := &wire.SRH{NextHeader: layers.IPProtocol(c.InnerProtocol), SegmentsLeft: o.Left}
 	for _, segment := range slices.Backward(o.Segments) {
 		addr, err := resolve(c.World, segment, 6)
 		if err != nil {
 			return nil, err
 		}
-		segments = append(segments, addr)
+		h.Segments = append(h.Segments, addr)
 	}
-	if len(segments) == 0 {
-		segments = append(segments, c.Dst)
+	if len(h.Segments) == 0 {
+		h.Segments = append(h.Segments, netip.AddrFrom16(c.Dst.As16()))
 	}
-	out := []byte{c.InnerProtocol, byte(2 * len(segments)), 4, o.Left, byte(len(segments) - 1), 0, 0, 0}
-	for _, segment := range segments {
-		b := segment.As16()
-		out = append(out, b[:]...)
-	}
-	return append(out, c.Inner...), nil
+	return serialize(h, c.Inner, 0, nil)
 }

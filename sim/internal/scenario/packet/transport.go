@@ -23,6 +23,11 @@ const (
 // tcpFlags is in the order of the bits, lowest first.
 var tcpFlags = []string{"fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr"}
 
+// flagsOf returns the flags of a header in the order of tcpFlags.
+func flagsOf(h *layers.TCP) []*bool {
+	return []*bool{&h.FIN, &h.SYN, &h.RST, &h.PSH, &h.ACK, &h.URG, &h.ECE, &h.CWR}
+}
+
 type portOptions struct {
 	SrcPort *uint16 `yaml:"srcPort" help:"40000 if not given."`
 	Port    *uint16 `yaml:"port" help:"The destination port; 9000 if not given."`
@@ -99,7 +104,7 @@ func buildTCP(c sim.LayerContext, o tcpOptions) ([]byte, error) {
 		SrcPort: layers.TCPPort(valueOr(o.SrcPort, defaultSrcPort)), DstPort: layers.TCPPort(valueOr(o.Port, defaultPort)),
 		Seq: o.Seq, Ack: o.Ack, DataOffset: tcpSize / 4, Window: 0xffff,
 	}
-	for i, flag := range []*bool{&h.FIN, &h.SYN, &h.RST, &h.PSH, &h.ACK, &h.URG, &h.ECE, &h.CWR} {
+	for i, flag := range flagsOf(h) {
 		*flag = slices.Contains(o.Flags, tcpFlags[i])
 	}
 	h.SYN = h.SYN || o.Flags == nil
