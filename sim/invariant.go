@@ -1,5 +1,9 @@
 package sim
 
+import (
+	"github.com/netchurn/netchurn/seam"
+)
+
 // When says at which moments an invariant must hold.
 type When int
 
@@ -19,7 +23,7 @@ type Invariant struct {
 	Name string
 	When When
 	// Check's error says what is wrong, and makes Name the run's symptom. It can
-	// wrap an *AtRow.
+	// wrap an *AtRow or an *AtObjects.
 	Check func(w World) error
 }
 
@@ -33,3 +37,11 @@ type AtRow struct {
 func (e *AtRow) Error() string {
 	return "node/" + e.Node + " " + e.Table + "[" + e.Key + "] " + e.Problem
 }
+
+// AtObjects is an error about API objects. The report shows who last wrote them.
+type AtObjects struct {
+	Objects []*seam.Object
+	Problem string
+}
+
+func (e *AtObjects) Error() string { return e.Problem }

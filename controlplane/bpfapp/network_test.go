@@ -11,6 +11,7 @@ import (
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
 )
@@ -119,9 +120,9 @@ func testNoGap(t *testing.T, kind apps.Type) {
 }
 
 func socketIn(t *testing.T, l *enginetest.Live, place string) int {
-	endpoint, err := l.Endpoint(place)
+	endpoint, err := l.RunningPod(ref.Parse(place).Name)
 	require.NoError(t, err)
-	fd, err := endpoint.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	fd, err := endpoint.Current.Netns.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	require.NoError(t, err)
 	t.Cleanup(func() { unix.Close(fd) })
 	return fd

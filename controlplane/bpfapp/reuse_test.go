@@ -20,10 +20,10 @@ func TestAReusedLabIsClean(t *testing.T) {
 	defer lab.Close()
 	play := func(text string) (events []string) {
 		run := enginetest.Play(t.Context(), lab, enginetest.Parse(t, enginetest.Systems(), text), enginetest.Options{
-			OnEvent: func(e *enginetest.Event) { events = append(events, e.Actor+" "+e.Text()) },
+			OnEvent: func(e *enginetest.Event) { events = append(events, e.Actor.String()+" "+e.Text()) },
 		})
 		require.Nil(t, run.Result().Failure)
-		pins := filepath.Join(run.Node("a").Machine().PinDir(), apps.PinFolder)
+		pins := filepath.Join(run.World().Node("a").Machine().PinDir(), apps.PinFolder)
 		run.Close()
 		require.NoError(t, lab.Reset())
 		left, _ := os.ReadDir(pins)

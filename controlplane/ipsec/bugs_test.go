@@ -20,8 +20,8 @@ import (
 func testPolicyBlockIsCounted(t *testing.T, esp xfrm.Engine) {
 	sc := load(t, esp, scenarios+"/ipsec/recycled-node.yaml")[0]
 	var counters []byte
-	result := enginetest.Inspect(t.Context(), sc, enginetest.Options{Bugs: seam.Bugs{ipsec.BugIDFromPodEvents: true}}, func(r *enginetest.Run) {
-		require.NoError(t, r.Node("a").Machine().Do(func() (err error) {
+	result := enginetest.Inspect(t.Context(), sc, enginetest.Options{Bugs: seam.Bugs{ipsec.BugIDFromPodEvents: true}}, func(r *enginetest.Run, _ enginetest.Result) {
+		require.NoError(t, r.World().Node("a").Machine().Do(func() (err error) {
 			counters, err = os.ReadFile("/proc/thread-self/net/xfrm_stat")
 			return err
 		}))

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
@@ -50,10 +51,10 @@ func verifyBugs(cmd *cobra.Command, s *setup, paths []string) error {
 	if _, err := s.ready(cmd); err != nil {
 		return err
 	}
-	v := verifier{cmd: cmd, healthy: map[*scenario.Scenario]runner.Result{}}
+	v := verifier{cmd: cmd, healthy: map[*scenario.Scenario]result.Result{}}
 	bugs, shown, failed, skipped := s.registry.All.BugNames(), 0, 0, 0
 	for _, bug := range bugs {
-		outcomes := map[runner.Outcome]bool{}
+		outcomes := map[result.Outcome]bool{}
 		for _, sc := range scenarios {
 			if _, ok := sc.Reproduces[bug]; !ok {
 				continue
@@ -63,15 +64,15 @@ func verifyBugs(cmd *cobra.Command, s *setup, paths []string) error {
 				return exitInterrupted
 			}
 			outcomes[outcome] = true
-			label := map[runner.Outcome]string{runner.Pass: "ok  ", runner.Fail: "FAIL", runner.Skip: "SKIP"}[outcome]
+			label := map[result.Outcome]string{result.Pass: "ok  ", result.Fail: "FAIL", result.Skip: "SKIP"}[outcome]
 			fmt.Fprintf(cmd.OutOrStdout(), "%s %-31s %-20s %s%s\n", label, bug, sc.Reproduces[bug], sc.File, text)
 		}
 		switch {
-		case outcomes[runner.Fail]:
+		case outcomes[result.Fail]:
 			failed++
-		case outcomes[runner.Pass]:
+		case outcomes[result.Pass]:
 			shown++
-		case outcomes[runner.Skip]:
+		case outcomes[result.Skip]:
 			skipped++
 		}
 	}
@@ -90,13 +91,13 @@ func verifyBugs(cmd *cobra.Command, s *setup, paths []string) error {
 
 type verifier struct {
 	cmd     *cobra.Command
-	healthy map[*scenario.Scenario]runner.Result
+	healthy map[*scenario.Scenario]result.Result
 }
 
 // verify holds a scenario to passing without the bug, and to its symptom with it.
-func (v verifier) verify(sc *scenario.Scenario, bug string) (runner.Outcome, string) {
-	if err := runner.Unmet(sc); err != nil {
-		return runner.Skip, ": " + err.Error()
+func (v verifier) verify(sc *scenario.Scenario, bug string) (result.Outcome, string) {
+	if err := sc.Unmet(); err != nil {
+		return result.Skip, ": " + err.Error()
 	}
 	healthy, ok := v.healthy[sc]
 	if !ok {
@@ -104,14 +105,14 @@ func (v verifier) verify(sc *scenario.Scenario, bug string) (runner.Outcome, str
 		v.healthy[sc] = healthy
 	}
 	if f := healthy.Failure; f != nil {
-		return runner.Fail, fmt.Sprintf(":%d: it fails with no bug on: %v", f.Line, f)
+		return result.Fail, fmt.Sprintf(":%d: it fails with no bug on: %v", f.Line, f)
 	}
 	switch f := runner.Execute(v.cmd.Context(), sc, runner.Options{Bugs: seam.Bugs{bug: true}}, nil).Failure; {
 	case f == nil:
-		return runner.Fail, ": it passes with the bug on"
+		return result.Fail, ": it passes with the bug on"
 	case f.Symptom != sc.Reproduces[bug]:
-		return runner.Fail, fmt.Sprintf(":%d: the symptom is %s: %v", f.Line, f.Symptom, f)
+		return result.Fail, fmt.Sprintf(":%d: the symptom is %s: %v", f.Line, f.Symptom, f)
 	default:
-		return runner.Pass, fmt.Sprintf(":%d", f.Line)
+		return result.Pass, fmt.Sprintf(":%d", f.Line)
 	}
 }

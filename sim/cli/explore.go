@@ -13,7 +13,6 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/sim/internal/explore"
-	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -145,7 +144,7 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 // runnable leaves out, by name, the scenarios that need what this kernel lacks.
 func runnable(cmd *cobra.Command, scenarios []*scenario.Scenario) (kept []*scenario.Scenario) {
 	for _, sc := range scenarios {
-		if err := runner.Unmet(sc); err != nil {
+		if err := sc.Unmet(); err != nil {
 			fmt.Fprintf(cmd.ErrOrStderr(), "SKIP %s  %s: %v\n", sc.File, sc.Name, err)
 		} else {
 			kept = append(kept, sc)

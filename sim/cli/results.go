@@ -10,7 +10,7 @@ import (
 
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
 // results sends each result wherever the flags ask for it. A file that cannot be
@@ -23,7 +23,7 @@ type results struct {
 	out       *evidence.Folder
 	junit     report.JUnit
 	junitFile *os.File
-	counts    map[runner.Outcome]int
+	counts    map[result.Outcome]int
 	// lost means that some output is missing.
 	lost bool
 }
@@ -39,7 +39,7 @@ func (r *results) addResultFlags(cmd *cobra.Command) {
 
 // open fails early, so that a long run is not wasted.
 func (r *results) open(cmd *cobra.Command) (err error) {
-	r.cmd, r.counts = cmd, map[runner.Outcome]int{}
+	r.cmd, r.counts = cmd, map[result.Outcome]int{}
 	if r.outPath != "" {
 		if r.out, err = evidence.Open(r.outPath); err != nil {
 			return fmt.Errorf("--out: %w", err)
@@ -84,11 +84,11 @@ func (r *results) complain(what string, err error) {
 	}
 }
 
-func (r *results) failed() int { return r.counts[runner.Fail] + r.counts[runner.Error] }
+func (r *results) failed() int { return r.counts[result.Fail] + r.counts[result.Error] }
 
 // finish also follows an interrupt, so that what did run is not lost.
 func (r *results) finish(conditions string) {
-	summary := fmt.Sprintf("%d passed, %d failed, %d skipped (%s)\n", r.counts[runner.Pass], r.failed(), r.counts[runner.Skip], conditions)
+	summary := fmt.Sprintf("%d passed, %d failed, %d skipped (%s)\n", r.counts[result.Pass], r.failed(), r.counts[result.Skip], conditions)
 	if r.junitFile != nil {
 		r.complain("--junit", cmp.Or(r.junit.Write(r.junitFile), r.junitFile.Close()))
 	}

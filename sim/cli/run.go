@@ -10,7 +10,9 @@ import (
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim/internal/console"
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 type runOptions struct {
@@ -86,7 +88,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		return exitFailed
 	case o.lost:
 		return exitUsage
-	case o.counts[runner.Skip] > 0 && (o.noSkip || o.counts[runner.Pass] == 0):
+	case o.counts[result.Skip] > 0 && (o.noSkip || o.counts[result.Pass] == 0):
 		return exitUnavailable
 	}
 	return nil
@@ -94,18 +96,19 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 
 // runOne reports whether to go on with the next scenario.
 func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
-	if err := runner.Unmet(run.Scenario); err != nil {
-		run.Outcome, run.Skipped = runner.Skip, err.Error()
+	if err := run.Scenario.Unmet(); err != nil {
+		run.Outcome, run.Skipped = result.Skip, err.Error()
 		return o.add(run)
 	}
-	ctx, options := cmd.Context(), runner.Options{Capture: o.outPath != ""}
+	ctx, options := cmd.Context(), runner.Options{Bugs: run.Bugs, Capture: o.outPath != ""}
 	if o.verbose {
 		options.OnEvent = report.Logger(cmd.ErrOrStderr())
 	}
 	paused, goOn := false, false
-	run.Execute(ctx, options, func(live *runner.Run) {
+	run.Result = runner.Execute(ctx, run.Scenario, options, func(live *runner.Run, played result.Result) {
+		run.Result = played
 		if paused = o.pause && run.Failure != nil && ctx.Err() == nil; paused {
-			goOn = o.add(run) && o.lookAround(cmd, live)
+			goOn = o.add(run) && o.lookAround(cmd, live.World())
 		}
 	})
 	if paused {
@@ -114,7 +117,7 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 	return ctx.Err() == nil && o.add(run)
 }
 
-func (o *runOptions) lookAround(cmd *cobra.Command, live *runner.Run) (goOn bool) {
+func (o *runOptions) lookAround(cmd *cobra.Command, live *world.World) (goOn bool) {
 	out := cmd.OutOrStdout()
 	if o.json {
 		out = cmd.ErrOrStderr()

@@ -1,8 +1,10 @@
 package enginetest
 
 import (
+	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/sim/internal/explore"
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems"
@@ -11,14 +13,15 @@ import (
 
 // These stand for parts of sim/internal, which tests outside sim cannot import.
 type (
-	Dump           = runner.Dump
+	Dump           = result.Dump
 	Event          = trace.Event
 	ExploreOptions = explore.Options
-	Failure        = runner.Failure
-	Lab            = runner.Lab
+	Failure        = result.Failure
+	Lab            = lab.Lab
 	Options        = runner.Options
 	Registry       = scenario.Registry
 	Report         = report.Run
+	Result         = result.Result
 	Run            = runner.Run
 	Scenario       = scenario.Scenario
 )
@@ -30,7 +33,7 @@ const PacketEvent = trace.Packet
 var (
 	Explore     = explore.Explore
 	Inspect     = runner.Execute
-	NewLab      = runner.NewLab
+	NewLab      = lab.New
 	NewRegistry = scenario.NewRegistry
 	Play        = runner.Play
 	Systems     = systems.All

@@ -7,14 +7,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/probe"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // spareCapacity leaves room for the nodes and pods of steps that come later.
@@ -51,12 +55,12 @@ func Execute(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 func Passes(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	tb.Helper()
 	run := Execute(tb, sc, bugs...)
-	require.Equal(tb, runner.Pass, run.Outcome, run.Text())
+	require.Equal(tb, result.Pass, run.Outcome, run.Text())
 	return run
 }
 
 // Fails fails the test unless the scenario ends with the symptom.
-func Fails(tb testing.TB, sc *scenario.Scenario, symptom string, bugs ...string) *runner.Failure {
+func Fails(tb testing.TB, sc *scenario.Scenario, symptom string, bugs ...string) *result.Failure {
 	tb.Helper()
 	run := Execute(tb, sc, bugs...)
 	require.NotNil(tb, run.Failure, "it passed")
@@ -67,6 +71,7 @@ func Fails(tb testing.TB, sc *scenario.Scenario, symptom string, bugs ...string)
 // Live is a run that has not converged yet.
 type Live struct {
 	*runner.Run
+	*world.World
 	tb testing.TB
 }
 
@@ -74,12 +79,13 @@ type Live struct {
 func Start(tb testing.TB, sc *scenario.Scenario, bugs ...string) *Live {
 	tb.Helper()
 	testenv.Require(tb, sc.Requires...)
-	lab, err := runner.NewLab(cluster.Options{Capacity: sc.Capacity + spareCapacity})
+	built, err := lab.New(cluster.Options{Capacity: sc.Capacity + spareCapacity})
 	require.NoError(tb, err)
-	l := &Live{runner.Start(tb.Context(), lab, sc, options(bugs)), tb}
+	run := runner.Start(tb.Context(), built, sc, options(bugs))
+	l := &Live{run, run.World(), tb}
 	tb.Cleanup(func() {
-		l.Close()
-		require.NoError(tb, lab.Close())
+		run.Close()
+		require.NoError(tb, built.Close())
 	})
 	for _, step := range sc.Steps {
 		l.Step(step)
@@ -112,12 +118,15 @@ func (l *Live) Finish() {
 // unless they arrive intact. One of the steps runs at each tenth of the way.
 func (l *Live) Transfer(from string, to sim.Address, family, size int, steps ...string) {
 	l.tb.Helper()
-	sender, err := l.Endpoint(from)
-	require.NoError(l.tb, err)
 	dst, err := l.Resolve(to, family)
 	require.NoError(l.tb, err)
-	require.NoError(l.tb, l.SyncUnderlay())
-	send := probe.Send{From: sender, To: dst, Protocol: "tcp", Port: 5001, SrcPort: 15001, Receivers: l.Receivers(dst)}
+	var sender *world.Pod
+	if end := ref.Parse(from); end != ref.Internet {
+		sender, err = l.RunningPod(end.Name)
+		require.NoError(l.tb, err)
+	}
+	send := probe.Send{To: dst, Protocol: "tcp", Port: 5001, SrcPort: 15001}
+	require.NoError(l.tb, l.Address(&send, sender))
 	require.NoError(l.tb, l.Lab.Prober.Transfer(send, size, func(int) error {
 		if len(steps) > 0 {
 			l.Do(steps[0])

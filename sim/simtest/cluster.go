@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
@@ -45,16 +46,16 @@ func Start(tb testing.TB, settings string, options ...Option) *Cluster {
 		sc.Seed = *config.seed
 	}
 	require(tb, sc)
-	lab, err := runner.NewLab(cluster.Options{Capacity: sc.Capacity + room})
+	built, err := lab.New(cluster.Options{Capacity: sc.Capacity + room})
 	if err != nil {
 		tb.Fatal(err)
 	}
 	c := &Cluster{tb: tb, report: report.Run{Scenario: sc, Bugs: config.bugs, Again: goTest(tb)}}
 	// A test's context ends before its clean-up.
-	c.run = runner.Start(context.WithoutCancel(tb.Context()), lab, sc, runner.Options{Bugs: config.bugs})
+	c.run = runner.Start(context.WithoutCancel(tb.Context()), built, sc, runner.Options{Bugs: config.bugs})
 	tb.Cleanup(func() {
 		c.run.Close()
-		if err := lab.Close(); err != nil {
+		if err := built.Close(); err != nil {
 			tb.Error(err)
 		}
 	})
@@ -69,7 +70,7 @@ func Start(tb testing.TB, settings string, options ...Option) *Cluster {
 }
 
 // World is the ground truth, for a test to look at between steps.
-func (c *Cluster) World() sim.World { return c.run }
+func (c *Cluster) World() sim.World { return c.run.World() }
 
 // Do takes any step, as in Do("hold: agent/%s, kinds: [node]", name). The text
 // is the inside of a YAML flow map.
@@ -91,13 +92,13 @@ func (c *Cluster) Create(object string, parts ...any) {
 // that is. For other packets, use Do with "expect: any", and World().Probe().
 func (c *Cluster) Send(from string, to sim.Address) *kernel.Fate {
 	c.tb.Helper()
-	before := c.run.Probe()
+	before := c.World().Probe()
 	step := fmt.Sprintf("send: %q, to: %q", from, to)
-	if c.take(step + ", expect: any"); c.run.Probe() == before {
+	if c.take(step + ", expect: any"); c.World().Probe() == before {
 		// Nothing could be sent, and an expectation makes the step say why.
 		c.take(step)
 	}
-	return c.run.Probe().Fate
+	return c.World().Probe().Fate
 }
 
 // Converge ends the scenario now: it lifts every fault, lets time pass, and checks
@@ -114,7 +115,7 @@ func (c *Cluster) take(text string) {
 	if c.ended {
 		c.tb.Fatalf("{%s}: the cluster has converged, and takes no more steps", text)
 	}
-	steps, err := c.run.Scenario.ParseStep(text)
+	steps, err := c.report.Scenario.ParseStep(text)
 	if err != nil {
 		c.tb.Fatalf("{%s}: %s", text, withoutPlace(err))
 	}

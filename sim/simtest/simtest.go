@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/report"
@@ -54,14 +55,17 @@ func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 }
 
 func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
-	return evidence.Execute(t, &report.Run{Scenario: sc, Bugs: bugs, Again: c.again(t)})
+	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: c.again(t)}
+	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true}, nil)
+	evidence.KeepOnFailure(t, run)
+	return run
 }
 
 // require skips unless this machine can run the scenario.
 func require(tb testing.TB, sc *scenario.Scenario) {
 	tb.Helper()
 	testenv.Require(tb, sc.Requires...)
-	if err := runner.Unmet(sc); err != nil {
+	if err := sc.Unmet(); err != nil {
 		testenv.Skip(tb, err.Error())
 	}
 }

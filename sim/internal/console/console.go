@@ -14,9 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/sim/internal/report"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 const help = `  ls                      nodes and pods, and how to enter them from another terminal
@@ -34,17 +35,17 @@ var ErrQuit = errors.New("quit")
 const pumpPatience = 20 * time.Millisecond
 
 type console struct {
-	ctx context.Context
-	run *runner.Run
-	in  *os.File
-	out io.Writer
+	ctx   context.Context
+	world *world.World
+	in    *os.File
+	out   io.Writer
 }
 
 // Open takes commands until the input ends or says to go on. Meanwhile packets
 // move, taps and user-space ESP included, and the control plane stands still.
-func Open(ctx context.Context, run *runner.Run, in *os.File, out io.Writer) error {
-	c := &console{ctx, run, in, out}
-	if err := run.SyncUnderlay(); err != nil {
+func Open(ctx context.Context, w *world.World, in *os.File, out io.Writer) error {
+	c := &console{ctx, w, in, out}
+	if err := w.SyncUnderlay(); err != nil {
 		return err
 	}
 	fmt.Fprint(out, "\nThe cluster is alive, with its control plane frozen.\n", help)
@@ -125,7 +126,7 @@ func (c *console) onTerminal() bool {
 
 func (c *console) pumpUntil(done func() bool) error {
 	for c.ctx.Err() == nil && !done() {
-		if _, err := c.run.Lab.Cluster.Pump(pumpPatience); err != nil {
+		if _, err := c.world.Lab.Cluster.Pump(pumpPatience); err != nil {
 			return err
 		}
 	}
@@ -134,21 +135,21 @@ func (c *console) pumpUntil(done func() bool) error {
 
 // tables leaves out the empty ones, unless they are asked for by name.
 func (c *console) tables(words []string) error {
-	known := c.run.Scenario.Language.TableNames()
+	known := c.world.Scenario.Language.TableNames()
 	var nodes, tables []string
 	for _, word := range words {
-		if name := strings.TrimPrefix(word, "node/"); c.run.Node(name) != nil {
+		if name := strings.TrimPrefix(word, "node/"); c.world.Node(name) != nil {
 			nodes = append(nodes, name)
 		} else if slices.Contains(known, word) {
 			tables = append(tables, word)
 		} else {
-			for _, n := range c.run.Nodes() {
+			for _, n := range c.world.Nodes() {
 				known = append(known, "node/"+n.Name())
 			}
 			return errors.New(yamldoc.Unknown("node or table", word, known))
 		}
 	}
-	return report.WriteTables(c.out, slices.DeleteFunc(c.run.Dump(), func(d runner.Dump) bool {
+	return report.WriteTables(c.out, slices.DeleteFunc(c.world.Dump(), func(d result.Dump) bool {
 		if nodes != nil && !slices.Contains(nodes, d.Node) {
 			return true
 		}
@@ -158,11 +159,11 @@ func (c *console) tables(words []string) error {
 
 func (c *console) get(ref string) error {
 	kind, name, _ := strings.Cut(ref, "/")
-	if language := c.run.Scenario.Language; language.Kinds[kind] == nil {
+	if language := c.world.Scenario.Language; language.Kinds[kind] == nil {
 		return errors.New(yamldoc.Unknown("kind", kind, language.KindNames()))
 	}
 	found := yamldoc.NewMap()
-	for _, o := range c.run.List(kind) {
+	for _, o := range c.world.List(kind) {
 		if name == "" || name == o.Name {
 			spec := yamldoc.EncodeSet(append(scenario.Pointers(o.Spec), &scenario.Metadata{Labels: o.Labels, Finalizers: o.Finalizers})...)
 			status := yamldoc.EncodeSet(append(scenario.Pointers(o.Status), &struct{}{})...)

@@ -29,10 +29,10 @@ type place struct {
 }
 
 func (c *console) places() (places []place) {
-	for _, n := range c.run.Nodes() {
+	for _, n := range c.world.Nodes() {
 		m := n.Machine()
 		places = append(places, place{"node/" + n.Name(), m.Addresses().IP.String(), m, m.PinDir()})
-		for _, pod := range c.run.Pods() {
+		for _, pod := range c.world.Pods() {
 			if netns, ok := m.Sandbox(pod.Sandbox); ok && pod.Node == n.Name() {
 				about := "not running"
 				if pod.Running {
@@ -45,7 +45,7 @@ func (c *console) places() (places []place) {
 			}
 		}
 	}
-	return append(places, place{name: kernel.Internet, about: cluster.InternetIP.String(), netns: c.run.Lab.Cluster.Internet()})
+	return append(places, place{name: kernel.Internet, about: cluster.InternetIP.String(), netns: c.world.Lab.Cluster.Internet()})
 }
 
 func (c *console) list() error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
@@ -137,7 +138,7 @@ func makesWork(step scenario.Step) bool {
 func (g *generator) recruit(c cast, role role) string {
 	switch {
 	case role == roleOperator || c.operator:
-		return scenario.Operator
+		return ref.Operator.Kind
 	case role == roleCNI && c.pod != "":
 		return "cni/" + c.pod
 	case role == roleCNI && c.node != "":
@@ -157,7 +158,7 @@ func (g *generator) recruit(c cast, role role) string {
 	case c.node != "" && (role != rolePeer || len(peers) == 0):
 		return "agent/" + c.node
 	case len(peers) == 0:
-		return scenario.Operator
+		return ref.Operator.Kind
 	}
 	return sim.Pick(g.Gen, peers...)
 }
@@ -192,8 +193,8 @@ func (g *generator) target(process string) string {
 	if written := whatOf(g.ledger.written, classOf(process)); len(written) > 0 && g.chance(70) {
 		return sim.Pick(g.Gen, written...)
 	}
-	language := g.run.Scenario.Language
-	if process != scenario.Operator && g.chance(60) {
+	language := g.run.World().Scenario.Language
+	if process != ref.Operator.Kind && g.chance(60) {
 		return "table/" + sim.Pick(g.Gen, language.TableNames()...)
 	}
 	return "api/" + sim.Pick(g.Gen, language.KindNames()...)

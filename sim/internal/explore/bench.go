@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
@@ -22,7 +24,7 @@ type bench struct {
 	bugs      seam.Bugs
 	capacity  int
 	fullTrace bool
-	lab       *runner.Lab
+	lab       *lab.Lab
 	// serves says which systems and files have left their mark on the lab.
 	serves string
 }
@@ -65,7 +67,7 @@ func (b *bench) prepare(sc *scenario.Scenario) (err error) {
 		return err
 	}
 	b.serves = serves
-	b.lab, err = runner.NewLab(cluster.Options{Capacity: b.capacity, Reuse: true})
+	b.lab, err = lab.New(cluster.Options{Capacity: b.capacity, Reuse: true})
 	return err
 }
 
@@ -83,7 +85,7 @@ func (b *bench) play(ctx context.Context, st story, options runner.Options) *out
 	clashed := false
 	for _, step := range sc.Steps {
 		ok := run.Step(step)
-		if clashed = clashed || clash(run); !ok {
+		if clashed = clashed || clash(run.World()); !ok {
 			break
 		}
 	}
@@ -95,8 +97,8 @@ func (b *bench) play(ctx context.Context, st story, options runner.Options) *out
 
 func (b *bench) options() runner.Options { return runner.Options{Bugs: b.bugs} }
 
-func refusal(err error) *runner.Failure {
-	return &runner.Failure{Symptom: runner.SymptomError, Title: "read the scenario", Problem: err.Error()}
+func refusal(err error) *result.Failure {
+	return &result.Failure{Symptom: result.SymptomError, Title: "read the scenario", Problem: err.Error()}
 }
 
 // summarize leaves out the steps that a failure kept from running.

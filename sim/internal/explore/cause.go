@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -17,14 +17,14 @@ var particulars = regexp.MustCompile(`\[[^\]]*\]|\{.*\}|"[^"]*"|/[\w.-]+|\S*\d\S
 
 // signature is a failure less its particulars. It is cheap, so it spares most
 // repeats the shrinking, and it keeps the shrinker from straying to another failure.
-func signature(f *runner.Failure) string {
+func signature(f *result.Failure) string {
 	switch {
 	case f.Fate != nil && (f.Symptom == scenario.Reachable || f.Symptom == scenario.Undisturbed):
 		return f.Symptom + " " + f.Fate.Reason
-	case f.Symptom == runner.SymptomPanic:
+	case f.Symptom == result.SymptomPanic:
 		first, _, _ := strings.Cut(f.Problem, "\n")
 		return f.Symptom + " " + particulars.ReplaceAllString(first, "")
-	case f.Symptom == runner.SymptomError:
+	case f.Symptom == result.SymptomError:
 		causes := strings.Split(f.Problem, ": ")
 		return f.Symptom + " " + particulars.ReplaceAllString(causes[len(causes)-1], "")
 	case len(f.Rows) > 0 && f.Fate == nil:
@@ -61,7 +61,7 @@ func ingredients(st story) (all []string) {
 // yes: a second fault that hides behind the first shows once that one is fixed.
 func sameCause(a, b *Finding) bool {
 	switch {
-	case a.Symptom == runner.SymptomError || b.Symptom == runner.SymptomError:
+	case a.Symptom == result.SymptomError || b.Symptom == result.SymptomError:
 		return false
 	case len(a.Bugs) > 0 || len(b.Bugs) > 0:
 		return slices.Equal(a.Bugs, b.Bugs)

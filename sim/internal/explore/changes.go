@@ -127,7 +127,7 @@ func (g *generator) createAgain(sim.Gen) []string {
 		return []string{inside(create)}
 	case len(o.Finalizers) > 0:
 		return nil
-	case g.run.Scenario.Language.Kinds[kind].Derived:
+	case g.run.World().Scenario.Language.Kinds[kind].Derived:
 		// Given the time, the control plane would make it again first.
 		return step("together: [{delete: %s}, %s]", ref, create)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -55,9 +56,9 @@ func reachedBy(events []trace.Event) (r reached) {
 		case e.Type == trace.Packet && e.Fate.Reason != "":
 			include(&r.drops, e.Fate.Reason)
 		case e.Type == trace.Crash:
-			include(&r.crashed, point{classOf(e.Actor), e.Target})
-		case e.IsWrite() && isProcess(e.Actor):
-			include(&r.written, point{classOf(e.Actor), e.Target})
+			include(&r.crashed, point{classOf(e.Actor.String()), e.Target.String()})
+		case e.IsWrite() && isProcess(e.Actor.String()):
+			include(&r.written, point{classOf(e.Actor.String()), e.Target.String()})
 		}
 	}
 	return r
@@ -65,7 +66,7 @@ func reachedBy(events []trace.Event) (r reached) {
 
 func isProcess(actor string) bool {
 	class := classOf(actor)
-	return class == scenario.Operator || class == "agent" || class == "cni"
+	return class == ref.Operator.Kind || class == "agent" || class == "cni"
 }
 
 func (c Coverage) add(r reached) {

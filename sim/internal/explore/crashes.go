@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -34,8 +35,8 @@ func (s *search) planCrashes(ctx context.Context) (plan crashPlan, err error) {
 		counts := map[crashPoint]int{}
 		options := s.bench.options()
 		options.OnEvent = func(e *trace.Event) {
-			if (e.IsWrite() || e.Type == trace.Failed) && isProcess(e.Actor) && e.Step >= 1 && e.Step <= len(st.steps) {
-				p := crashPoint{story: &st, step: e.Step - 1, process: e.Actor}
+			if (e.IsWrite() || e.Type == trace.Failed) && isProcess(e.Actor.String()) && e.Step >= 1 && e.Step <= len(st.steps) {
+				p := crashPoint{story: &st, step: e.Step - 1, process: e.Actor.String()}
 				counts[p]++
 				p.nth = counts[p]
 				plan = append(plan, p)
@@ -57,7 +58,7 @@ func (s *search) spellOut(ctx context.Context, sc *scenario.Scenario) (story, er
 	}
 	var outset []*yamldoc.Value
 	if sc.Outset.Operator != "stopped" {
-		outset = append(outset, newStep("start", scenario.Operator))
+		outset = append(outset, newStep("start", ref.Operator.Kind))
 	}
 	for _, node := range st.nodes {
 		outset = append(outset, newStep("create", "node/"+node))
@@ -76,7 +77,7 @@ func (s *search) spellOut(ctx context.Context, sc *scenario.Scenario) (story, er
 	defer run.Close()
 	for _, step := range parsed.Steps {
 		run.Step(step)
-		l.note(step, run)
+		l.note(step, run.World())
 	}
 	for _, t := range l.troubles {
 		st.steps = append(st.steps, newStep(t.verb, t.subject))

@@ -46,7 +46,7 @@ func morePods(steps []scenario.Step) (n int) {
 				n++
 			}
 		case *scenario.Delete:
-			if action.Kind == seam.KindPod || action.Kind == seam.KindNode {
+			if action.Object.Kind == seam.KindPod || action.Object.Kind == seam.KindNode {
 				n--
 			}
 		}

@@ -3,6 +3,7 @@ package explore
 import (
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -55,8 +56,8 @@ func lead(step scenario.Step) scenario.Step {
 
 func castOf(step scenario.Step, w sim.World) (c cast) {
 	step = lead(step)
-	switch name := nameOf(step.Subject); classOf(step.Subject) {
-	case scenario.Operator:
+	switch name := nameOf(step.Subject.String()); classOf(step.Subject.String()) {
+	case ref.Operator.Kind:
 		c.operator = true
 	case seam.KindNode, "agent":
 		c.node = name
@@ -72,7 +73,7 @@ func castOf(step scenario.Step, w sim.World) (c cast) {
 
 func sortOf(step scenario.Step) string {
 	step = lead(step)
-	sort := step.Verb + " " + classOf(step.Subject)
+	sort := step.Verb + " " + classOf(step.Subject.String())
 	if step.Verb == "update" && len(step.Value.Entries) > 1 {
 		sort += " " + step.Value.Entries[1].Key
 	}
@@ -84,23 +85,23 @@ func (x *experience) begin(step scenario.Step, w sim.World) {
 }
 
 func (x *experience) wrote(e *trace.Event) {
-	if x.counts == nil || !isProcess(e.Actor) {
+	if x.counts == nil || !isProcess(e.Actor.String()) {
 		return
 	}
 	role := rolePeer
-	switch class := classOf(e.Actor); {
-	case class == scenario.Operator:
+	switch class := classOf(e.Actor.String()); {
+	case class == ref.Operator.Kind:
 		role = roleOperator
 	case class == "cni":
 		role = roleCNI
-	case nameOf(e.Actor) == x.cast.node:
+	case nameOf(e.Actor.String()) == x.cast.node:
 		role = roleAgent
 	}
-	i := slices.IndexFunc(x.effects, func(f *effect) bool { return f.role == role && f.target == e.Target && f.sort == x.sort })
+	i := slices.IndexFunc(x.effects, func(f *effect) bool { return f.role == role && f.target == e.Target.String() && f.sort == x.sort })
 	if i < 0 {
-		i, x.effects = len(x.effects), append(x.effects, &effect{sort: x.sort, role: role, target: e.Target})
+		i, x.effects = len(x.effects), append(x.effects, &effect{sort: x.sort, role: role, target: e.Target.String()})
 	}
-	p := point{e.Actor, e.Target}
+	p := point{e.Actor.String(), e.Target.String()}
 	x.counts[p]++
 	x.effects[i].most = max(x.effects[i].most, x.counts[p])
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 )
 
@@ -40,7 +41,7 @@ type Finding struct {
 
 // Reproduces reports whether the scenario breaks an invariant because of the bug.
 func (f *Finding) Reproduces(bug string) bool {
-	return f.Confirmed && f.Symptom != runner.SymptomError && slices.Contains(f.Bugs, bug)
+	return f.Confirmed && f.Symptom != result.SymptomError && slices.Contains(f.Bugs, bug)
 }
 
 func (f *Finding) hit(symptom string) {
@@ -54,7 +55,7 @@ func (s *search) investigate(ctx context.Context, o *outcome) error {
 	sign := signature(o.failure)
 	for _, known := range s.causes[sign] {
 		// Two switched-on bugs can look alike.
-		if len(known.Bugs) == len(s.Bugs) || known.Symptom == runner.SymptomError || s.failsWith(ctx, o, switches(known.Bugs)) {
+		if len(known.Bugs) == len(s.Bugs) || known.Symptom == result.SymptomError || s.failsWith(ctx, o, switches(known.Bugs)) {
 			known.hit(o.failure.Symptom)
 			return nil
 		}
@@ -131,7 +132,7 @@ func (s *search) confirm(ctx context.Context, f *Finding) {
 	f.Replay = &report.Run{Scenario: scenarios[0], Bugs: bugs}
 	f.Replay.Result = runner.Execute(ctx, scenarios[0], runner.Options{Bugs: bugs}, nil)
 	f.Confirmed = f.Replay.Failure != nil && f.Replay.Failure.Symptom == f.Symptom
-	if f.Confirmed && f.Symptom != runner.SymptomError {
+	if f.Confirmed && f.Symptom != result.SymptomError {
 		f.Message = f.Replay.Failure.Error()
 	}
 }

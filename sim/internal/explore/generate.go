@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -48,7 +49,7 @@ func (s *search) generate(ctx context.Context, b *bench, number int) *outcome {
 	if g.invalid != nil {
 		o.failure = refusal(g.invalid)
 	}
-	if o.failure != nil && o.failure.Symptom == runner.SymptomError && g.last != nil {
+	if o.failure != nil && o.failure.Symptom == result.SymptomError && g.last != nil {
 		o.move = g.last.Name
 	}
 	return o
@@ -67,7 +68,7 @@ func (s *search) improvise(ctx context.Context, b *bench, number int) (*generato
 		return nil, err
 	}
 	defer g.run.Close()
-	g.World, g.ended = g.run, g.run.Result().Failure != nil
+	g.World, g.ended = g.run.World(), g.run.Result().Failure != nil
 	g.swarm = g.chooseSwarm(sc.Language.Systems, !s.NoSlowMoves && number%slowOneIn == 0)
 	g.tell()
 	if g.invalid == nil {
@@ -164,7 +165,7 @@ func (g *generator) churn(least, most int) {
 
 func (g *generator) parse(texts ...string) (steps []scenario.Step) {
 	for _, text := range texts {
-		parsed, err := g.run.Scenario.ParseStep(text)
+		parsed, err := g.run.World().Scenario.ParseStep(text)
 		if err != nil {
 			g.ended, g.invalid = true, fmt.Errorf("{%s}: %w", text, err)
 			return nil

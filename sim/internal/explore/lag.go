@@ -42,7 +42,7 @@ func (g *generator) missable(process string) (kind string, happen func()) {
 	}
 	steps := g.draw()
 	if len(steps) > 0 {
-		kind = classOf(lead(steps[0]).Subject)
+		kind = classOf(lead(steps[0]).Subject.String())
 	}
 	return kind, func() {
 		g.take(steps...)
@@ -58,7 +58,7 @@ func (g *generator) turnover(kind, pod, node string) {
 		g.take(g.parse(g.replaceMachine(g.World.Node(node))...)...)
 	}
 	if g.chance(50) {
-		g.do("advance: %s", longWait(g.run.Scenario.Language.Systems))
+		g.do("advance: %s", longWait(g.run.World().Scenario.Language.Systems))
 	}
 	if o := g.World.Get(seam.KindNode, node); o != nil && !o.Terminating && !g.ended {
 		g.take(g.parse(g.podOn(node)...)...)

@@ -69,26 +69,26 @@ func (l *ledger) end(verb, subject string) {
 func (l *ledger) observe(e *trace.Event) {
 	switch e.Type {
 	case trace.Crash, trace.Stop:
-		l.end("resume", e.Actor)
-		include(&l.troubles, trouble{"start", e.Actor})
+		l.end("resume", e.Actor.String())
+		include(&l.troubles, trouble{"start", e.Actor.String()})
 	case trace.Pause:
-		include(&l.troubles, trouble{"resume", e.Actor})
+		include(&l.troubles, trouble{"resume", e.Actor.String()})
 	case trace.Start:
-		l.end("start", e.Actor)
+		l.end("start", e.Actor.String())
 	case trace.Resume:
-		l.end("resume", e.Actor)
+		l.end("resume", e.Actor.String())
 	case trace.Watch:
 		if e.Key == "" {
-			include(&l.watched, point{classOf(e.Actor), nameOf(e.Target)})
+			include(&l.watched, point{classOf(e.Actor.String()), nameOf(e.Target.String())})
 		}
 	case trace.Held:
-		include(&l.held, point{e.Actor, nameOf(e.Target) + "/" + e.Key})
+		include(&l.held, point{e.Actor.String(), nameOf(e.Target.String()) + "/" + e.Key})
 	}
 	if e.Type == trace.Crash || e.Type == trace.Pause || e.Type == trace.Failed {
 		l.fired++
 	}
 	if e.IsWrite() {
-		include(&l.written, point{classOf(e.Actor), e.Target})
+		include(&l.written, point{classOf(e.Actor.String()), e.Target.String()})
 		l.wrote(e)
 	}
 }
@@ -101,18 +101,18 @@ func (l *ledger) note(step scenario.Step, w sim.World) {
 			l.note(inner, w)
 		}
 	case *scenario.Hold:
-		include(&l.troubles, trouble{"release", step.Subject})
+		include(&l.troubles, trouble{"release", step.Subject.String()})
 	case *scenario.Release:
 		if step.Value.Get("kinds") == nil && action.Count == 0 && len(action.Only) == 0 {
-			l.end("release", step.Subject)
-			l.held = slices.DeleteFunc(l.held, func(p point) bool { return p.who == step.Subject })
+			l.end("release", step.Subject.String())
+			l.held = slices.DeleteFunc(l.held, func(p point) bool { return p.who == step.Subject.String() })
 		}
 	case *scenario.Machine:
 		switch step.Verb {
 		case "cut":
-			include(&l.troubles, trouble{"heal", step.Subject})
+			include(&l.troubles, trouble{"heal", step.Subject.String()})
 		case "heal":
-			l.end("heal", step.Subject)
+			l.end("heal", step.Subject.String())
 		}
 	case *scenario.Create:
 		if action.Object.Kind != seam.KindNode {

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
 // plot is a trouble with changes inside it. A hold, an outage or an armed fault
@@ -37,7 +37,7 @@ func (g *generator) watcher() string {
 	node, pod := sim.Pick(g.Gen, g.World.Nodes()...), sim.Pick(g.Gen, g.World.Pods()...)
 	switch {
 	case node == nil || g.chance(30):
-		return scenario.Operator
+		return ref.Operator.Kind
 	case pod != nil && g.chance(60):
 		return "agent/" + pod.Node
 	}
@@ -102,11 +102,11 @@ func (g *generator) race() {
 			continue
 		}
 		step := steps[0]
-		isNode := classOf(step.Subject) == seam.KindNode
-		if slices.Contains(subjects, step.Subject) || isNode && addressed {
+		isNode := classOf(step.Subject.String()) == seam.KindNode
+		if slices.Contains(subjects, step.Subject.String()) || isNode && addressed {
 			continue
 		}
-		subjects, addressed = append(subjects, step.Subject), addressed || isNode
+		subjects, addressed = append(subjects, step.Subject.String()), addressed || isNode
 		// A node takes its pods with it, so it goes after the steps that name them.
 		if isNode {
 			last = append(last, step.Text)

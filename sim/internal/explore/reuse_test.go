@@ -30,7 +30,7 @@ func sameAsFresh(t testing.TB, seed uint64, first, last int) {
 		require.NoError(t, err, text)
 		reused, fresh := g.run.Result().Events, runner.Execute(t.Context(), scenarios[0], runner.Options{InvariantsOnly: true}, nil).Events
 		for i := range min(len(reused), len(fresh)) {
-			require.Equal(t, fresh[i].Actor+" "+fresh[i].Text(), reused[i].Actor+" "+reused[i].Text(), "run %d, line %d of\n%s", number, fresh[i].Line, text)
+			require.Equal(t, fresh[i].Actor.String()+" "+fresh[i].Text(), reused[i].Actor.String()+" "+reused[i].Text(), "run %d, line %d of\n%s", number, fresh[i].Line, text)
 		}
 		require.Equal(t, trace.Hash(fresh), trace.Hash(reused), text)
 	}

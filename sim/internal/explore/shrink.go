@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -40,7 +40,7 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 	defer func() { s.Shrinking = 0 }()
 	// Any step can be made impossible by taking others away, so the story of an
 	// error is told in full.
-	if o.failure.Symptom == runner.SymptomError {
+	if o.failure.Symptom == result.SymptomError {
 		return o, nil
 	}
 	for before := (*outcome)(nil); before != k.best; {
@@ -76,7 +76,7 @@ func (k *shrinker) try(ctx context.Context, st story) bool {
 	k.tried[key] = true
 	o := k.bench.play(ctx, st, k.bench.options())
 	k.budget, k.err = k.budget-o.steps, o.err
-	if o.failure != nil && o.failure.Symptom == runner.SymptomLivelock {
+	if o.failure != nil && o.failure.Symptom == result.SymptomLivelock {
 		k.budget -= livelockCost
 	}
 	k.Shrinking = max(len(k.best.story.steps), 1)

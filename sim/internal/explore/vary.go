@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -51,7 +52,7 @@ func (s *search) vary(ctx context.Context, b *bench, number int) *outcome {
 // object that a late process has yet to write, as the end of that variation.
 func (b *bench) playVaried(ctx context.Context, st story) *outcome {
 	o := b.play(ctx, st, b.options())
-	o.derailed = o.failure != nil && o.failure.Symptom == runner.SymptomError
+	o.derailed = o.failure != nil && o.failure.Symptom == result.SymptomError
 	return o
 }
 
@@ -100,7 +101,7 @@ func (v *variation) add(gap int, steps ...*yamldoc.Value) {
 
 // delay holds a process's events over a stretch of the story.
 func (v *variation) delay(kinds []string) {
-	processes := []string{scenario.Operator}
+	processes := []string{ref.Operator.Kind}
 	for _, ref := range v.story.objects() {
 		if classOf(ref) == seam.KindNode {
 			processes = append(processes, "agent/"+nameOf(ref))

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/stablehash"
 )
 
 // lookAhead is how many runs each worker may finish beyond the oldest that is
@@ -24,7 +24,7 @@ type player func(ctx context.Context, b *bench, number int) *outcome
 type outcome struct {
 	number         int
 	story          story
-	failure        *runner.Failure
+	failure        *result.Failure
 	steps, packets int
 	reached        reached
 	ended          time.Time
@@ -108,6 +108,6 @@ func (w *workers) stop() error {
 
 // random is the source of all choices of one run.
 func (s *search) random(number int) *rand.Rand {
-	seed := sched.Mix(s.Seed)
-	return rand.New(rand.NewPCG(seed, sched.Mix(seed+uint64(number))))
+	seed := stablehash.Mix(s.Seed)
+	return rand.New(rand.NewPCG(seed, stablehash.Mix(seed+uint64(number))))
 }

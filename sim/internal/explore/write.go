@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -18,7 +18,7 @@ import (
 func (s *search) write(f *Finding, st story) error {
 	doc := s.rebase(st.document())
 	head := yamldoc.NewMap().With("name", yamldoc.Text(title(f.Symptom, st)))
-	if len(f.Bugs) == 1 && f.Symptom != runner.SymptomError {
+	if len(f.Bugs) == 1 && f.Symptom != result.SymptomError {
 		head = head.With("reproduces", yamldoc.NewMap().With(f.Bugs[0], yamldoc.Text(f.Symptom)))
 	}
 	if required := s.required(st); len(required) > 0 {
@@ -124,7 +124,7 @@ func (f *Finding) Text() string {
 		}
 	}
 	b.WriteString("\n")
-	if f.Symptom == runner.SymptomError {
+	if f.Symptom == result.SymptomError {
 		fmt.Fprintf(&b, "The run could not be carried out, so a move or the engine is at fault: %s\n", f.Message)
 	} else if !f.Confirmed {
 		fmt.Fprintf(&b, "NOT CONFIRMED: fresh namespaces gave another result than the search, which saw: %s\n", f.Message)

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
 type palette bool
@@ -40,12 +40,12 @@ func (p palette) paint(style, text string) string {
 	return "\x1b[" + style + "m" + text + "\x1b[0m"
 }
 
-func (p palette) outcome(o runner.Outcome) string {
+func (p palette) outcome(o result.Outcome) string {
 	style := red
 	switch o {
-	case runner.Pass:
+	case result.Pass:
 		style = green
-	case runner.Skip:
+	case result.Skip:
 		style = yellow
 	}
 	return p.paint(style, strings.ToUpper(string(o)))

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
 // JUnit collects results for CI: a suite for each folder, and a case for each scenario.
@@ -68,7 +68,7 @@ func (j *JUnit) Add(r *Run) {
 	c := junitCase{Name: sc.Name, Class: sc.File, File: sc.File, Line: sc.Doc.Pos.Line, Time: seconds(r.Took)}
 	if f := r.Failure; f != nil {
 		problem := &junitProblem{f.Title + ": " + f.Error(), f.Symptom, r.Text()}
-		if c.Line = f.Line; r.Outcome == runner.Error {
+		if c.Line = f.Line; r.Outcome == result.Error {
 			c.Error = problem
 		} else {
 			c.Failure = problem
@@ -77,7 +77,7 @@ func (j *JUnit) Add(r *Run) {
 			// Jenkins and GitLab link to a file that is named like this.
 			c.Output = "[[ATTACHMENT|" + r.Page + "]]"
 		}
-	} else if r.Outcome == runner.Skip {
+	} else if r.Outcome == result.Skip {
 		c.Skipped = &junitProblem{Message: r.Skipped}
 	}
 	folder := filepath.Dir(sc.File)
@@ -95,11 +95,11 @@ func (c *junitCounts) count(r *Run) {
 	c.Tests++
 	c.Time += seconds(r.Took)
 	switch r.Outcome {
-	case runner.Fail:
+	case result.Fail:
 		c.Failures++
-	case runner.Error:
+	case result.Error:
 		c.Errors++
-	case runner.Skip:
+	case result.Skip:
 		c.Skipped++
 	}
 }

@@ -14,7 +14,7 @@ func Logger(w io.Writer) func(*trace.Event) {
 	log.SetOutput(w)
 	log.SetFormatter(&logrus.TextFormatter{DisableTimestamp: true, DisableColors: paletteFor(w) == plain})
 	return func(e *trace.Event) {
-		fields := logrus.Fields{"process": e.Actor, "vtime": e.Time}
+		fields := logrus.Fields{"process": e.Actor.String(), "vtime": e.Time}
 		if e.Node != "" {
 			fields["node"] = e.Node
 		}
@@ -38,9 +38,9 @@ func Alarming(e *trace.Event) bool {
 	case trace.Failed, trace.Crash:
 		return true
 	case trace.Log:
-		return e.Target != "info"
+		return e.Target.Kind != "info"
 	case trace.Return:
-		return e.Detail != "ok"
+		return e.Detail != trace.Succeeded
 	}
 	return e.Fate != nil && !e.Fate.Delivered
 }

@@ -11,10 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -64,20 +65,20 @@ steps:
   - {check: pod/web, status: {phase: Running}}`), "  after cni/web return ADD web.1: ")
 }
 
-func ended(t *testing.T, name string, outcome runner.Outcome, f *runner.Failure) *report.Run {
+func ended(t *testing.T, name string, outcome result.Outcome, f *result.Failure) *report.Run {
 	sc := enginetest.Parse(t, nil, "steps: []")
 	sc.Name = name
-	return &report.Run{Scenario: sc, Result: runner.Result{Outcome: outcome, Failure: f}, Took: time.Second, Skipped: "no seg6"}
+	return &report.Run{Scenario: sc, Result: result.Result{Outcome: outcome, Failure: f, Took: time.Second}, Skipped: "no seg6"}
 }
 
 func TestNamesCannotDriveTheTerminal(t *testing.T) {
-	assert.Equal(t, "PASS test.yaml  a [2J FAIL b (1.00s)\n", ended(t, "a\x1b[2J\nFAIL b", runner.Pass, nil).Text())
+	assert.Equal(t, "PASS test.yaml  a [2J FAIL b (1.00s)\n", ended(t, "a\x1b[2J\nFAIL b", result.Pass, nil).Text())
 }
 
 func TestColourOnlyOnATerminal(t *testing.T) {
 	t.Setenv("TERM", "xterm")
 	written := func(far, near *os.File) string {
-		require.NoError(t, ended(t, "x", runner.Pass, nil).WriteText(near))
+		require.NoError(t, ended(t, "x", result.Pass, nil).WriteText(near))
 		text := make([]byte, 100)
 		n, err := far.Read(text)
 		require.NoError(t, err)
@@ -98,16 +99,16 @@ func TestColourOnlyOnATerminal(t *testing.T) {
 
 func TestLogFields(t *testing.T) {
 	var out strings.Builder
-	report.Logger(&out)(&trace.Event{Actor: "agent/a", Node: "a", Time: time.Minute, Type: trace.Crash, Target: "table/routes", Key: "x"})
+	report.Logger(&out)(&trace.Event{Actor: ref.Parse("agent/a"), Node: "a", Time: time.Minute, Type: trace.Crash, Target: ref.Parse("table/routes"), Key: "x"})
 	assert.Equal(t, `level=warning msg="crash routes[x]" node=a process=agent/a vtime=1m0s`+"\n", out.String())
 }
 
 func TestJUnit(t *testing.T) {
 	var junit report.JUnit
-	junit.Add(ended(t, "passes", runner.Pass, nil))
-	junit.Add(ended(t, "<fails> & ]]> \x00", runner.Fail, &runner.Failure{Symptom: "check", Line: 7, Title: "check pod/a", Want: "1", Got: "2"}))
-	junit.Add(ended(t, "errs", runner.Error, &runner.Failure{Symptom: runner.SymptomError, Title: "crash operator", Problem: "never fired"}))
-	junit.Add(ended(t, "skips", runner.Skip, nil))
+	junit.Add(ended(t, "passes", result.Pass, nil))
+	junit.Add(ended(t, "<fails> & ]]> \x00", result.Fail, &result.Failure{Symptom: "check", Line: 7, Title: "check pod/a", Want: "1", Got: "2"}))
+	junit.Add(ended(t, "errs", result.Error, &result.Failure{Symptom: result.SymptomError, Title: "crash operator", Problem: "never fired"}))
+	junit.Add(ended(t, "skips", result.Skip, nil))
 	var out bytes.Buffer
 	require.NoError(t, junit.Write(&out))
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -26,14 +26,13 @@ const KernelVariable = "NETCHURN_BOOTED_BY"
 
 // Run is a scenario's result, with the conditions under which it ran.
 type Run struct {
-	runner.Result
+	result.Result
 	Scenario *scenario.Scenario
 	Bugs     seam.Bugs
 	Kernel   string
 	ESP      string
 	// ForcedESP means that the engine was asked for by name.
 	ForcedESP bool
-	Took      time.Duration
 	// Skipped is the reason for a skip, with the remedy.
 	Skipped string
 	// Program is the binary that has the run's systems, if that is not netchurn.
@@ -42,9 +41,6 @@ type Run struct {
 	Again string
 	// Page is the path of the run's time line, once that is written.
 	Page string
-	// Frames and Tables are there if the run was captured.
-	Frames []trace.Frame
-	Tables []runner.Dump
 }
 
 // Command is a shell command that repeats the run.
@@ -90,7 +86,7 @@ func Quote(word string) string {
 type jsonRun struct {
 	File    string         `json:"file"`
 	Name    string         `json:"name"`
-	Result  runner.Outcome `json:"result"`
+	Result  result.Outcome `json:"result"`
 	Trace   string         `json:"trace"`
 	Seconds float64        `json:"seconds"`
 	Kernel  string         `json:"kernel"`

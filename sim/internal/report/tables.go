@@ -6,12 +6,12 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
 // Cells returns a table's rows as text, in the order of its columns.
-func Cells(t runner.Dump) [][]string {
+func Cells(t result.Dump) [][]string {
 	rows := make([][]string, len(t.Rows))
 	for i, row := range t.Rows {
 		for _, column := range t.Columns {
@@ -28,7 +28,7 @@ func Cells(t runner.Dump) [][]string {
 }
 
 // WriteTables writes tables in columns, under the names that check and tamper use.
-func WriteTables(w io.Writer, tables []runner.Dump) error {
+func WriteTables(w io.Writer, tables []result.Dump) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, t := range tables {
 		fmt.Fprintf(out, "node/%s %s", t.Node, t.Table)

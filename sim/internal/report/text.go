@@ -6,9 +6,10 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/report/explain"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -25,7 +26,7 @@ func (r *Run) text(p palette) string {
 	file, name, f := oneLine(r.Scenario.File), oneLine(r.Scenario.Name), r.Failure
 	outcome := p.outcome(r.Outcome)
 	switch {
-	case r.Outcome == runner.Skip:
+	case r.Outcome == result.Skip:
 		return fmt.Sprintf("%s %s  %s: %s\n", outcome, file, name, r.Skipped)
 	case f == nil:
 		return fmt.Sprintf("%s %s  %s (%.2fs)\n", outcome, file, name, r.Took.Seconds())
@@ -59,10 +60,10 @@ type Fact struct {
 }
 
 // Verdict is what was wanted and what happened.
-func Verdict(f *runner.Failure) (facts []Fact) {
+func Verdict(f *result.Failure) (facts []Fact) {
 	switch {
 	case f.Problem == "":
-	case f.Symptom == runner.SymptomError, f.Symptom == runner.SymptomCheck, f.Symptom == runner.SymptomExpect:
+	case f.Symptom == result.SymptomError, f.Symptom == result.SymptomCheck, f.Symptom == result.SymptomExpect:
 		facts = append(facts, Fact{"why", f.Problem})
 	default:
 		facts = append(facts, Fact{"broke", f.Symptom + ": " + f.Problem})
@@ -86,7 +87,7 @@ func (r *Run) Facts() []Fact {
 	a := explain.Failure(r.Events, f)
 	if row := a.Missing; row != nil {
 		facts = append(facts, Fact{"last", fmt.Sprintf("nothing has written %s on node/%s", row, row.Node)})
-		if held := a.Unseen("agent/"+row.Node, len(r.Events)+1); len(held) > 0 {
+		if held := a.Unseen(ref.Agent(row.Node), len(r.Events)+1); len(held) > 0 {
 			facts = append(facts, Fact{"stale", fmt.Sprintf("events of %s are held from agent/%s", explain.Objects(held), row.Node)})
 		}
 	}

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/table"
-	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
 func (r *Run) apply(step scenario.Step) error {
@@ -20,96 +21,76 @@ func (r *Run) apply(step scenario.Step) error {
 		return r.update(a)
 	case *scenario.Delete:
 		return r.delete(a)
-	case *scenario.Signal:
-		return r.signal(step.Verb, r.process(a.Process))
-	case *scenario.Hold:
-		r.process(a.Process).hold(a.Kinds)
-	case *scenario.Release:
-		r.process(a.Process).release(a)
 	case *scenario.Fault:
 		r.arm(step, a)
+		return nil
 	case *scenario.Machine:
-		return r.machine(step.Verb, a.Node)
+		return r.applyToMachine(a)
 	case *scenario.Tamper:
 		return r.tamper(a)
 	case *scenario.CNI:
-		return r.extraCall(a)
+		return r.callCNI(a)
 	case *scenario.Advance:
 		return r.advance(a.By)
 	case *scenario.Send:
-		return r.send(a)
+		return r.sender.send(a)
 	case *scenario.Inject:
-		return r.inject(a)
+		return r.sender.inject(a)
 	case *scenario.Probe:
-		return r.probeCluster(r.Calm())
+		return r.oracle.ProbeCluster(r.world.Calm())
 	case *scenario.Check:
-		return r.check(a)
+		return r.oracle.Check(a)
 	case *scenario.Custom:
-		return r.custom(step.Subject, a)
+		return r.custom(a)
 	case *scenario.Together:
-		return r.together(a.Steps)
-	default:
-		return fmt.Errorf("the engine has no verb %s", step.Verb)
-	}
-	return nil
-}
-
-func (r *Run) together(steps []scenario.Step) error {
-	for _, step := range steps {
-		if err := r.apply(step); err != nil {
-			return fmt.Errorf("%s: %w", title(step), err)
+		for _, inner := range a.Steps {
+			if err := r.apply(inner); err != nil {
+				return fmt.Errorf("%s: %w", inner.Title(), err)
+			}
 		}
+		return nil
 	}
-	return nil
+	return r.control.Apply(step.Action)
 }
 
-func (r *Run) machine(verb, name string) error {
-	n, err := r.node(name)
-	if err != nil {
-		return err
-	}
-	if verb == "reboot" {
-		return r.reboot(n)
-	}
-	return r.setCut(n, verb == "cut")
-}
+func (r *Run) advance(d time.Duration) error { return r.control.Advance(r.world.Context(), d, nil) }
 
-func (r *Run) custom(subject string, c *scenario.Custom) error {
-	if err := r.SyncUnderlay(); err != nil {
+func (r *Run) custom(c *scenario.Custom) error {
+	if err := r.world.SyncUnderlay(); err != nil {
 		return err
 	}
-	err := c.Verb.Run(r, subject, c.Options)
-	if mismatch := (*sim.Mismatch)(nil); r.options.InvariantsOnly && errors.As(err, &mismatch) {
+	err := c.Verb.Run(r.world, c.Subject, c.Options)
+	if _, mismatch := errors.AsType[*sim.Mismatch](err); mismatch && r.options.InvariantsOnly {
 		return nil
 	}
 	return err
 }
 
 func (r *Run) tamper(t *scenario.Tamper) error {
-	n, err := r.node(t.Node)
+	n, err := r.world.ExistingMachine(t.Node)
 	if err != nil {
 		return err
 	}
-	n.tampered = len(r.events)
-	r.disturbNode(n)
-	handle := n.tables[t.Table.Name]
+	n.TamperedAt = r.trace.Latest()
+	r.oracle.NodeDisturbed(n)
+	name, handle := t.Table.Name, n.Table(t.Table.Name)
 	rows, err := handle.Rows()
 	if err != nil {
 		return err
 	}
-	values := encodeRows(rows)
+	values := scenario.EncodeRows(rows)
 	for _, pattern := range t.Delete {
-		if !r.options.InvariantsOnly && !slices.ContainsFunc(values, matcher(pattern)) {
-			return fmt.Errorf("no row of %s matches %s: it holds %s", t.Table.Name, pattern, describeRows(values))
+		if !r.options.InvariantsOnly && !slices.ContainsFunc(values, scenario.Matcher(pattern)) {
+			return fmt.Errorf("no row of %s matches %s: it holds %s", name, pattern, scenario.DescribeRows(values))
 		}
 	}
 	for i, row := range rows {
-		if t.Clear || slices.ContainsFunc(t.Delete, func(pattern *yamldoc.Value) bool { return matcher(pattern)(values[i]) }) {
-			err = errors.Join(err, n.write(trace.Scenario, r.cause, t.Table.Name, table.Write{Key: row.KeyText()}, func() error { return handle.Delete(row) }))
+		if t.Clear || slices.ContainsFunc(t.Delete, func(pattern *yamldoc.Value) bool { return scenario.Matcher(pattern)(values[i]) }) {
+			err = errors.Join(err, n.Write(ref.Scenario, r.trace.Cause, name, table.Write{Key: row.KeyText()}, func() error { return handle.Delete(row) }))
 		}
 	}
 	for _, row := range t.Put {
-		err = errors.Join(err, n.write(trace.Scenario, r.cause, t.Table.Name, table.Write{Key: row.KeyText(), Value: row.Value}, func() error { return handle.Put(row) }))
+		err = errors.Join(err, n.Write(ref.Scenario, r.trace.Cause, name, table.Write{Key: row.KeyText(), Value: row.Value}, func() error { return handle.Put(row) }))
 	}
 	return err
 }

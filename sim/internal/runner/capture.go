@@ -5,36 +5,38 @@ import (
 
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/trace"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
-func (r *Run) startCapture() {
-	if !r.options.Capture {
-		r.Lab.Cluster.OnFrame(nil)
-		return
+// capture keeps every frame that crosses an interface during a probe.
+type capture struct{ seen []trace.Frame }
+
+func startCapture(w *world.World, wanted bool) *capture {
+	c := &capture{}
+	w.Lab.Cluster.OnFrame(nil)
+	if wanted {
+		w.Lab.Cluster.OnFrame(func(hop kernel.Hop) {
+			// Nothing runs during a probe, so the next event is its own.
+			c.seen = append(c.seen, trace.Frame{Event: w.Trace.Latest() + 1, Place: w.PodPlace(hop.Place), Point: hop.Point, Data: hop.Frame})
+		})
 	}
-	r.Lab.Cluster.OnFrame(func(hop kernel.Hop) {
-		if sb := r.sandboxAt(hop.Place); sb != nil && sb.owner != nil {
-			hop.Place = "pod/" + sb.owner.Name
-		}
-		// Nothing runs during a probe, so the next event is its own.
-		r.frames = append(r.frames, trace.Frame{Event: len(r.events) + 1, Place: hop.Place, Point: hop.Point, Data: hop.Frame})
-	})
+	return c
 }
 
-// Frames are the frames of all probes so far, if Options.Capture is set.
-func (r *Run) Frames() (frames []trace.Frame) {
+// frames returns the frames of all probes so far, each with the event of its probe.
+func (c *capture) frames(events []trace.Event) (frames []trace.Frame) {
 	answered := 0
-	for _, f := range r.frames {
+	for _, f := range c.seen {
 		var fate *kernel.Fate
-		if f.Event <= len(r.events) {
-			fate = r.events[f.Event-1].Fate
+		if f.Event <= len(events) {
+			fate = events[f.Event-1].Fate
 		}
 		// A new interface reports its multicast groups by a timer, so by chance during a probe.
 		if multicast := f.Data[0]&1 != 0; multicast && !onPath(fate, f.Data) {
 			continue
 		}
 		// A reply has the event after its request's.
-		if fate != nil && f.Event < len(r.events) && onPath(fate.Reply, f.Data) {
+		if fate != nil && f.Event < len(events) && onPath(fate.Reply, f.Data) {
 			answered = f.Event
 		}
 		if f.Event == answered {

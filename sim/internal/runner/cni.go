@@ -2,212 +2,183 @@ package runner
 
 import (
 	"errors"
-	"slices"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
+	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // The reasons of a pending pod that the kubelet gives itself.
 const (
-	reasonAgentDown = "AgentDown"
-	reasonFailed    = "CNIFailed"
-	reasonDown      = "SandboxDown"
+	reasonFailed = "CNIFailed"
+	reasonDown   = "SandboxDown"
 )
 
-// calls is the state of the CNI calls for one sandbox, which never overlap.
-type calls struct {
-	task *sched.Task
-	// serving is the agent that the call in flight is talking to.
-	serving *life
-	cause   int
+// cniCalls makes the CNI calls of one sandbox, which never overlap.
+type cniCalls struct {
+	backend.Job
+	kubelet *kubelet
+	// running means that the job has been started, and has not ended.
+	running bool
 	// due means that the kubelet wants its own call made.
 	due bool
-	// extra are the calls that steps asked for.
+	// extra are the calls that steps asked for. They go first.
 	extra []*extraCall
-	// waiting means that the last call waits for the agent; nudged, that
-	// something changed while a call was in flight.
-	waiting, nudged bool
-	failures        int
-	retry           func()
-	lastError       string
+	// waiting means that the last call lacked something, and is made again when the pod
+	// or the agent changes. changed means that one did while a call was in flight.
+	waiting, changed bool
+	failures         int
+	// cancelRetry is set while a failed call waits for its next try.
+	cancelRetry func()
 }
 
-func (sb *sandbox) busy() bool { return sb.task != nil || sb.retry != nil }
-
-func (sb *sandbox) cancelRetry() {
-	if sb.retry != nil {
-		sb.retry()
-		sb.retry = nil
-	}
+func newCNICalls(k *kubelet, sb *world.Sandbox) *cniCalls {
+	c := &cniCalls{kubelet: k}
+	c.Job = backend.Job{Sandbox: sb, Run: c.run, Killed: c.killed}
+	return c
 }
 
-// command is the call that the sandbox needs, or "".
-func (sb *sandbox) command() string {
-	switch {
-	case sb.gone, sb.owner != nil && sb.owner.Running:
+// needed returns the call that the sandbox needs, or "".
+func (c *cniCalls) needed() scenario.Command {
+	switch sb := c.Sandbox; {
+	case sb.Gone, sb.Owner != nil && sb.Owner.Running:
 		return ""
-	case sb.owner == nil:
-		return "DEL"
+	case sb.Owner == nil:
+		return scenario.CommandDel
 	}
-	return "ADD"
+	return scenario.CommandAdd
 }
 
-// kick has the kubelet make the call that the sandbox needs, now.
-func (r *Run) kick(sb *sandbox, cause int) {
-	sb.cancelRetry()
-	if sb.due, sb.waiting = sb.command() != "", false; sb.due {
-		r.spawn(sb, cause)
-	}
-}
-
-// nudge tries a waiting call again.
-func (r *Run) nudge(sb *sandbox, cause int) {
-	if sb.waiting {
-		r.kick(sb, cause)
-	} else if sb.task != nil {
-		sb.nudged = true
+// callNow makes the call that the sandbox needs, with no back-off.
+func (c *cniCalls) callNow(cause int) {
+	c.stopRetry()
+	if c.due, c.waiting = c.needed() != "", false; c.due {
+		c.start(cause)
 	}
 }
 
-func (r *Run) wakeWaiting(n *node, cause int) {
-	for _, sb := range n.sandboxes {
-		r.nudge(sb, cause)
+func (c *cniCalls) retryIfWaiting(cause int) {
+	if c.waiting {
+		c.callNow(cause)
+	} else if c.running {
+		c.changed = true
 	}
 }
 
-func (r *Run) spawn(sb *sandbox, cause int) {
-	if sb.task != nil || sb.process.down {
-		return
+func (c *cniCalls) retryLater(reason string) {
+	c.stopRetry()
+	c.failures++
+	cause := c.Cause
+	c.cancelRetry = c.kubelet.control.RetryCNI(c.Sandbox.Object.Name, backend.Backoff(c.failures), func() { c.callNow(cause) })
+	c.reportPending(reason)
+}
+
+func (c *cniCalls) stopRetry() {
+	if c.cancelRetry != nil {
+		c.cancelRetry()
+		c.cancelRetry = nil
 	}
-	sb.cause = cause
-	sb.task = r.sched.Go(sb.process.name, sb.id, func() {
-		for sb.due || len(sb.extra) > 0 {
-			if len(sb.extra) > 0 {
-				r.makeExtraCall(sb)
-			} else {
-				r.makeDueCall(sb)
-			}
+}
+
+func (c *cniCalls) start(cause int) {
+	if !c.running {
+		c.Cause = cause
+		c.running = c.kubelet.control.StartJob(&c.Job)
+	}
+}
+
+func (c *cniCalls) run(cni backend.CNI) {
+	for c.due || len(c.extra) > 0 {
+		if len(c.extra) > 0 {
+			c.makeExtraCall(cni)
+		} else {
+			c.makeDueCall(cni)
 		}
-		sb.task = nil
-	})
+	}
+	c.running = false
 }
 
-func (r *Run) makeDueCall(sb *sandbox) {
-	command := sb.command()
-	if sb.due, sb.nudged = false, false; command == "" {
+// killed gives up the call in flight. The start of the process that died brings the next try.
+func (c *cniCalls) killed() {
+	for _, call := range c.extra {
+		call.done, call.err = true, errors.New("the call was killed")
+	}
+	c.running, c.extra, c.due, c.waiting = false, nil, false, c.needed() != ""
+}
+
+func (c *cniCalls) makeDueCall(cni backend.CNI) {
+	command, sb := c.needed(), c.Sandbox
+	if c.due, c.changed = false, false; command == "" {
 		return
 	}
-	err := r.call(sb, command)
-	var wait *seam.WaitError
-	switch {
-	case sb.command() != command:
+	err := c.call(cni, command)
+	switch wait, waits := errors.AsType[*seam.WaitError](err); {
+	case c.needed() != command:
 		// The pod went during its ADD.
-	case err == nil && command == "DEL":
-		r.forget(sb)
-		if err := sb.node.machine.RemoveSandbox(sb.netns); err != nil {
-			r.sched.Abort(err)
+	case err == nil && command == scenario.CommandDel:
+		c.forget()
+		if err := sb.Node.Host.RemoveSandbox(sb.Netns); err != nil {
+			c.kubelet.control.Abort(err)
 		}
 		// What the sandbox held may be what an ADD is waiting for.
-		r.wakeWaiting(sb.node, r.cause)
+		c.kubelet.retryWaitingOn(sb.Node, c.kubelet.world.Trace.Cause)
 	case err == nil:
-		r.added(sb)
-	case errors.As(err, &wait):
-		sb.waiting, sb.due, sb.lastError = !sb.nudged, sb.nudged, ""
-		r.pending(sb, wait.Reason)
+		c.reportRunning()
+	case waits:
+		c.waiting, c.due, sb.LastError = !c.changed, c.changed, ""
+		c.reportPending(wait.Reason)
 	default:
-		sb.lastError = err.Error()
-		r.retryLater(sb, reasonFailed)
+		sb.LastError = err.Error()
+		c.retryLater(reasonFailed)
 	}
 }
 
-func (r *Run) added(sb *sandbox) {
-	sb.cancelRetry()
-	sb.failures, sb.lastError, sb.waiting = 0, "", false
-	r.setRunning(sb, true)
-	r.publish(sb.owner, "")
-}
-
-func (r *Run) pending(sb *sandbox, reason string) {
-	if sb.owner != nil {
-		r.publish(sb.owner, reason)
+// call makes one call, and traces it.
+func (c *cniCalls) call(cni backend.CNI, command scenario.Command) error {
+	cni.Yield()
+	w, sb := c.kubelet.world, c.Sandbox
+	event := trace.Event{
+		Cause: c.Cause, Actor: ref.CNI(sb.Object.Name), Node: sb.Node.Name(),
+		Type: trace.Call, Target: ref.Ref{Kind: string(command)}, Key: sb.ID,
 	}
-}
-
-func (r *Run) retryLater(sb *sandbox, reason string) {
-	sb.cancelRetry()
-	sb.failures++
-	cause := sb.cause
-	sb.retry = r.sched.After(backoff(sb.failures), func() { r.kick(sb, cause) })
-	r.pending(sb, reason)
-}
-
-// serving is the node's agent, if that can take calls.
-func (n *node) serving() *life {
-	if l := n.agent().life; l != nil && l.started && l.node == n {
-		return l
+	c.Cause = w.Trace.Record(event)
+	if sb.Owner != nil {
+		sb.Object = sb.Owner.Latest
 	}
-	return nil
-}
-
-func (r *Run) call(sb *sandbox, command string) error {
-	r.sched.Yield()
-	r.freeze(sb.process)
-	event := trace.Event{Cause: sb.cause, Actor: sb.process.name, Node: sb.node.name, Type: trace.Call, Target: command, Key: sb.id}
-	sb.cause = r.record(event)
-	if sb.owner != nil {
-		sb.pod = sb.owner.latest
+	err := cni.Call(command, seam.Call{Pod: sb.Object, Sandbox: sb.ID})
+	if err == nil && command == scenario.CommandAdd && !sb.Gone {
+		err = sb.Netns.AdoptAny()
 	}
-	var err error = &seam.WaitError{Reason: reasonAgentDown}
-	if sb.serving = sb.node.serving(); sb.serving != nil {
-		err = callChain(sb.serving.plugins, command, seam.Call{Pod: sb.pod, Sandbox: sb.id})
-		sb.serving.lock.release(sb.task)
-		sb.serving = nil
-	}
-	if err == nil && command == "ADD" && !sb.gone {
-		err = sb.netns.AdoptAny()
-	}
-	event.Cause, event.Type, event.Detail = sb.cause, trace.Return, "ok"
+	event.Cause, event.Type, event.Detail = c.Cause, trace.Return, trace.Succeeded
 	if err != nil {
 		event.Detail = err.Error()
-		sb.process.counts.logged = append(sb.process.counts.logged, "error: "+event.Detail)
+		activity := w.Activity(event.Actor)
+		activity.Logged = append(activity.Logged, "error: "+event.Detail)
 	}
-	r.cause = r.record(event)
+	w.Trace.Cause = w.Trace.Record(event)
 	return err
 }
 
-func callChain(plugins []seam.CNI, command string, call seam.Call) error {
-	method := seam.CNI.Add
-	switch command {
-	case "CHECK":
-		method = seam.CNI.Check
-	case "DEL":
-		method, plugins = seam.CNI.Del, slices.Clone(plugins)
-		slices.Reverse(plugins)
-	}
-	for _, plugin := range plugins {
-		if err := method(plugin, call); err != nil {
-			return err
-		}
-	}
-	return nil
+func (c *cniCalls) reportRunning() {
+	c.stopRetry()
+	c.failures, c.waiting, c.Sandbox.LastError = 0, false, ""
+	c.Sandbox.SetRunning(true)
+	c.kubelet.writeStatus(c.Sandbox.Owner, "")
 }
 
-// abandonCall gives up the call in flight, and returns its task for killing. The
-// start of the process that died will bring the next try.
-func (r *Run) abandonCall(sb *sandbox) *sched.Task {
-	task := sb.task
-	if task == nil {
-		return nil
+func (c *cniCalls) reportPending(reason string) {
+	if owner := c.Sandbox.Owner; owner != nil {
+		c.kubelet.writeStatus(owner, reason)
 	}
-	if sb.serving != nil {
-		sb.serving.lock.release(task)
-	}
-	for _, c := range sb.extra {
-		c.done, c.err = true, errors.New("the call was killed")
-	}
-	sb.task, sb.serving, sb.extra, sb.due = nil, nil, nil, false
-	sb.waiting = sb.command() != ""
-	return task
+}
+
+// forget ends the kubelet's own calls for a sandbox that is gone, or about to go.
+func (c *cniCalls) forget() {
+	c.Sandbox.Forget()
+	c.stopRetry()
+	c.waiting = false
+	delete(c.kubelet.calls, c.Sandbox)
 }

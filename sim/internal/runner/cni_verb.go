@@ -3,85 +3,94 @@ package runner
 import (
 	"fmt"
 
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
 // extraCall is a CNI call that a step asked for, and not the kubelet.
 type extraCall struct {
-	command string
-	done    bool
-	err     error
+	*scenario.CNI
+	done bool
+	err  error
 }
 
 // calledSandbox finds the sandbox that the verb cni is about.
-func (r *Run) calledSandbox(p *process, o *scenario.CNI) (*sandbox, error) {
-	back := 1
+func (k *kubelet) calledSandbox(step *scenario.CNI) (*cniCalls, error) {
+	h, back := k.history[step.Pod], 1
 	// A pod that is gone has no current sandbox, so its last is also its previous.
-	if o.Sandbox == "previous" && r.pods.get(o.Pod) != nil {
+	if step.Sandbox == "previous" && k.world.FindPod(step.Pod) != nil {
 		back = 2
 	}
-	if len(p.sandboxes) < back {
-		return nil, fmt.Errorf("pod/%s has no such sandbox: it has had %d", o.Pod, p.made)
+	if len(h.sandboxes) < back {
+		return nil, fmt.Errorf("pod/%s has no such sandbox: it has had %d", step.Pod, h.made)
 	}
-	sb := p.sandboxes[len(p.sandboxes)-back]
-	if r.nodes.get(sb.node.name) != sb.node {
-		return nil, fmt.Errorf("the machine of sandbox %s is gone", sb.id)
+	c := h.sandboxes[len(h.sandboxes)-back]
+	if n := c.Sandbox.Node; k.world.Machine(n.Name()) != n {
+		return nil, fmt.Errorf("the machine of sandbox %s is gone", c.Sandbox.ID)
 	}
-	return sb, nil
+	return c, nil
 }
 
-// extraCall carries out the verb cni. As with send, `expect: any` accepts a call
+// callCNI carries out the verb cni. As with send, `expect: any` accepts a call
 // that cannot be made.
-func (r *Run) extraCall(o *scenario.CNI) error {
-	p := r.process(cniPrefix + o.Pod)
-	sb, err := r.calledSandbox(p, o)
-	if err != nil && o.Expect == scenario.Any {
+func (r *Run) callCNI(step *scenario.CNI) error {
+	c, err := r.kubelet.calledSandbox(step)
+	if err != nil && step.Expect == scenario.Any {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	c := &extraCall{command: o.Command}
-	if p.down {
-		c.done, c.err = true, fmt.Errorf("%s is stopped", p.name)
+	call := &extraCall{CNI: step}
+	if process := ref.CNI(step.Pod); r.control.Behind(process).Stopped {
+		call.done, call.err = true, fmt.Errorf("%s is stopped", process)
 	} else {
-		sb.extra = append(sb.extra, c)
-		r.spawn(sb, r.cause)
+		c.extra = append(c.extra, call)
+		c.start(r.trace.Cause)
 	}
-	if o.Command == "DEL" {
-		sb.disturbed = len(r.events)
+	if step.Command == scenario.CommandDel {
+		r.oracle.SandboxDisturbed(c.Sandbox)
 	}
-	r.verdicts = append(r.verdicts, func() error { return c.verdict(o.Expect) })
+	r.awaited = append(r.awaited, call)
 	return nil
 }
 
-func (c *extraCall) verdict(expect string) error {
-	f := &Failure{Symptom: SymptomExpect, Want: c.command + " succeeds"}
-	if expect == "error" {
-		f.Want = c.command + " fails"
+func (c *cniCalls) makeExtraCall(cni backend.CNI) {
+	call, sb := c.extra[0], c.Sandbox
+	if call.Command == scenario.CommandDel && sb.Owner != nil && sb.Owner.Running && cni.Ready() {
+		// The kubelet finds the pod without its network, and gives it one again.
+		sb.SetRunning(false)
+		c.retryLater(reasonDown)
 	}
-	switch {
-	case expect == scenario.Any, !c.done && expect == "", c.done && (c.err != nil) == (expect == "error"):
-		return nil
-	case !c.done:
-		f.Got = "it has not finished"
-	case c.err == nil:
-		f.Got = "it succeeded"
-	default:
-		f.Got = c.err.Error()
+	call.err = c.call(cni, call.Command)
+	call.done, c.extra = true, c.extra[1:]
+	if call.err == nil && call.Command == scenario.CommandAdd && sb.Owner != nil {
+		c.reportRunning()
 	}
-	return f
 }
 
-func (r *Run) makeExtraCall(sb *sandbox) {
-	c := sb.extra[0]
-	if c.command == "DEL" && sb.owner != nil && sb.owner.Running && sb.node.serving() != nil {
-		// The kubelet finds the pod without its network, and gives it one again.
-		r.setRunning(sb, false)
-		r.retryLater(sb, reasonDown)
+// checkAwaited holds the step's CNI calls to what it expects of them.
+func (r *Run) checkAwaited() error {
+	calls := r.awaited
+	r.awaited = nil
+	for _, c := range calls {
+		wantsError := c.Expect == "error"
+		f := &result.Failure{Symptom: result.SymptomExpect, Want: string(c.Command) + " succeeds"}
+		if wantsError {
+			f.Want = string(c.Command) + " fails"
+		}
+		switch {
+		case r.options.InvariantsOnly, c.Expect == scenario.Any, !c.done && c.Expect == "", c.done && (c.err != nil) == wantsError:
+			continue
+		case !c.done:
+			f.Got = "it has not finished"
+		case c.err == nil:
+			f.Got = "it succeeded"
+		default:
+			f.Got = c.err.Error()
+		}
+		return f
 	}
-	c.err = r.call(sb, c.command)
-	c.done, sb.extra = true, sb.extra[1:]
-	if c.err == nil && c.command == "ADD" && sb.owner != nil {
-		r.added(sb)
-	}
+	return nil
 }

@@ -3,15 +3,16 @@ package runner
 import (
 	"context"
 	"fmt"
-	"reflect"
+	"time"
 
-	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
 // Play runs all steps of the scenario and converges. The caller closes the run.
-func Play(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options) *Run {
+func Play(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options) *Run {
 	r := Start(ctx, lab, sc, options)
 	for _, step := range sc.Steps {
 		if !r.Step(step) {
@@ -24,35 +25,39 @@ func Play(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options)
 
 // Execute plays the scenario on fresh namespaces: once, or once for every
 // operation that `nth: each` matches, up to the first failure. inspect, unless
-// nil, sees the last run while its cluster is alive.
-func Execute(ctx context.Context, sc *scenario.Scenario, options Options, inspect func(*Run)) Result {
-	lab, err := NewLab(cluster.Options{Capacity: sc.Capacity, Reuse: sc.Each})
+// nil, sees the last run and its result while its cluster is alive.
+func Execute(ctx context.Context, sc *scenario.Scenario, options Options, inspect func(*Run, result.Result)) result.Result {
+	began := time.Now()
+	built, err := lab.New(cluster.Options{Capacity: sc.Capacity, Reuse: sc.Each})
 	if err != nil {
 		return broken(sc, err)
 	}
-	result := playEach(ctx, lab, sc, options, inspect)
-	if err := lab.Close(); err != nil && result.Outcome == Pass {
+	res := playEach(ctx, built, sc, options, began, inspect)
+	if err := built.Close(); err != nil && res.Outcome == result.Pass {
 		return broken(sc, err)
 	}
-	return result
+	return res
 }
 
-func playEach(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options, inspect func(*Run)) Result {
+func playEach(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options, began time.Time, inspect func(*Run, result.Result)) result.Result {
 	for options.Nth = 1; ; options.Nth++ {
 		r, err := playRound(ctx, lab, sc, options)
 		if err != nil {
 			return broken(sc, err)
 		}
-		result := r.Result()
-		if result.Outcome != Pass || !r.eachFired() {
-			if sc.Each && result.Failure != nil && r.eachFired() {
-				result.Failure.Title += fmt.Sprintf(" (with nth: %d)", options.Nth)
+		res := r.Result()
+		if res.Outcome != result.Pass || !r.eachFired() {
+			if sc.Each && res.Failure != nil && r.eachFired() {
+				res.Failure.Title += fmt.Sprintf(" (with nth: %d)", options.Nth)
+			}
+			if res.Took = time.Since(began); options.Capture {
+				res.Frames, res.Tables = r.capture.frames(res.Events), r.world.Dump()
 			}
 			if inspect != nil {
-				inspect(r)
+				inspect(r, res)
 			}
 			r.Close()
-			return result
+			return res
 		}
 		r.Close()
 		if err := lab.Reset(); err != nil {
@@ -64,7 +69,7 @@ func playEach(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Opti
 // playRound plays the scenario once. The round after the last of `nth: each`
 // only shows that there are no more. The file's expectations may count on its
 // fault, so only the invariants judge that one.
-func playRound(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options) (*Run, error) {
+func playRound(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options) (*Run, error) {
 	r := Play(ctx, lab, sc, options)
 	if r.failure == nil || options.Nth == 1 || r.eachFired() {
 		return r, nil
@@ -87,24 +92,9 @@ func playRound(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Opt
 }
 
 // broken is the result of a run that the machine could not carry.
-func broken(sc *scenario.Scenario, err error) Result {
-	return Result{
-		Outcome: Error,
-		Failure: &Failure{Symptom: SymptomError, Line: sc.Doc.Pos.Line, Title: "build the cluster", Problem: err.Error()},
+func broken(sc *scenario.Scenario, err error) result.Result {
+	return result.Result{
+		Outcome: result.Error,
+		Failure: &result.Failure{Symptom: result.SymptomError, Line: sc.Doc.Pos.Line, Title: "build the cluster", Problem: err.Error()},
 	}
-}
-
-// Unmet returns why this machine cannot run the scenario, with the remedy, or nil.
-func Unmet(sc *scenario.Scenario) error {
-	for _, part := range sc.Settings.Parts {
-		if needs, ok := reflect.TypeAssert[interface{ Unmet() error }](part); ok && needs.Unmet() != nil {
-			return needs.Unmet()
-		}
-	}
-	for _, name := range sc.Requires {
-		if err := features.Check(name); err != nil {
-			return fmt.Errorf("%w; use --kernel auto", err)
-		}
-	}
-	return nil
 }

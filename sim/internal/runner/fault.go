@@ -1,92 +1,46 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
+	"slices"
 
-	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
-const lostReply = "lost-reply"
-
-// fault is an armed crash, pause or failure.
-type fault struct {
-	*scenario.Fault
-	verb  string
-	line  int
-	title string
-	nth   int
-	seen  int
-	armed bool
-	fired bool
+// armedFault is a fault with the step that armed it.
+type armedFault struct {
+	*backend.Fault
+	step scenario.Step
 }
 
-func (r *Run) arm(step scenario.Step, o *scenario.Fault) {
-	f := &fault{Fault: o, verb: step.Verb, line: step.Value.Pos.Line, title: title(step), nth: o.Nth, armed: true}
-	if o.Nth == 0 {
-		f.nth = max(r.options.Nth, 1)
-	}
-	p := r.process(o.Process)
-	p.faults = append(p.faults, f)
-	r.faults = append(r.faults, f)
-}
-
-func (p *process) disarm(verb string) {
-	for _, f := range p.faults {
-		if f.verb == verb {
-			f.armed = false
-		}
-	}
-}
-
-// trips counts an operation, and reports whether the fault fires on it.
-func (f *fault) trips(read bool, target string) bool {
-	class, _, _ := strings.Cut(target, "/")
-	if !f.armed || f.Read != read || f.Target != scenario.Any && f.Target != class && f.Target != target {
-		return false
-	}
-	if f.seen++; f.seen < f.nth {
-		return false
-	}
-	f.fired, f.armed = true, f.seen < f.nth+f.Times-1
-	return true
-}
-
-func (f *fault) err(target, key string) error {
-	cause := seam.ErrTimeout
-	switch f.Error {
-	case "full":
-		cause = seam.ErrFull
-	case "conflict":
-		cause = seam.ErrConflict
-	}
-	return fmt.Errorf("write %s %s: %w", target, key, cause)
+func (r *Run) arm(step scenario.Step, fault *scenario.Fault) {
+	f := &backend.Fault{Fault: fault, At: cmp.Or(fault.Nth, r.options.Nth, 1)}
+	r.control.Arm(f)
+	r.faults = append(r.faults, armedFault{f, step})
 }
 
 // checkFired fails a scenario whose fault never fired. The last round of
 // `nth: each` is the one in which it does not.
 func (r *Run) checkFired() error {
 	for _, f := range r.faults {
-		if f.fired || r.options.InvariantsOnly || f.Nth == 0 && f.nth > 1 {
+		if f.Fired || r.options.InvariantsOnly || f.Nth == 0 && f.At > 1 {
 			continue
 		}
 		operation := "writes"
 		if f.Read {
 			operation = "reads"
 		}
-		return &Failure{Symptom: SymptomError, Line: f.line, Title: f.title, Problem: fmt.Sprintf(
+		return &result.Failure{Symptom: result.SymptomError, Line: f.step.Value.Pos.Line, Title: f.step.Title(), Problem: fmt.Sprintf(
 			"this %s never fired, so the scenario tested nothing: %s made %d %s (%s), and it waited for number %d",
-			f.verb, f.Process, f.seen, operation, f.Target, f.nth)}
+			f.Type, f.Process, f.Seen, operation, f.Target, f.At)}
 	}
 	return nil
 }
 
+// eachFired reports whether the fault with `nth: each` has fired.
 func (r *Run) eachFired() bool {
-	for _, f := range r.faults {
-		if f.Nth == 0 && f.fired {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.faults, func(f armedFault) bool { return f.Nth == 0 && f.Fired })
 }

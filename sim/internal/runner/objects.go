@@ -1,19 +1,17 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/backend/virtual/store"
+	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
-	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
-	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
 func (r *Run) create(o *seam.Object) (err error) {
-	if old := r.Get(o.Kind, o.Name); old != nil {
+	if old := r.world.Get(o.Kind, o.Name); old != nil {
 		if old.Terminating {
 			return fmt.Errorf("%s is still terminating, for the finalizers %v", o.Ref(), old.Finalizers)
 		}
@@ -28,37 +26,35 @@ func (r *Run) create(o *seam.Object) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, part := range r.Scenario.Language.Kinds[o.Kind].Parts {
+	for _, part := range r.world.Scenario.Language.Kinds[o.Kind].Parts {
 		if part.Admit != nil {
-			o = part.Admit(r, o)
+			o = part.Admit(r.world, o)
 		}
 	}
-	if o, err = r.store.Create(o); err != nil {
+	if o, err = r.control.Writer().Create(o); err != nil {
 		return err
 	}
-	return r.touched(o)
+	return r.afterWrite(o)
 }
 
 func (r *Run) admitPod(o *seam.Object) (*seam.Object, error) {
 	spec := seam.Spec[seam.PodSpec](o)
-	if r.Get(seam.KindNode, spec.Node) == nil {
-		return nil, fmt.Errorf("node/%s does not exist", spec.Node)
+	if _, err := r.existing(ref.Node(spec.Node)); err != nil {
+		return nil, err
 	}
-	if spec.Namespace == "" {
-		spec.Namespace = "default"
-	}
+	spec.Namespace = cmp.Or(spec.Namespace, "default")
 	return seam.WithStatus(seam.WithSpec(o, spec), seam.PodStatus{Phase: seam.Pending}), nil
 }
 
-func (r *Run) existing(ref scenario.Ref) (*seam.Object, error) {
-	if o := r.Get(ref.Kind, ref.Name); o != nil {
+func (r *Run) existing(object ref.Ref) (*seam.Object, error) {
+	if o := r.world.Get(object.Kind, object.Name); o != nil {
 		return o, nil
 	}
-	return nil, fmt.Errorf("%s does not exist", ref)
+	return nil, fmt.Errorf("%s does not exist", object)
 }
 
 func (r *Run) update(u *scenario.Update) error {
-	old, err := r.existing(u.Ref)
+	old, err := r.existing(u.Object)
 	if err != nil {
 		return err
 	}
@@ -66,103 +62,38 @@ func (r *Run) update(u *scenario.Update) error {
 	if err != nil {
 		return err
 	}
-	if n := r.nodes.get(u.Name); u.Kind == seam.KindNode {
-		next = withAddresses(next, addressesOf(next, n.addresses))
-		if store.Differing(old.Spec, next.Spec) != nil {
-			r.disturbNode(n)
+	if n := r.world.Machine(old.Name); old.Kind == seam.KindNode {
+		if next = withAddresses(next, n); backend.Differing(old.Spec, next.Spec) != nil {
+			r.oracle.NodeDisturbed(n)
 		}
 	}
-	r.disturb(old)
-	if _, err := r.store.Update(next); err != nil {
+	r.oracle.ObjectWritten(old)
+	if _, err := r.control.Writer().Update(next); err != nil {
 		return err
 	}
-	return r.touched(next)
+	return r.afterWrite(next)
 }
 
 func (r *Run) delete(d *scenario.Delete) error {
-	old, err := r.existing(d.Ref)
+	old, err := r.existing(d.Object)
 	if err != nil {
 		return err
 	}
-	if d.Kind == seam.KindNode {
-		r.nodes.get(d.Name).keep = d.KeepMachine
+	if old.Kind == seam.KindNode {
+		r.world.Machine(old.Name).Keep = d.KeepMachine
 	}
-	if err := r.store.Delete(old); err != nil {
+	if err := r.control.Writer().Delete(old); err != nil {
 		return err
 	}
-	return r.touched(old)
+	return r.afterWrite(old)
 }
 
-// touched follows a step's write. A machine follows at once, so that the next
-// step of a together finds it as it should be.
-func (r *Run) touched(o *seam.Object) error {
-	r.disturb(o)
+// afterWrite follows a step's write. A machine follows its object at once, so that the
+// next step of a together finds it as it should be.
+func (r *Run) afterWrite(o *seam.Object) error {
+	r.oracle.ObjectWritten(o)
 	if o.Kind == seam.KindNode {
 		return r.syncNode(o.Name)
 	}
 	return nil
-}
-
-// disturb lets the invariant undisturbed forgive the pods that o concerns.
-func (r *Run) disturb(o *seam.Object) {
-	if p := r.pods.get(o.Name); o.Kind == seam.KindPod && p != nil && p.sandbox != nil {
-		p.sandbox.disturbed = len(r.events)
-	}
-	for _, part := range r.Scenario.Language.Kinds[o.Kind].Parts {
-		if part.Disturbs == nil {
-			continue
-		}
-		r.refreshPods()
-		for _, p := range r.pods.values() {
-			if p.sandbox != nil && part.Disturbs(o, &p.Pod) {
-				p.sandbox.disturbed = len(r.events)
-			}
-		}
-	}
-}
-
-// changed traces a change to the store, and tells the kubelet and the systems.
-func (r *Run) changed(e seam.Event) int {
-	o := e.Latest()
-	event := trace.Event{Cause: r.cause, Actor: r.writer, Type: trace.Update, Target: "api/" + o.Kind, Key: o.Name}
-	switch {
-	case e.New == nil:
-		event.Type = trace.Delete
-	case e.Old == nil:
-		event.Type, event.Detail = trace.Create, r.describeChange(&seam.Object{}, o)
-	default:
-		event.Detail = r.describeChange(e.Old, o)
-	}
-	id := r.record(event)
-	if p := r.pods.get(o.Name); o.Kind == seam.KindPod && p != nil && p.latest.UID == o.UID {
-		p.latest = o
-	}
-	if r.writer != kubeletName || e.New == nil {
-		r.kubelet.markCaused(o.Kind, o.Name, id)
-	}
-	for i := range r.systems {
-		if observe := r.systems[i].Observe; observe != nil {
-			observe(r, r.writer, e)
-		}
-	}
-	return id
-}
-
-func (r *Run) describeChange(old, next *seam.Object) string {
-	if r.options.Terse {
-		return ""
-	}
-	parts := scenario.Pointers(slices.Concat(store.Differing(old.Spec, next.Spec), store.Differing(old.Status, next.Status)))
-	var meta struct {
-		scenario.Metadata
-		Terminating bool `yaml:"terminating"`
-	}
-	if !maps.Equal(old.Labels, next.Labels) {
-		meta.Labels = next.Labels
-	}
-	if !slices.Equal(old.Finalizers, next.Finalizers) {
-		meta.Finalizers = next.Finalizers
-	}
-	meta.Terminating = next.Terminating && !old.Terminating
-	return string(yamldoc.AppendFields(nil, append(parts, &meta)...))
 }

@@ -1,21 +1,29 @@
-// Package engine carries out a scenario: it runs the control plane in virtual
-// time over a cluster of namespaces, sends the packets, and checks invariants.
-// It knows the systems only through package sim.
+// Package runner carries out a scenario. It applies each step, lets the control plane
+// settle, and asks the oracle for its verdict. It also plays the parts of a cluster that
+// are not under test: the machines and the kubelet. It knows the systems only through
+// package sim, and the control plane only through package backend.
 package runner
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"net/netip"
-	"reflect"
+	"errors"
+	"slices"
 
+	"github.com/netchurn/netchurn/internal/lab"
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
-	"github.com/netchurn/netchurn/sim/internal/backend/virtual/store"
+	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/backend/virtual"
+	"github.com/netchurn/netchurn/sim/internal/oracle"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/stablehash"
 	"github.com/netchurn/netchurn/sim/internal/trace"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // Options vary a run.
@@ -29,201 +37,176 @@ type Options struct {
 	Terse bool
 	// OnEvent is told of each event as it happens.
 	OnEvent func(*trace.Event)
-	// Capture keeps every frame, for Run.Frames.
+	// Capture has Execute return every frame, and the tables as the run left them.
 	Capture bool
 }
 
-// Run is one scenario under way. It implements sim.World.
+// Run is one scenario under way.
 type Run struct {
-	Lab      *Lab
-	Scenario *scenario.Scenario
-
-	ctx     context.Context
+	world   *world.World
+	control backend.ControlPlane
+	oracle  *oracle.Oracle
+	kubelet *kubelet
+	sender  *sender
+	capture *capture
+	trace   *trace.Recorder
 	options Options
-	systems []sim.System
-	sched   *sched.Scheduler
-	store   *store.Store
-	states  map[reflect.Type]reflect.Value
 
-	processes map[string]*process
-	faults    []*fault
-	kubelet   kubelet
-
-	nodes      sorted[*node]
-	nodeList   []sim.Node
-	nodesMade  int
-	pods       sorted[*pod]
-	podList    []*sim.Pod
-	podsFresh  int64
-	sandboxes  map[string]*sandbox
-	byAddress  map[netip.Addr][]*sandbox
-	generation int64
-
-	traffic traffic
-
-	// writer and cause say who is writing to the store, and why.
-	writer string
-	cause  int
-	writes int
-	// verdicts are checked once the step has settled.
-	verdicts []func() error
-
-	step    int
-	line    int
-	title   string
-	events  []trace.Event
-	frames  []trace.Frame
-	failure *Failure
+	faults []armedFault
+	// awaited are the CNI calls of the step under way, which are judged once it has settled.
+	awaited   []*extraCall
+	converged bool
+	failure   *result.Failure
 }
 
 // Start builds the scenario's cluster in the lab, and runs none of its steps.
-func Start(ctx context.Context, lab *Lab, sc *scenario.Scenario, options Options) *Run {
-	r := &Run{
-		Lab: lab, Scenario: sc, ctx: ctx, options: options, systems: sc.Language.Systems,
-		sched: sched.New(sc.Seed), states: map[reflect.Type]reflect.Value{},
-		processes: map[string]*process{}, sandboxes: map[string]*sandbox{}, byAddress: map[netip.Addr][]*sandbox{},
-		traffic: newTraffic(), events: make([]trace.Event, 0, 1024), step: -1,
-	}
-	r.store = store.New(r.changed)
-	line := sc.Doc.Pos.Line
-	if cluster := sc.Doc.Get("cluster"); cluster != nil {
-		line = cluster.Pos.Line
-	}
-	r.do(line, "build the cluster", "cluster", sched.Hash(0, "cluster"), r.build)
+func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options) *Run {
+	recorder := &trace.Recorder{Events: make([]trace.Event, 0, 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent}
+	w := world.New(ctx, lab, sc, recorder)
+	r := &Run{world: w, oracle: oracle.New(w, options.InvariantsOnly), capture: startCapture(w, options.Capture), trace: recorder, options: options}
+	r.sender = newSender(w, r.oracle)
+	r.control = virtual.New(w, listener{r}, options.Bugs)
+	w.Control, recorder.Now = r.control, r.control.Now
+
+	line := cmp.Or(sc.Doc.Get("cluster"), sc.Doc).Pos.Line
+	r.do(stage{line: line, title: "build the cluster", text: "cluster", hash: stablehash.Text(0, "cluster")}, r.build)
 	return r
 }
 
 func (r *Run) build() error {
-	r.Lab.Cluster.SetTime(0)
-	r.startCapture()
-	r.startKubelet()
-	for _, o := range r.Scenario.Objects {
+	sc := r.world.Scenario
+	r.kubelet = startKubelet(r.world, r.control, r.syncNode)
+	for _, o := range sc.Objects {
 		if err := r.create(o); err != nil {
 			return err
 		}
 	}
-	if operator := r.process(scenario.Operator); r.Scenario.Outset.Operator != "stopped" {
-		r.start(operator)
+	outset := &scenario.Signal{Process: ref.Operator, Type: scenario.Start}
+	if sc.Outset.Operator == "stopped" {
+		outset.Type = scenario.Stop
 	}
-	for _, name := range r.Scenario.Nodes {
-		if err := r.create(&seam.Object{Kind: seam.KindNode, Name: name}); err != nil {
-			return err
-		}
+	err := r.control.Apply(outset)
+	for i := 0; err == nil && i < len(sc.Nodes); i++ {
+		err = r.create(&seam.Object{Kind: seam.KindNode, Name: sc.Nodes[i]})
 	}
-	return nil
+	return err
+}
+
+// World is the ground truth of the run.
+func (r *Run) World() *world.World { return r.world }
+
+// stage is a step of the scenario, or the building or the converging around the steps.
+type stage struct {
+	line int
+	// title names it in a failure, and text in the trace.
+	title, text string
+	// verb and subject are a step's.
+	verb    string
+	subject ref.Ref
+	// hash, with the scenario's seed, decides every choice during the stage.
+	hash uint64
 }
 
 // Step carries out one step, and reports whether the run can go on.
 func (r *Run) Step(step scenario.Step) bool {
-	return r.do(step.Value.Pos.Line, title(step), step.Text, placeOf(step.Value), func() error { return r.apply(step) })
+	return r.do(stage{step.Value.Pos.Line, step.Title(), step.Text, step.Verb, step.Subject, hashStep(step.Value)}, func() error { return r.apply(step) })
 }
 
-// do is the frame of every step: act, settle, check.
-func (r *Run) do(line int, title, text string, place uint64, act func() error) bool {
+// hashStep ignores quoting, the order of keys and what the step expects, so that a race
+// survives a formatter and a corrected expectation.
+func hashStep(v *yamldoc.Value) uint64 {
+	hash := stablehash.Text(0, v.Text)
+	for _, item := range v.Items {
+		hash = stablehash.Mix(hash ^ hashStep(item))
+	}
+	for _, e := range v.Entries {
+		if e.Key != "expect" {
+			hash += stablehash.Text(hashStep(e.Value), e.Key)
+		}
+	}
+	return hash
+}
+
+// do is the frame of every stage: act, settle, judge.
+func (r *Run) do(s stage, act func() error) bool {
 	if r.failure != nil {
 		return false
 	}
-	r.step++
-	r.line, r.title = line, title
-	r.sched.SetPlace(place)
-	r.announce(text)
-	if err := r.settled(act); err != nil {
-		r.fail(classify(err))
+	r.trace.Step++
+	r.trace.Line = s.line
+	seed := stablehash.Mix(stablehash.Mix(r.world.Scenario.Seed) ^ s.hash)
+	r.control.BeginStep(seed)
+	r.sender.stepSeed = seed
+	r.announce(s.text)
+	if err := inTurn(act, r.settle, r.checkAwaited); err != nil {
+		f := failureOf(err)
+		f.Step = r.trace.Step
+		if f.Line == 0 {
+			f.Line, f.Title = s.line, s.title
+		}
+		if f.Symptom == result.SymptomError {
+			f.Origin = s.verb
+		}
+		if s.subject.Name != "" || s.subject.IsProcess() {
+			f.Objects = slices.Insert(f.Objects, 0, s.subject)
+		}
+		r.failure = f
 	}
 	return r.failure == nil
 }
 
-// announce starts a step, or a phase of one, in the trace.
-func (r *Run) announce(text string) {
-	r.writer = trace.Scenario
-	r.cause = r.record(trace.Event{Actor: trace.Scenario, Type: trace.Step, Detail: text})
-}
-
-func (r *Run) settled(act func() error) error {
-	if err := act(); err != nil {
-		return err
-	}
-	if err := r.settle(); err != nil {
-		return err
-	}
-	if err := r.checkInvariants(sim.AfterStep); err != nil {
-		return err
-	}
-	verdicts := r.verdicts
-	r.verdicts = nil
-	for _, verdict := range verdicts {
-		if err := verdict(); err != nil && !r.options.InvariantsOnly {
+// inTurn stops at the first error.
+func inTurn(phases ...func() error) error {
+	for _, phase := range phases {
+		if err := phase(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// settle runs all that can run. Work grows with nodes times pods, and so does the budget.
+// announce starts a stage, or a phase of one, in the trace.
+func (r *Run) announce(text string) {
+	r.trace.Writer = ref.Scenario
+	r.trace.Cause = r.trace.Record(trace.Event{Actor: ref.Scenario, Type: trace.Step, Detail: text})
+}
+
+// settle runs all that can run, and checks the invariants of a settled cluster.
 func (r *Run) settle() error {
-	if r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
+	if err := r.control.Settle(r.world.Context()); err != nil {
+		return err
 	}
-	// A packet can leave a flow behind, for a sweep to read and delete.
-	const base, perPair, perPacket = 20000, 400, 4
-	cause, nodes := r.cause, r.nodes.len()+1
-	err := r.sched.Settle(base + perPair*nodes*(nodes+r.pods.len()) + perPacket*r.traffic.packets)
-	r.writer, r.cause = trace.Scenario, cause
-	return err
+	return r.oracle.CheckInvariants(sim.AfterStep)
 }
 
-func (r *Run) fail(f *Failure) {
-	f.Step = r.step
-	if f.Line == 0 {
-		f.Line, f.Title = r.line, r.title
+// failureOf turns the error that ended a stage into a failure.
+func failureOf(err error) *result.Failure {
+	if f, ok := errors.AsType[*result.Failure](err); ok {
+		return f
 	}
-	r.failure = f
-}
-
-func (r *Run) record(e trace.Event) int {
-	e.ID, e.Step, e.Line, e.Time = len(r.events)+1, r.step, r.line, r.sched.Now()
-	if e.IsWrite() {
-		r.writes++
+	if m, ok := errors.AsType[*sim.Mismatch](err); ok {
+		return &result.Failure{Symptom: result.SymptomCheck, Want: m.Want, Got: m.Got}
 	}
-	r.events = append(r.events, e)
-	if r.options.OnEvent != nil {
-		r.options.OnEvent(&r.events[e.ID-1])
-	}
-	return e.ID
+	return &result.Failure{Symptom: result.SymptomError, Problem: cluster.ExplainLimit(err).Error()}
 }
 
 // Result is the state of the run so far.
-func (r *Run) Result() Result {
-	result := Result{Outcome: Pass, Failure: r.failure, Events: r.events, Steps: r.step, Packets: r.traffic.packets}
-	if r.traffic.converged {
-		result.Steps--
+func (r *Run) Result() result.Result {
+	res := result.Result{Outcome: result.Pass, Failure: r.failure, Events: r.trace.Events, Steps: r.trace.Step, Packets: r.trace.Packets}
+	if r.converged {
+		res.Steps--
 	}
 	if r.failure != nil {
-		result.Outcome = Fail
-		if r.failure.Symptom == SymptomError {
-			result.Outcome = Error
+		res.Outcome = result.Fail
+		if r.failure.Symptom == result.SymptomError {
+			res.Outcome = result.Error
 		}
 	}
-	return result
+	return res
 }
 
 // Close ends the run's processes. The lab is the caller's.
 func (r *Run) Close() {
-	r.sched.Close()
-	for _, state := range r.states {
-		if closer, ok := reflect.TypeAssert[io.Closer](state); ok {
-			_ = closer.Close() // The result stands.
-		}
-	}
-	clear(r.states)
-}
-
-func title(step scenario.Step) string {
-	if step.Subject == "" {
-		return step.Verb
-	}
-	if send, ok := step.Action.(*scenario.Send); ok && send.To != "" {
-		return fmt.Sprintf("send %s -> %s", step.Subject, send.To)
-	}
-	return step.Verb + " " + step.Subject
+	r.control.Close()
+	r.world.Close()
 }

@@ -7,127 +7,127 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/lab/probe"
-	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
-func (r *Run) send(o *scenario.Send) error {
-	var from *pod
-	l, err := r.plan(o)
-	if err == nil && o.From != "" {
-		from, err = r.runningPod(o.From)
+// sender carries out the verbs send and inject.
+type sender struct {
+	world  *world.World
+	oracle *oracle.Oracle
+	flows  map[string]*flow
+
+	// stepSeed is that of the step under way. socketsMade counts the new sockets of
+	// each such seed, since a step may be repeated.
+	stepSeed               uint64
+	socketsMade            map[uint64]uint64
+	sourcePorts, flowPorts portRange
+}
+
+func newSender(w *world.World, o *oracle.Oracle) *sender {
+	// The ranges are apart from each other and from the oracle's port, so that no packet
+	// is taken for one of an open flow.
+	const firstPort, flowPorts = 20000, 10000
+	return &sender{
+		world: w, oracle: o, flows: map[string]*flow{}, socketsMade: map[uint64]uint64{},
+		sourcePorts: portRange{first: firstPort, size: oracle.SourcePort - firstPort},
+		flowPorts:   portRange{first: oracle.SourcePort + 1, size: flowPorts},
+	}
+}
+
+func (s *sender) send(step *scenario.Send) error {
+	var from *world.Pod
+	l, err := s.plan(step)
+	if err == nil && step.From != ref.Internet {
+		from, err = s.world.RunningPod(step.From.Name)
 	}
 	if err != nil {
-		return r.unsent(o.Expect, err)
+		return s.oracle.Unsent(step.Expect, err)
 	}
 	var target *sim.Pod
-	if name, ok := strings.CutPrefix(string(l.to), "pod/"); ok {
-		target = r.Pod(name)
+	if l.to.Kind == ref.KindPod {
+		target = s.world.Pod(l.to.Name)
 	}
-	l.send.ArrivalPort = o.Expect.Port
-	shot, err := r.fire(from, target, l.send)
+	l.send.ArrivalPort = step.Expect.Port
+	sent, err := s.oracle.Send(from, target, l.send)
 	if err != nil {
 		return err
 	}
-	r.follow(l, shot.Fate)
-	if from != nil && shot.receiver != nil && r.Calm() {
-		r.remember(from.sandbox, shot)
-		if reply := shot.Fate.Reply; reply != nil && reply.Delivered && reply.Place == l.from {
-			r.traffic.worked[pair{shot.receiver, from.sandbox, familyOf(shot.Dst)}] = shot.event
-		}
+	s.updateFlow(l, sent.Fate)
+	s.oracle.Remember(from, sent)
+	expect := step.Expect
+	if !expect.Drop && expect.Delivered == "" && (target != nil || l.to == ref.Internet) {
+		expect.Delivered = l.to.String()
 	}
-	expect := o.Expect
-	if !expect.Drop && expect.Delivered == "" && (target != nil || l.to == kernel.Internet) {
-		expect.Delivered = string(l.to)
-	}
-	return r.expect(expect, shot, o.Reply)
+	return s.oracle.Expect(expect, sent, step.Reply)
 }
 
-// plan fills in what a send leaves open.
-func (r *Run) plan(o *scenario.Send) (_ leg, err error) {
-	if open := r.traffic.flows[o.Flow]; open != nil {
-		return r.resume(open, o)
+// plan fills in what a step leaves open.
+func (s *sender) plan(step *scenario.Send) (_ leg, err error) {
+	if open := s.flows[step.Flow]; open != nil {
+		return s.planOnFlow(open, step)
 	}
-	s := probe.Send{
-		Protocol: cmp.Or(o.Protocol, probe.UDP), Port: cmp.Or(o.Port, defaultPort), SrcPort: o.SrcPort,
-		Size: o.Size, Reply: o.Reply, Flow: o.Flow, Close: o.Close,
+	l := leg{from: step.From, to: ref.Parse(string(step.To)), send: probe.Send{
+		Protocol: cmp.Or(step.Protocol, probe.UDP), Port: cmp.Or(step.Port, oracle.DefaultPort), SrcPort: step.SrcPort,
+		Size: step.Size, Reply: step.Reply, Flow: step.Flow, Close: step.Close,
+	}}
+	if l.send.SrcPort == 0 {
+		l.send.SrcPort = s.sourcePort(step.Flow)
 	}
-	if s.SrcPort == 0 {
-		s.SrcPort = r.sourcePort(o.Flow)
-	}
-	s.To, err = r.Resolve(o.To, r.family(o))
-	return leg{sender(o), o.To, s}, err
+	l.send.To, err = s.world.Resolve(step.To, cmp.Or(step.Family, s.defaultFamily(l)))
+	return l, err
 }
 
-// family is IPv4, unless the step says otherwise or an end has IPv6 alone.
-func (r *Run) family(o *scenario.Send) int {
-	if o.Family != 0 {
-		return o.Family
+// defaultFamily is IPv4, unless the address is IPv6 or an end has IPv6 alone.
+func (s *sender) defaultFamily(l leg) int {
+	if addr, err := netip.ParseAddr(l.to.Kind); err == nil {
+		return world.Family(addr)
 	}
-	if addr, err := netip.ParseAddr(string(o.To)); err == nil {
-		return familyOf(addr)
-	}
-	for _, name := range []string{o.From, strings.TrimPrefix(string(o.To), "pod/")} {
-		if p := r.Pod(name); p != nil && p.Running && !p.IP.IsValid() {
+	for _, end := range []ref.Ref{l.from, l.to} {
+		if p := s.world.Pod(end.Name); end.Kind == ref.KindPod && p != nil && p.Running && !p.IP.IsValid() {
 			return 6
 		}
 	}
 	return 4
 }
 
-func familyOf(addr netip.Addr) int {
-	if addr.Is4() {
-		return 4
-	}
-	return 6
-}
-
-// unsent is the verdict on a packet that lacks a sender or an address.
-func (r *Run) unsent(e scenario.Expect, why error) error {
-	if e.Any || r.options.InvariantsOnly {
-		return nil
-	}
-	return &Failure{Symptom: SymptomExpect, Want: describeExpect(e), Got: "nothing was sent: " + why.Error()}
-}
-
-func (r *Run) inject(o *scenario.Inject) error {
-	n, err := r.node(o.Node)
+func (s *sender) inject(step *scenario.Inject) error {
+	n, err := s.world.ExistingMachine(step.Node)
 	if err != nil {
 		return err
 	}
-	if err := r.SyncUnderlay(); err != nil {
+	if err := s.world.SyncUnderlay(); err != nil {
 		return err
 	}
-	packets := o.Captured
-	if o.Spec != nil {
-		built, err := o.Spec.Build(r, n.name)
+	if step.Spec != nil {
+		built, err := step.Spec.Build(s.world, n.Name())
 		if err != nil {
-			return r.unsent(o.Expect, err)
+			return s.oracle.Unsent(step.Expect, err)
 		}
-		packets = []*packet.Packet{built}
+		return s.injectOne(n, built, step.Expect)
 	}
-	for i, p := range packets {
-		if err := r.injectOne(n, p, o.Expect); err != nil {
-			f := classify(err)
-			if o.Spec == nil {
-				f.Problem = strings.TrimSuffix(fmt.Sprintf("packet %d of the capture: %s", i+1, f.Problem), ": ")
-			}
+	for i, p := range step.Captured {
+		if err := s.injectOne(n, p, step.Expect); err != nil {
+			f := failureOf(err)
+			f.Problem = strings.TrimSuffix(fmt.Sprintf("packet %d of the capture: %s", i+1, f.Problem), ": ")
 			return f
 		}
 	}
 	return nil
 }
 
-func (r *Run) injectOne(n *node, p *packet.Packet, expect scenario.Expect) error {
-	fate, err := r.Lab.Prober.Inject(probe.Inject{
-		At: n.machine, Packet: p.Data, EtherType: p.EtherType,
-		Protocol: p.Protocol, Port: cmp.Or(expect.Port, p.Port), IPv6: p.Dst.Is6(), Receivers: r.Receivers(p.Dst),
+func (s *sender) injectOne(n *world.Node, p *packet.Packet, expect scenario.Expect) error {
+	fate, err := s.world.Lab.Prober.Inject(probe.Inject{
+		At: n.Host, Packet: p.Data, EtherType: p.EtherType,
+		Protocol: p.Protocol, Port: cmp.Or(expect.Port, p.Port), IPv6: p.Dst.Is6(), Receivers: s.world.Receivers(p.Dst),
 	})
-	shot, err := r.judge(sim.Probe{Injected: n.name, Dst: p.Dst, Protocol: p.Protocol, Port: p.Port, Fate: fate}, err)
+	sent, err := s.oracle.Judge(sim.Probe{Injected: n.Name(), Dst: p.Dst, Protocol: p.Protocol, Port: p.Port, Fate: fate}, err)
 	if err != nil {
 		return err
 	}
-	return r.expect(expect, shot, false)
+	return s.oracle.Expect(expect, sent, false)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/netchurn/netchurn/sim/enginetest"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -177,7 +177,7 @@ func TestEachReportsTheRoundThatFailed(t *testing.T) {
 	failure := enginetest.Fails(t, parse(t, `
 - {crash: cni/three, nth: each}
 - {create: pod/three, node: a, ip: 10.0.0.3}
-- {check: node/a, table: links, rows: 2}`), runner.SymptomCheck)
+- {check: node/a, table: links, rows: 2}`), result.SymptomCheck)
 	assert.Contains(t, failure.Title, "nth: 2")
 }
 
@@ -186,7 +186,7 @@ func TestEachKeepsAFailureThatComesBeforeItsFault(t *testing.T) {
 - {crash: cni/three, nth: each}
 - {create: pod/three, node: a, ip: 10.0.0.3}
 - {check: pod/three, status: {phase: Pending}}
-- delete: pod/three`), runner.SymptomCheck)
+- delete: pod/three`), result.SymptomCheck)
 	assert.Equal(t, 9, failure.Line)
 }
 
@@ -200,7 +200,7 @@ func TestAFlowRefusesWhatContradictsIt(t *testing.T) {
 	} {
 		failure := enginetest.Fails(t, parse(t, `
 - {send: pod/one, to: pod/two, flow: f, protocol: tcp, srcPort: 99}
-- {`+step+`, flow: f}`), runner.SymptomExpect)
+- {`+step+`, flow: f}`), result.SymptomExpect)
 		assert.Contains(t, failure.Got, want)
 	}
 }
@@ -248,7 +248,7 @@ func TestSpellingDoesNotChangeTheInterleaving(t *testing.T) {
 	writes := func(steps string) (writes []string) {
 		for _, e := range enginetest.Passes(t, parse(t, steps+"\nseed: 5")).Events {
 			if e.IsWrite() {
-				writes = append(writes, e.Actor+" "+e.Text())
+				writes = append(writes, e.Actor.String()+" "+e.Text())
 			}
 		}
 		return writes

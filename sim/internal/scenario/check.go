@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/table"
@@ -34,7 +35,8 @@ type ProcessCheck struct {
 // Check looks at an object, a table or a process. Its patterns are in canonical form.
 type Check struct {
 	is `yaml:"-"`
-	Ref
+	// Subject is an object or a process.
+	Subject ref.Ref
 	ObjectCheck
 
 	Table *table.Def
@@ -43,8 +45,7 @@ type Check struct {
 	Rows       []*yamldoc.Value
 	Has, Lacks []*yamldoc.Value
 
-	Process string
-	Counts  ProcessCheck
+	Counts ProcessCheck
 }
 
 // TamperOptions holds the options of tamper.
@@ -67,14 +68,14 @@ type Tamper struct {
 
 func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 	c := &Check{Count: -1}
-	if isProcess(subject.Text) {
+	if ref.Parse(subject.Text).IsProcess() {
 		return c, cmp.Or(p.checkProcess(c, subject, options), noIdleOptions(options))
 	}
-	if c.Ref, err = p.checked(subject, options); err != nil {
+	if c.Subject, err = p.checked(subject, options); err != nil {
 		return nil, err
 	}
 	var rows TableCheck
-	if c.Kind == seam.KindNode {
+	if c.Subject.Kind == seam.KindNode {
 		err = yamldoc.Decode(options, &c.ObjectCheck, &rows)
 	} else {
 		err = yamldoc.Decode(options, &c.ObjectCheck)
@@ -89,7 +90,7 @@ func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 		if c.Exists != nil && !*c.Exists {
 			return nil, c.Status.Errorf("an object that does not exist has no status")
 		}
-		types := append([]reflect.Type{reflect.TypeFor[struct{}]()}, p.Kinds[c.Kind].Status...)
+		types := append([]reflect.Type{reflect.TypeFor[struct{}]()}, p.Kinds[c.Subject.Kind].Status...)
 		if c.Status, err = yamldoc.Pattern(c.Status, types...); err != nil {
 			return nil, err
 		}
@@ -101,16 +102,16 @@ func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 }
 
 // checked reads the object of a check. One that must not exist may be yet to come.
-func (p *parser) checked(subject, options *yamldoc.Value) (Ref, error) {
+func (p *parser) checked(subject, options *yamldoc.Value) (ref.Ref, error) {
 	var exists bool
 	if v := options.Get("exists"); !given(v) || yamldoc.Decode(v, &exists) != nil || exists {
 		return p.object(subject)
 	}
-	ref, err := p.ref(subject)
-	if err == nil && !p.Kinds[ref.Kind].Derived && p.Kinds[ref.Kind].Only == "" {
-		p.names.useLater(subject, ref)
+	object, err := p.ref(subject)
+	if err == nil && !p.Kinds[object.Kind].Derived && p.Kinds[object.Kind].Only == "" {
+		p.names.useLater(subject, object)
 	}
-	return ref, err
+	return object, err
 }
 
 // noIdleOptions refuses an option with which a check cannot fail.
@@ -124,7 +125,7 @@ func noIdleOptions(options *yamldoc.Value) error {
 }
 
 func (p *parser) checkProcess(c *Check, subject, options *yamldoc.Value) (err error) {
-	if c.Process, err = p.process(subject); err != nil {
+	if c.Subject, err = p.process(subject); err != nil {
 		return err
 	}
 	if err := yamldoc.Decode(options, &c.Counts); err != nil || c.Counts.Table == "" {

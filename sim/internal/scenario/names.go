@@ -7,43 +7,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-// Operator is the one process that has no name of its own.
-const Operator = "operator"
-
-// Ref names an object.
-type Ref struct {
-	Kind, Name string
-}
-
-func (r Ref) String() string { return r.Kind + "/" + r.Name }
-
 // names follows which objects a file has created so far. A nil *names accepts all.
 type names struct {
 	// seen holds every object created so far: true while it is sure to exist.
-	seen    map[Ref]bool
-	podsOn  map[string][]Ref
+	seen    map[ref.Ref]bool
+	podsOn  map[string][]ref.Ref
 	created map[string]int
 	// later are references that a later step may still satisfy.
 	later []laterRef
 }
 
 type laterRef struct {
-	ref Ref
-	at  *yamldoc.Value
+	object ref.Ref
+	at     *yamldoc.Value
 }
 
 func newNames(sc *Scenario) *names {
-	n := &names{seen: map[Ref]bool{}, podsOn: map[string][]Ref{}, created: map[string]int{seam.KindNode: len(sc.Nodes)}}
+	n := &names{seen: map[ref.Ref]bool{}, podsOn: map[string][]ref.Ref{}, created: map[string]int{seam.KindNode: len(sc.Nodes)}}
 	for _, name := range sc.Nodes {
-		n.seen[Ref{seam.KindNode, name}] = true
+		n.seen[ref.Ref{Kind: seam.KindNode, Name: name}] = true
 	}
 	for _, o := range sc.Objects {
-		n.seen[Ref{o.Kind, o.Name}] = true
+		n.seen[ref.Ref{Kind: o.Kind, Name: o.Name}] = true
 	}
 	return n
 }
@@ -52,18 +43,18 @@ func (n *names) create(at *yamldoc.Value, o *seam.Object, derived bool) error {
 	if n == nil {
 		return nil
 	}
-	ref := Ref{o.Kind, o.Name}
-	exists, seen := n.seen[ref]
+	object := ref.Ref{Kind: o.Kind, Name: o.Name}
+	exists, seen := n.seen[object]
 	if exists && !derived {
-		return at.Errorf("%s exists already: use update, or delete it first", ref)
+		return at.Errorf("%s exists already: use update, or delete it first", object)
 	}
-	n.seen[ref] = true
+	n.seen[object] = true
 	if !seen {
 		n.created[o.Kind]++
 	}
 	if o.Kind == seam.KindPod {
 		node := seam.Spec[seam.PodSpec](o).Node
-		n.podsOn[node] = append(n.podsOn[node], ref)
+		n.podsOn[node] = append(n.podsOn[node], object)
 	}
 	if limit, ok := map[string]int{seam.KindNode: MaxNodes, seam.KindPod: MaxPods}[o.Kind]; ok && n.created[o.Kind] > limit {
 		return at.Errorf("more than %d %ss: that is the limit", limit, o.Kind)
@@ -71,46 +62,46 @@ func (n *names) create(at *yamldoc.Value, o *seam.Object, derived bool) error {
 	return nil
 }
 
-func (n *names) delete(ref Ref) {
+func (n *names) delete(object ref.Ref) {
 	if n == nil {
 		return
 	}
-	n.seen[ref] = false
-	if ref.Kind == seam.KindNode {
-		for _, pod := range n.podsOn[ref.Name] {
+	n.seen[object] = false
+	if object.Kind == seam.KindNode {
+		for _, pod := range n.podsOn[object.Name] {
 			n.seen[pod] = false
 		}
-		delete(n.podsOn, ref.Name)
+		delete(n.podsOn, object.Name)
 	}
 }
 
 // use fails unless an earlier step created the object.
-func (n *names) use(at *yamldoc.Value, ref Ref) error {
+func (n *names) use(at *yamldoc.Value, object ref.Ref) error {
 	if n == nil {
 		return nil
 	}
-	if _, ok := n.seen[ref]; ok {
+	if _, ok := n.seen[object]; ok {
 		return nil
 	}
 	var known []string
 	for other := range maps.Keys(n.seen) {
-		if other.Kind == ref.Kind {
+		if other.Kind == object.Kind {
 			known = append(known, other.Name)
 		}
 	}
 	slices.Sort(known)
-	return at.Errorf("unknown object %s: no earlier step creates it%s", ref, yamldoc.Suggest(ref.Name, known))
+	return at.Errorf("unknown object %s: no earlier step creates it%s", object, yamldoc.Suggest(object.Name, known))
 }
 
-func (n *names) useLater(at *yamldoc.Value, ref Ref) {
+func (n *names) useLater(at *yamldoc.Value, object ref.Ref) {
 	if n != nil {
-		n.later = append(n.later, laterRef{ref, at})
+		n.later = append(n.later, laterRef{object, at})
 	}
 }
 
 func (n *names) resolveLater() error {
 	for _, l := range n.later {
-		if err := n.use(l.at, l.ref); err != nil {
+		if err := n.use(l.at, l.object); err != nil {
 			return err
 		}
 	}
@@ -130,54 +121,50 @@ func checkName(at *yamldoc.Value, name string) error {
 }
 
 // ref reads KIND/NAME, of any kind unless some are given.
-func (p *parser) ref(v *yamldoc.Value, kinds ...string) (Ref, error) {
+func (p *parser) ref(v *yamldoc.Value, kinds ...string) (ref.Ref, error) {
 	kind, name, ok := strings.Cut(v.Text, "/")
 	if v.Kind != yamldoc.Scalar || !ok {
 		example := append(kinds, seam.KindPod)[0]
-		return Ref{}, v.Errorf("want KIND/NAME, such as %s/a, not %s", example, v)
+		return ref.Ref{}, v.Errorf("want KIND/NAME, such as %s/a, not %s", example, v)
 	}
 	k := p.Kinds[kind]
 	switch {
 	case k == nil:
-		return Ref{}, v.Errorf("unknown kind %q%s", kind, hint(kind, p.KindNames()))
+		return ref.Ref{}, v.Errorf("unknown kind %q%s", kind, hint(kind, p.KindNames()))
 	case len(kinds) > 0 && !slices.Contains(kinds, kind):
-		return Ref{}, v.Errorf("want a %s here, not %s", strings.Join(kinds, " or a "), v.Text)
+		return ref.Ref{}, v.Errorf("want a %s here, not %s", strings.Join(kinds, " or a "), v.Text)
 	case k.Only != "" && name != k.Only:
-		return Ref{}, v.Errorf("unknown object %s: the only one is %s/%s", v.Text, kind, k.Only)
+		return ref.Ref{}, v.Errorf("unknown object %s: the only one is %s/%s", v.Text, kind, k.Only)
 	}
-	return Ref{kind, name}, checkName(v, name)
+	return ref.Ref{Kind: kind, Name: name}, checkName(v, name)
 }
 
 // object is like ref, for an object that should have been created.
-func (p *parser) object(v *yamldoc.Value, kinds ...string) (Ref, error) {
+func (p *parser) object(v *yamldoc.Value, kinds ...string) (ref.Ref, error) {
 	// Where only one kind will do, its bare name says the same.
 	if len(kinds) == 1 && v.Kind == yamldoc.Scalar && !strings.Contains(v.Text, "/") {
 		full := *v
 		full.Text = kinds[0] + "/" + v.Text
 		v = &full
 	}
-	ref, err := p.ref(v, kinds...)
-	if err != nil || p.Kinds[ref.Kind].Derived {
-		return ref, err
+	object, err := p.ref(v, kinds...)
+	if err != nil || p.Kinds[object.Kind].Derived {
+		return object, err
 	}
-	return ref, p.names.use(v, ref)
+	return object, p.names.use(v, object)
 }
 
-func isProcess(text string) bool {
-	return text == Operator || strings.HasPrefix(text, "agent/") || strings.HasPrefix(text, "cni/")
-}
-
-func (p *parser) process(v *yamldoc.Value) (string, error) {
-	if v.Kind != yamldoc.Scalar || !isProcess(v.Text) {
-		return "", v.Errorf("%s is not a process: want operator, agent/NODE or cni/POD", v)
+func (p *parser) process(v *yamldoc.Value) (ref.Ref, error) {
+	process := ref.Parse(v.Text)
+	switch {
+	case v.Kind != yamldoc.Scalar || !process.IsProcess() || process.String() != v.Text || process.Name == "" && process != ref.Operator:
+		return process, v.Errorf("%s is not a process: want operator, agent/NODE or cni/POD", v)
+	case process.Kind == ref.KindAgent:
+		p.names.useLater(v, ref.Node(process.Name))
+	case process.Kind == ref.KindCNI:
+		p.names.useLater(v, ref.Pod(process.Name))
 	}
-	switch class, name, _ := strings.Cut(v.Text, "/"); class {
-	case "agent":
-		p.names.useLater(v, Ref{seam.KindNode, name})
-	case "cni":
-		p.names.useLater(v, Ref{seam.KindPod, name})
-	}
-	return v.Text, nil
+	return process, nil
 }
 
 // address checks a sim.Address.
@@ -187,7 +174,7 @@ func (p *parser) address(v *yamldoc.Value) error {
 	}
 	prefix, name, _ := strings.Cut(v.Text, "/")
 	if form, ok := p.Addresses[prefix]; ok {
-		return p.names.use(v, Ref{form.Kind, name})
+		return p.names.use(v, ref.Ref{Kind: form.Kind, Name: name})
 	}
 	if prefix == seam.KindPod || prefix == seam.KindNode {
 		_, err := p.object(v)

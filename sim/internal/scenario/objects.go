@@ -3,6 +3,7 @@ package scenario
 import (
 	"reflect"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -21,8 +22,8 @@ type Create struct {
 
 // Update merges fields into an object.
 type Update struct {
-	is `yaml:"-"`
-	Ref
+	is     `yaml:"-"`
+	Object ref.Ref
 	kind   *Kind
 	fields *yamldoc.Value
 }
@@ -30,23 +31,23 @@ type Update struct {
 // Delete deletes an object.
 type Delete struct {
 	is          `yaml:"-"`
-	Ref         `yaml:"-"`
-	KeepMachine bool `yaml:"keepMachine" help:"The node's agent and kernel state live on."`
+	Object      ref.Ref `yaml:"-"`
+	KeepMachine bool    `yaml:"keepMachine" help:"The node's agent and kernel state live on."`
 }
 
 func (p *parser) create(subject, options *yamldoc.Value) (Action, error) {
-	ref, err := p.ref(subject)
+	object, err := p.ref(subject)
 	if err != nil {
 		return nil, err
 	}
-	kind := p.Kinds[ref.Kind]
+	kind := p.Kinds[object.Kind]
 	var meta Metadata
 	spec := newParts(kind.Spec)
 	if err := yamldoc.Decode(options, append(Pointers(spec), &meta)...); err != nil {
 		return nil, err
 	}
-	o := &seam.Object{Kind: ref.Kind, Name: ref.Name, Labels: meta.Labels, Finalizers: meta.Finalizers, Spec: spec}
-	if ref.Kind == seam.KindPod {
+	o := &seam.Object{Kind: object.Kind, Name: object.Name, Labels: meta.Labels, Finalizers: meta.Finalizers, Spec: spec}
+	if object.Kind == seam.KindPod {
 		node, err := p.object(options.Get("node"), seam.KindNode)
 		if err != nil {
 			return nil, err
@@ -59,11 +60,11 @@ func (p *parser) create(subject, options *yamldoc.Value) (Action, error) {
 }
 
 func (p *parser) update(subject, options *yamldoc.Value) (Action, error) {
-	ref, err := p.object(subject)
+	object, err := p.object(subject)
 	if err != nil {
 		return nil, err
 	}
-	u := &Update{Ref: ref, kind: p.Kinds[ref.Kind], fields: options}
+	u := &Update{Object: object, kind: p.Kinds[object.Kind], fields: options}
 	_, err = u.Apply(&seam.Object{})
 	return u, err
 }
@@ -95,13 +96,13 @@ func Filled(parts seam.Parts, types []reflect.Type) seam.Parts {
 }
 
 func (p *parser) delete(subject, options *yamldoc.Value) (Action, error) {
-	ref, err := p.object(subject)
+	object, err := p.object(subject)
 	if err != nil {
 		return nil, err
 	}
-	p.names.delete(ref)
-	d := &Delete{Ref: ref}
-	if ref.Kind != seam.KindNode {
+	p.names.delete(object)
+	d := &Delete{Object: object}
+	if object.Kind != seam.KindNode {
 		return d, noOptions(options)
 	}
 	return d, yamldoc.Decode(options, d)

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -15,8 +16,8 @@ import (
 // Send sends from a real socket.
 type Send struct {
 	is `yaml:"-"`
-	// From is a pod's name, or empty for the internet.
-	From     string         `yaml:"-"`
+	// From is a pod or the internet.
+	From     ref.Ref        `yaml:"-"`
 	To       sim.Address    `yaml:"to" help:"A pod, internet or an address."`
 	Family   int            `yaml:"family" help:"4 or 6."`
 	Protocol string         `yaml:"protocol" enum:"udp|tcp|icmp"`
@@ -82,13 +83,11 @@ type Loss struct {
 }
 
 func (p *parser) send(subject, options *yamldoc.Value) (_ Action, err error) {
-	s := &Send{}
+	s := &Send{From: ref.Internet}
 	if subject.Text != kernel.Internet {
-		pod, err := p.object(subject, seam.KindPod)
-		if err != nil {
+		if s.From, err = p.object(subject, seam.KindPod); err != nil {
 			return nil, err
 		}
-		s.From = pod.Name
 	}
 	if err := yamldoc.Decode(options, s); err != nil {
 		return nil, err
@@ -150,8 +149,8 @@ func (p *parser) packet(v *yamldoc.Value) (*packet.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, ref := range spec.Addresses() {
-		if err := p.address(&yamldoc.Value{Kind: yamldoc.Scalar, Pos: ref.Pos, Text: string(ref.Address)}); err != nil {
+	for _, object := range spec.Addresses() {
+		if err := p.address(&yamldoc.Value{Kind: yamldoc.Scalar, Pos: object.Pos, Text: string(object.Address)}); err != nil {
 			return nil, err
 		}
 	}
@@ -206,6 +205,6 @@ func (p *parser) place(v *yamldoc.Value, kinds ...string) (string, error) {
 	if !strings.Contains(v.Text, "/") {
 		kinds = kinds[:1]
 	}
-	ref, err := p.object(v, kinds...)
-	return ref.String(), err
+	object, err := p.object(v, kinds...)
+	return object.String(), err
 }

@@ -1,8 +1,7 @@
 package scenario
 
 import (
-	"strings"
-
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -10,24 +9,38 @@ import (
 // Signal is stop, start, restart or resume.
 type Signal struct {
 	is      `yaml:"-"`
-	Process string
+	Process ref.Ref
+	Type    SignalType
 }
+
+// SignalType is the verb of a Signal.
+type SignalType int
+
+// The signals.
+const (
+	Stop SignalType = iota
+	Start
+	Restart
+	Resume
+)
 
 // Hold stops a process's watches.
 type Hold struct {
 	is      `yaml:"-"`
-	Process string   `yaml:"-"`
+	Process ref.Ref  `yaml:"-"`
 	Kinds   []string `yaml:"kinds" help:"Every kind if not given."`
 }
 
 // Release lets held events through.
 type Release struct {
 	is      `yaml:"-"`
-	Process string   `yaml:"-"`
+	Process ref.Ref  `yaml:"-"`
 	Kinds   []string `yaml:"kinds" help:"Every kind if not given."`
 	Only    []string `yaml:"only" help:"Lets the events of these objects through, and keeps the hold."`
-	Count   int      `yaml:"count" min:"1" help:"Lets this many events through, and keeps the hold."`
-	As      string   `yaml:"as" enum:"ordered|coalesced|relist"`
+	// Objects is Only, parsed.
+	Objects []ref.Ref `yaml:"-"`
+	Count   int       `yaml:"count" min:"1" help:"Lets this many events through, and keeps the hold."`
+	As      string    `yaml:"as" enum:"ordered|coalesced|relist"`
 }
 
 // Any is the target that matches every table and kind.
@@ -51,50 +64,82 @@ type Fail struct {
 // Fault is crash, pause or fail.
 type Fault struct {
 	is      `yaml:"-"`
-	Process string
+	Process ref.Ref
+	Type    FaultType
 	Read    bool
 	// Target is table/NAME, api/KIND, table, api or Any.
-	Target string
+	Target ref.Ref
 	// Nth is 0 for each.
 	Nth   int
 	Times int
 	Error string
 }
 
+// FaultType is the verb of a Fault.
+type FaultType string
+
+// The faults.
+const (
+	Crash     FaultType = "crash"
+	Pause     FaultType = "pause"
+	FailWrite FaultType = "fail"
+)
+
+// Command is a CNI command.
+type Command string
+
+// The CNI commands.
+const (
+	CommandAdd   Command = "ADD"
+	CommandDel   Command = "DEL"
+	CommandCheck Command = "CHECK"
+)
+
 // CNI is a repeated or late CNI call.
 type CNI struct {
 	is      `yaml:"-"`
-	Pod     string `yaml:"-"`
-	Command string `yaml:"command,required" enum:"ADD|DEL|CHECK"`
-	Sandbox string `yaml:"sandbox" enum:"current|previous"`
-	Expect  string `yaml:"expect" enum:"ok|error|any"`
+	Pod     string  `yaml:"-"`
+	Command Command `yaml:"command,required" enum:"ADD|DEL|CHECK"`
+	Sandbox string  `yaml:"sandbox" enum:"current|previous"`
+	Expect  string  `yaml:"expect" enum:"ok|error|any"`
 }
 
 // Machine is reboot, cut or heal.
 type Machine struct {
 	is   `yaml:"-"`
 	Node string
+	Type MachineType
 }
 
-func (p *parser) signal(subject, options *yamldoc.Value) (Action, error) {
+// MachineType is the verb of a Machine.
+type MachineType int
+
+// What a step can do to a machine.
+const (
+	Reboot MachineType = iota
+	Cut
+	Heal
+)
+
+func (t SignalType) parse(p *parser, subject, options *yamldoc.Value) (Action, error) {
 	process, err := p.process(subject)
 	if err != nil {
 		return nil, err
 	}
-	return &Signal{Process: process}, noOptions(options)
+	return &Signal{Process: process, Type: t}, noOptions(options)
 }
 
 // watcher reads the subject and options of hold and release.
-func (p *parser) watcher(subject, options *yamldoc.Value, into Action) (string, error) {
+func (p *parser) watcher(subject, options *yamldoc.Value, into Action) (ref.Ref, error) {
 	process, err := p.process(subject)
 	if err != nil {
-		return "", err
+		return process, err
 	}
-	if strings.HasPrefix(process, "cni/") {
-		return "", subject.Errorf("%s has no watches: CNI calls read live, so pause it instead", process)
+	if process.Kind == ref.KindCNI {
+		return process, subject.Errorf("%s has no watches: CNI calls read live, so pause it instead", process)
 	}
 	if err := yamldoc.Decode(options, into); err != nil {
-		return "", err
+		return process, err
 	}
 	return process, allOf(options.Get("kinds"), "kind", p.KindNames())
 }
@@ -114,9 +159,11 @@ func (p *parser) release(subject, options *yamldoc.Value) (_ Action, err error) 
 		return nil, err
 	}
 	for _, item := range items(options.Get("only")) {
-		if _, err := p.object(item); err != nil {
+		object, err := p.object(item)
+		if err != nil {
 			return nil, err
 		}
+		r.Objects = append(r.Objects, object)
 	}
 	if len(r.Kinds) == 0 {
 		r.Kinds = p.KindNames()
@@ -124,7 +171,7 @@ func (p *parser) release(subject, options *yamldoc.Value) (_ Action, err error) 
 	return r, nil
 }
 
-func (p *parser) interrupt(subject, options *yamldoc.Value) (Action, error) {
+func (t FaultType) parseInterrupt(p *parser, subject, options *yamldoc.Value) (Action, error) {
 	var o Interrupt
 	if err := yamldoc.Decode(options, &o); err != nil {
 		return nil, err
@@ -133,7 +180,7 @@ func (p *parser) interrupt(subject, options *yamldoc.Value) (Action, error) {
 	if read && options.Get("write") != nil {
 		return nil, options.Get("read").Errorf("give write or read, not both")
 	}
-	return p.fault(subject, options, &Fault{Read: read, Times: 1})
+	return p.fault(subject, options, &Fault{Type: t, Read: read, Times: 1})
 }
 
 func (p *parser) fail(subject, options *yamldoc.Value) (Action, error) {
@@ -144,14 +191,14 @@ func (p *parser) fail(subject, options *yamldoc.Value) (Action, error) {
 	if o.Error == "" {
 		o.Error = "timeout"
 	}
-	return p.fault(subject, options, &Fault{Times: max(o.Times, 1), Error: o.Error})
+	return p.fault(subject, options, &Fault{Type: FailWrite, Times: max(o.Times, 1), Error: o.Error})
 }
 
 func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err error) {
 	if f.Process, err = p.process(subject); err != nil {
 		return nil, err
 	}
-	f.Target, f.Nth = Any, 1
+	f.Target, f.Nth = ref.Ref{Kind: Any}, 1
 	target := options.Get("write")
 	if f.Read {
 		target = options.Get("read")
@@ -160,7 +207,7 @@ func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err
 		if err := p.target(target); err != nil {
 			return nil, err
 		}
-		f.Target = target.Text
+		f.Target = ref.Parse(target.Text)
 	}
 	switch nth := options.Get("nth"); {
 	case !given(nth):
@@ -196,10 +243,10 @@ func (p *parser) cni(subject, options *yamldoc.Value) (Action, error) {
 	return c, yamldoc.Decode(options, c)
 }
 
-func (p *parser) machine(subject, options *yamldoc.Value) (Action, error) {
+func (t MachineType) parse(p *parser, subject, options *yamldoc.Value) (Action, error) {
 	node, err := p.object(subject, seam.KindNode)
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Node: node.Name}, noOptions(options)
+	return &Machine{Node: node.Name, Type: t}, noOptions(options)
 }

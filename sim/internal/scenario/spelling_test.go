@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -46,9 +47,9 @@ steps:
 			assert.Equal(t, "two words", sc.Name)
 			assert.Equal(t, []string{"no", "1"}, sc.Nodes)
 			require.Len(t, sc.Steps, 3)
-			assert.Equal(t, "pod/db", sc.Steps[1].Subject)
+			assert.Equal(t, ref.Pod("db"), sc.Steps[1].Subject)
 			assert.Equal(t, "1", sc.Steps[1].Value.Get("node").Text)
-			assert.Equal(t, &scenario.Send{From: "web", To: "fd00::", Port: 80}, sc.Steps[2].Action)
+			assert.Equal(t, &scenario.Send{From: ref.Pod("web"), To: "fd00::", Port: 80}, sc.Steps[2].Action)
 		})
 	}
 }

@@ -2,23 +2,35 @@ package scenario
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
 // Step is one verb with its subject and options.
 type Step struct {
-	Verb    string
-	Subject string
+	Verb string
+	// Subject is the text after the verb. Of advance it is a duration, which is a bare word.
+	Subject ref.Ref
 	// Value is the step as written, with ${i} filled in.
 	Value *yamldoc.Value
 	// Text is Value on one line.
 	Text   string
 	Action Action
+}
+
+// Title names the step in a report.
+func (s Step) Title() string {
+	if send, ok := s.Action.(*Send); ok && send.To != "" {
+		return fmt.Sprintf("send %s -> %s", s.Subject, send.To)
+	}
+	return strings.TrimSpace(s.Verb + " " + s.Subject.String())
 }
 
 // Action is what a step does: a pointer to one of this package's verb structs.
@@ -42,8 +54,10 @@ type Advance struct {
 
 // Custom is a verb that a system brought.
 type Custom struct {
-	is      `yaml:"-"`
-	Verb    sim.Verb
+	is   `yaml:"-"`
+	Verb sim.Verb
+	// Subject is exactly as written, since a system's verb may take any text.
+	Subject string
 	Options reflect.Value
 }
 
@@ -52,10 +66,10 @@ type parseFunc func(p *parser, subject, options *yamldoc.Value) (Action, error)
 func verbs() map[string]parseFunc {
 	return map[string]parseFunc{
 		"create": (*parser).create, "update": (*parser).update, "delete": (*parser).delete,
-		"stop": (*parser).signal, "start": (*parser).signal, "restart": (*parser).signal, "resume": (*parser).signal,
+		"stop": Stop.parse, "start": Start.parse, "restart": Restart.parse, "resume": Resume.parse,
 		"hold": (*parser).hold, "release": (*parser).release,
-		"crash": (*parser).interrupt, "pause": (*parser).interrupt, "fail": (*parser).fail,
-		"reboot": (*parser).machine, "cut": (*parser).machine, "heal": (*parser).machine,
+		"crash": Crash.parseInterrupt, "pause": Pause.parseInterrupt, "fail": (*parser).fail,
+		"reboot": Reboot.parse, "cut": Cut.parse, "heal": Heal.parse,
 		"tamper": (*parser).tamper, "cni": (*parser).cni, "check": (*parser).check,
 		"send": (*parser).send, "inject": (*parser).inject, "probe": (*parser).probe,
 		"advance": (*parser).advance, "together": (*parser).together, "repeat": nil,
@@ -132,7 +146,7 @@ func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
 	if together, ok := action.(*Together); ok {
 		v = v.With(verb, Values(together.Steps))
 	}
-	step := Step{Verb: verb, Subject: subject.Text, Value: v, Text: v.String(), Action: action}
+	step := Step{Verb: verb, Subject: ref.Parse(subject.Text), Value: v, Text: v.String(), Action: action}
 	p.extent.bytes += len(step.Text)
 	return []Step{step}, p.extent.check(v)
 }
@@ -206,7 +220,7 @@ func (p *parser) custom(verb sim.Verb, subject, options *yamldoc.Value) (Action,
 			return nil, err
 		}
 	}
-	c := &Custom{Verb: verb, Options: reflect.New(verb.Options)}
+	c := &Custom{Verb: verb, Subject: subject.Text, Options: reflect.New(verb.Options)}
 	if err := yamldoc.Decode(options, c.Options.Interface()); err != nil {
 		return nil, err
 	}

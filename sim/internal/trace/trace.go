@@ -9,13 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 )
 
 // Type says what an event is.
 type Type string
 
-// The types of event, with the use that each makes of Target, Key and Detail.
+// The types of event, with the use that each makes of Target, Key and Detail. A
+// Target that is neither a kind nor a table is a bare word.
 const (
 	// Step begins a step, or a phase of converging: Detail.
 	Step Type = "step"
@@ -54,8 +56,8 @@ const (
 	Packet Type = "packet"
 )
 
-// Scenario is the actor of what steps do themselves.
-const Scenario = "scenario"
+// Succeeded is the Detail of a Return whose call did not fail.
+const Succeeded = "ok"
 
 // Event is one thing that happened.
 type Event struct {
@@ -68,13 +70,13 @@ type Event struct {
 	Step int           `json:"step"`
 	Line int           `json:"line,omitempty"`
 	Time time.Duration `json:"time"`
-	// Actor is a process, kubelet, Scenario, or the sender of a packet.
-	Actor  string `json:"actor"`
-	Node   string `json:"node,omitempty"`
-	Type   Type   `json:"type"`
-	Target string `json:"target,omitempty"`
-	Key    string `json:"key,omitempty"`
-	Detail string `json:"detail,omitempty"`
+	// Actor is a process, the kubelet, the scenario, or the sender of a packet.
+	Actor  ref.Ref `json:"actor"`
+	Node   string  `json:"node,omitempty"`
+	Type   Type    `json:"type"`
+	Target ref.Ref `json:"target,omitzero"`
+	Key    string  `json:"key,omitempty"`
+	Detail string  `json:"detail,omitempty"`
 	// Fate is set on a Packet. Only its summary in Detail is part of the hash,
 	// since frames hold what the kernel chose.
 	Fate *kernel.Fate `json:"-"`
@@ -100,14 +102,17 @@ func (e *Event) IsWrite() bool {
 
 // Subject names what the event is about, as scenarios and reports do.
 func (e *Event) Subject() string {
-	if kind, ok := strings.CutPrefix(e.Target, "api/"); ok {
-		return strings.TrimSuffix(kind+"/"+e.Key, "/")
+	switch e.Target.Kind {
+	case ref.KindAPI:
+		return e.Object().String()
+	case ref.KindTable:
+		return e.Target.Name + "[" + e.Key + "]"
 	}
-	if table, ok := strings.CutPrefix(e.Target, "table/"); ok {
-		return table + "[" + e.Key + "]"
-	}
-	return strings.TrimSpace(e.Target + " " + e.Key)
+	return strings.TrimSpace(e.Target.String() + " " + e.Key)
 }
+
+// Object is the object of an event whose Target is a kind.
+func (e *Event) Object() ref.Ref { return ref.Ref{Kind: e.Target.Name, Name: e.Key} }
 
 // Text tells what the actor did.
 func (e *Event) Text() string {
@@ -136,7 +141,7 @@ func Hash(events []Event) string {
 	h := sha256.New()
 	for i := range events {
 		e := &events[i]
-		fmt.Fprintf(h, "%d %d %d %q %q %s %q %q %q\n", e.Cause, e.Step, e.Time, e.Actor, e.Node, e.Type, e.Target, e.Key, e.Detail)
+		fmt.Fprintf(h, "%d %d %d %q %q %s %q %q %q\n", e.Cause, e.Step, e.Time, e.Actor.String(), e.Node, e.Type, e.Target.String(), e.Key, e.Detail)
 	}
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }

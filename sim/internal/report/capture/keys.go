@@ -11,6 +11,7 @@ import (
 	"github.com/google/gopacket/layers"
 
 	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -64,7 +65,7 @@ func writtenKeys(events []trace.Event) map[selector][]string {
 	written := map[selector][]string{}
 	for i := range events {
 		e := &events[i]
-		if e.Type != trace.Put || e.Target != "table/xfrm_states" {
+		if e.Type != trace.Put || e.Target != ref.Table("xfrm_states") {
 			continue
 		}
 		columns := map[string]string{}

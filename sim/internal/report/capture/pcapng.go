@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -104,7 +105,7 @@ func Write(w io.Writer, events []trace.Event, frames []trace.Frame, rings []Keyr
 func interfaces(events []trace.Event, frames []trace.Frame) []string {
 	places := []string{kernel.Internet}
 	for i := range events {
-		if e := &events[i]; e.Type == trace.Create && (e.Target == "api/node" || e.Target == "api/pod") {
+		if e := &events[i]; e.Type == trace.Create && (e.Target == ref.API(ref.KindNode) || e.Target == ref.API(ref.KindPod)) {
 			places = append(places, e.Subject())
 		}
 	}

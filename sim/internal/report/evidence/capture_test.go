@@ -13,7 +13,7 @@ import (
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
 
@@ -22,7 +22,7 @@ func captured(t *testing.T, text string) string {
 	t.Helper()
 	testenv.Program(t, "tshark")
 	run := evidencetest.Capture(t, enginetest.Parse(t, systems.All(), text))
-	require.Equal(t, runner.Pass, run.Outcome, run.Text())
+	require.Equal(t, result.Pass, run.Outcome, run.Text())
 	write(t, t.TempDir(), run)
 	return filepath.Dir(run.Page)
 }

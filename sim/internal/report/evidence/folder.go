@@ -17,7 +17,7 @@ import (
 
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/timeline"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -62,7 +62,7 @@ func (f *Folder) writeIndex() error {
 func (f *Folder) Add(run *report.Run) error {
 	entry := timeline.NewEntry(run)
 	defer func() { f.index = append(f.index, entry) }()
-	if run.Outcome == runner.Skip {
+	if run.Outcome == result.Skip {
 		return nil
 	}
 	dir := f.claim(run.Scenario)

@@ -17,7 +17,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -68,7 +68,7 @@ func load(t *testing.T, path string) []*scenario.Scenario {
 func passed(t *testing.T, file string) *report.Run {
 	sc := enginetest.Parse(t, nil, "steps: []")
 	sc.File, sc.Name = file, file
-	return &report.Run{Scenario: sc, Result: runner.Result{Outcome: runner.Pass}}
+	return &report.Run{Scenario: sc, Result: result.Result{Outcome: result.Pass}}
 }
 
 // scriptArguments are what a run's script gives to netchurn.
@@ -90,7 +90,7 @@ func TestFilesAloneReproduceTheRun(t *testing.T) {
 	sc := load(t, source)[1]
 	sc.Seed = 7
 	run := evidencetest.Capture(t, sc, bug)
-	require.Equal(t, runner.Fail, run.Outcome)
+	require.Equal(t, result.Fail, run.Outcome)
 	write(t, out, run)
 	require.NoError(t, os.Remove(source))
 
@@ -127,7 +127,7 @@ func TestFilesThatAScenarioNamesAreCopied(t *testing.T) {
 	source, out := t.TempDir(), t.TempDir()
 	put(t, filepath.Join(source, "data/x.pcap"), pcap)
 	put(t, filepath.Join(source, "tests/replay.yaml"), "cluster: {nodes: [a]}\nsteps: [{inject: node/a, pcap: ../data/x.pcap}]")
-	write(t, out, &report.Run{Scenario: load(t, source)[0], Result: runner.Result{Outcome: runner.Pass}})
+	write(t, out, &report.Run{Scenario: load(t, source)[0], Result: result.Result{Outcome: result.Pass}})
 	require.NoError(t, os.RemoveAll(source))
 	assert.Len(t, load(t, scriptArguments(t, filepath.Join(out, "replay"))[1]), 1)
 }
@@ -185,7 +185,8 @@ func TestOnlyAFailedTestKeepsFiles(t *testing.T) {
 	testenv.Privileged(t)
 	t.Setenv("TMPDIR", t.TempDir())
 	test := &outcome{T: t}
-	run := evidence.Execute(test, &report.Run{Scenario: enginetest.Parse(t, systems.All(), "cluster: {nodes: 1}\nsteps: []")})
+	run := evidencetest.Capture(t, enginetest.Parse(t, systems.All(), "cluster: {nodes: 1}\nsteps: []"))
+	evidence.KeepOnFailure(test, run)
 	test.cleanup()
 	assert.Empty(t, test.log)
 	assert.Empty(t, list(t, os.TempDir()))

@@ -1,29 +1,25 @@
 package evidence
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"os"
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/sim/internal/report"
-	"github.com/netchurn/netchurn/sim/internal/runner"
 )
 
-// Test is the part of testing.TB that Execute needs.
+// Test is the part of testing.TB that KeepOnFailure needs.
 type Test interface {
-	Context() context.Context
 	Cleanup(func())
 	Failed() bool
 	Logf(format string, args ...any)
 	ArtifactDir() string
 }
 
-// Execute plays the run's scenario for a test. If the test fails, then or later,
-// the run's files are kept and their place is logged.
-func Execute(t Test, run *report.Run) *report.Run {
-	run.Execute(t.Context(), runner.Options{Capture: true}, nil)
+// KeepOnFailure keeps the files of a captured run, and logs their place, if the test
+// fails, now or later.
+func KeepOnFailure(t Test, run *report.Run) {
 	t.Cleanup(func() {
 		if !t.Failed() {
 			return
@@ -37,7 +33,6 @@ func Execute(t Test, run *report.Run) *report.Run {
 			t.Logf("time line, beside the capture and the tables: %s", run.Page)
 		}
 	})
-	return run
 }
 
 func keepsArtifacts() bool {

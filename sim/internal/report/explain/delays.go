@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -17,18 +18,18 @@ type Delays struct {
 	// Overtaken gives, for a Watch event, the delivery of a younger change that
 	// came before it.
 	Overtaken map[int]int
-	held      map[string][]*trace.Event
+	held      map[ref.Ref][]*trace.Event
 }
 
 // FindDelays reads a trace.
 func FindDelays(events []trace.Event) *Delays {
-	d := &Delays{events: events, Until: map[int]int{}, Overtaken: map[int]int{}, held: map[string][]*trace.Event{}}
-	type object struct{ target, key string }
-	waiting := map[string]map[object][]*trace.Event{}
-	youngest := map[string]*trace.Event{}
+	d := &Delays{events: events, Until: map[int]int{}, Overtaken: map[int]int{}, held: map[ref.Ref][]*trace.Event{}}
+	type object = ref.Ref
+	waiting := map[ref.Ref]map[object][]*trace.Event{}
+	youngest := map[ref.Ref]*trace.Event{}
 	for i := range events {
 		e := &events[i]
-		switch o := (object{e.Target, e.Key}); e.Type {
+		switch o := e.Object(); e.Type {
 		case trace.Held:
 			if waiting[e.Actor] == nil {
 				waiting[e.Actor] = map[object][]*trace.Event{}
@@ -53,7 +54,7 @@ func FindDelays(events []trace.Event) *Delays {
 		case trace.Released, trace.Stop, trace.Crash:
 			for o, queue := range waiting[e.Actor] {
 				for _, held := range queue {
-					if d.Until[held.ID] == 0 && (e.Type != trace.Released || o.target == e.Target) {
+					if d.Until[held.ID] == 0 && (e.Type != trace.Released || o.Kind == e.Target.Name) {
 						d.Until[held.ID] = e.ID
 					}
 				}
@@ -69,15 +70,15 @@ func FindDelays(events []trace.Event) *Delays {
 
 // Informant is the process whose caches an event's actor works from: a CNI call
 // is served by its node's agent.
-func Informant(e *trace.Event) string {
-	if strings.HasPrefix(e.Actor, "cni/") && e.Node != "" {
-		return "agent/" + e.Node
+func Informant(e *trace.Event) ref.Ref {
+	if e.Actor.Kind == ref.KindCNI && e.Node != "" {
+		return ref.Agent(e.Node)
 	}
 	return e.Actor
 }
 
 // Unseen returns the events that were being kept from a process at an event.
-func (d *Delays) Unseen(process string, at int) (held []*trace.Event) {
+func (d *Delays) Unseen(process ref.Ref, at int) (held []*trace.Event) {
 	for _, e := range d.held[process] {
 		if until := d.Until[e.ID]; e.ID < at && (until == 0 || until > at) {
 			held = append(held, e)

@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -29,9 +29,9 @@ type Account struct {
 
 // Failure explains a failure. For none, or a scenario that could not be carried
 // out, it finds only the delays.
-func Failure(events []trace.Event, f *runner.Failure) *Account {
+func Failure(events []trace.Event, f *result.Failure) *Account {
 	a := &Account{Delays: FindDelays(events)}
-	if f == nil || f.Symptom == runner.SymptomError {
+	if f == nil || f.Symptom == result.SymptomError {
 		return a
 	}
 	a.Lookups = lookUp(events, involved(events, f))

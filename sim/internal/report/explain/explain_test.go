@@ -10,8 +10,9 @@ import (
 
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -31,28 +32,28 @@ func (s *story) add(e trace.Event) int {
 
 func (s *story) change(kind, name string) int {
 	s.step++
-	return s.add(trace.Event{Actor: trace.Scenario, Type: trace.Update, Target: "api/" + kind, Key: name})
+	return s.add(trace.Event{Actor: ref.Scenario, Type: trace.Update, Target: ref.Parse("api/" + kind), Key: name})
 }
 
 func (s *story) agent(t trace.Type, origin int) int {
 	o := s.events[origin-1]
-	return s.add(trace.Event{Cause: origin, Actor: "agent/a", Type: t, Target: o.Target, Key: o.Key})
+	return s.add(trace.Event{Cause: origin, Actor: ref.Parse("agent/a"), Type: t, Target: o.Target, Key: o.Key})
 }
 
 func (s *story) write(actor string, t trace.Type, table, key, columns string) int {
-	return s.add(trace.Event{Actor: actor, Type: t, Target: "table/" + table, Key: key, Detail: columns})
+	return s.add(trace.Event{Actor: ref.Parse(actor), Type: t, Target: ref.Parse("table/" + table), Key: key, Detail: columns})
 }
 
 func (s *story) packet(delivered bool) int {
-	return s.add(trace.Event{Actor: "pod/web", Type: trace.Packet, Target: "10.0.0.2", Fate: &kernel.Fate{Delivered: delivered, Place: cmp.Or(s.place, "node/a"), Reason: s.reason}})
+	return s.add(trace.Event{Actor: ref.Parse("pod/web"), Type: trace.Packet, Target: ref.Parse("10.0.0.2"), Fate: &kernel.Fate{Delivered: delivered, Place: cmp.Or(s.place, "node/a"), Reason: s.reason}})
 }
 
 // drop ends the story with a packet that looked up the rows, given as table and key.
 func (s *story) drop(rows ...[2]string) *Account {
 	id := s.packet(false)
-	f := &runner.Failure{Packet: id, Fate: s.events[id-1].Fate}
+	f := &result.Failure{Packet: id, Fate: s.events[id-1].Fate}
 	for _, row := range rows {
-		f.Rows = append(f.Rows, runner.Row{Node: "a", Table: row[0], Key: row[1]})
+		f.Rows = append(f.Rows, result.Row{Node: "a", Table: row[0], Key: row[1]})
 	}
 	return Failure(s.events, f)
 }
@@ -68,9 +69,9 @@ func TestHeldEventIsOvertaken(t *testing.T) {
 	d := FindDelays(s.events)
 	assert.Equal(t, map[int]int{held: late}, d.Until)
 	assert.Equal(t, map[int]int{late: early}, d.Overtaken)
-	assert.Equal(t, "node/b", Objects(d.Unseen("agent/a", early)))
-	assert.Empty(t, d.Unseen("agent/a", late))
-	assert.Empty(t, d.Unseen("operator", early))
+	assert.Equal(t, "node/b", Objects(d.Unseen(ref.Parse("agent/a"), early)))
+	assert.Empty(t, d.Unseen(ref.Parse("agent/a"), late))
+	assert.Empty(t, d.Unseen(ref.Parse("operator"), early))
 }
 
 func TestWaitEndsWithoutDelivery(t *testing.T) {
@@ -159,7 +160,7 @@ func TestDropByAnObjectPointsAtIt(t *testing.T) {
 func TestRebootEmptiesRows(t *testing.T) {
 	var s story
 	s.write("agent/a", trace.Put, "endpoints", "x", "")
-	boot := s.add(trace.Event{Actor: trace.Scenario, Type: trace.Boot, Target: "api/node", Key: "a"})
+	boot := s.add(trace.Event{Actor: ref.Scenario, Type: trace.Boot, Target: ref.Parse("api/node"), Key: "a"})
 	assert.Equal(t, boot, s.drop([2]string{"endpoints", "x"}).Last.ID)
 }
 
@@ -167,7 +168,7 @@ func TestFailureWithoutRowsPointsAtWhatItNames(t *testing.T) {
 	var s story
 	named := s.change("pool", "blue")
 	s.change("pool", "blue2")
-	a := Failure(s.events, &runner.Failure{Title: "converge", Problem: "10.0.0.0/24 is outside pool/blue."})
+	a := Failure(s.events, &result.Failure{Title: "converge", Problem: "10.0.0.0/24 is outside pool/blue."})
 	assert.Equal(t, named, a.Last.ID)
 }
 
@@ -180,8 +181,8 @@ func TestStateThatKernelXFRMNeeded(t *testing.T) {
 		{Place: "node/b", Detail: datapath.DecryptMark(9).Describe()},
 	}
 	const states = "table/" + string(xfrm.States)
-	assert.Equal(t, []Ref{{"a", states, xfrm.StateKey{ID: 7, SPI: 2, Dir: xfrm.Out}.String()}},
+	assert.Equal(t, []Ref{{"a", ref.Parse(states), xfrm.StateKey{ID: 7, SPI: 2, Dir: xfrm.Out}.String()}},
 		xfrmRows(&kernel.Fate{Place: "node/a", Reason: xfrm.OutNoStates, Path: path[:1]}))
-	assert.Equal(t, []Ref{{"b", states, xfrm.StateKey{ID: 9, SPI: 2, Dir: xfrm.In}.String()}},
+	assert.Equal(t, []Ref{{"b", ref.Parse(states), xfrm.StateKey{ID: 9, SPI: 2, Dir: xfrm.In}.String()}},
 		xfrmRows(&kernel.Fate{Place: "node/b", Reason: xfrm.InNoStates, Path: path}))
 }

@@ -1,17 +1,19 @@
 package explain
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
 // Ref names a row of a node's table or an API object, as events do.
 type Ref struct {
-	Node, Target, Key string
+	Node   string
+	Target ref.Ref
+	Key    string
 }
 
 func refOf(e *trace.Event) Ref {
@@ -22,8 +24,8 @@ func refOf(e *trace.Event) Ref {
 }
 
 func (r Ref) String() string {
-	if table, ok := strings.CutPrefix(r.Target, "table/"); ok && r.Key == "" {
-		return table
+	if r.Target.Kind == ref.KindTable && r.Key == "" {
+		return r.Target.Name
 	}
 	return (&trace.Event{Target: r.Target, Key: r.Key}).Subject()
 }
@@ -58,15 +60,15 @@ func (h *History) valueAt(id int) (value string, present bool) {
 }
 
 // involved lists what a failure points at, the most telling last.
-func involved(events []trace.Event, f *runner.Failure) (refs []Ref) {
+func involved(events []trace.Event, f *result.Failure) (refs []Ref) {
 	for _, row := range f.Rows {
-		refs = append(refs, Ref{row.Node, "table/" + row.Table, row.Key})
+		refs = append(refs, Ref{row.Node, ref.Table(row.Table), row.Key})
 	}
 	if f.Fate != nil {
 		// A reason may be the name of an object, as an application's is.
-		refs = slices.Concat(refs, xfrmRows(f.Fate), named(events, f.Fate.Reason))
+		refs = slices.Concat(refs, xfrmRows(f.Fate), lastWritten(events, ref.Parse(f.Fate.Reason)))
 	} else if len(refs) == 0 {
-		refs = named(events, f.Title+" "+f.Problem+" "+f.Got)
+		refs = lastWritten(events, f.Objects...)
 	}
 	// Of a row that is used twice, the later use counts.
 	var unique []Ref
@@ -78,21 +80,18 @@ func involved(events []trace.Event, f *runner.Failure) (refs []Ref) {
 	return unique
 }
 
-var reference = regexp.MustCompile(`\b([a-z]\w*)/(\w(?:[\w.-]*\w)?)`)
-
-// named finds the objects that a text names, and the last row that each process
-// which it names wrote.
-func named(events []trace.Event, text string) (refs []Ref) {
-	for _, m := range reference.FindAllStringSubmatch(text, -1) {
-		object := Ref{Target: "api/" + m[1], Key: m[2]}
+// lastWritten returns each of the objects that has been written, and the last row that
+// each of the processes wrote.
+func lastWritten(events []trace.Event, subjects ...ref.Ref) (rows []Ref) {
+	for _, subject := range subjects {
 		for i := len(events) - 1; i >= 0; i-- {
-			if e := &events[i]; e.IsWrite() && (refOf(e) == object || e.Actor == m[0]) {
-				refs = append(refs, refOf(e))
+			if e := &events[i]; e.IsWrite() && (e.Actor == subject || e.Target.Kind == ref.KindAPI && e.Object() == subject) {
+				rows = append(rows, refOf(e))
 				break
 			}
 		}
 	}
-	return refs
+	return rows
 }
 
 func lookUp(events []trace.Event, refs []Ref) []Lookup {

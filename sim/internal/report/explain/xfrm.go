@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
 )
@@ -23,7 +24,7 @@ func xfrmRows(fate *kernel.Fate) []Ref {
 		slices.ContainsFunc(fate.Path, func(h kernel.Hop) bool { return h.Dropped != "" }) {
 		return nil
 	}
-	state := Ref{Node: strings.TrimPrefix(fate.Place, "node/"), Target: "table/xfrm_states"}
+	state := Ref{Node: strings.TrimPrefix(fate.Place, "node/"), Target: ref.Table("xfrm_states")}
 	var spi []string
 	for _, hop := range fate.Path {
 		if hop.Frame != nil {

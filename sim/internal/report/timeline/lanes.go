@@ -3,15 +3,14 @@ package timeline
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
 // lane is a line of the time line. A pod shares one with its CNI process.
 type lane struct {
-	Name string `json:"name"`
+	Name ref.Ref `json:"name"`
 	// Node groups the lanes of one machine.
 	Node string `json:"node"`
 }
@@ -33,7 +32,7 @@ func newLayout(events []trace.Event) *layout {
 	l := &layout{index: map[lane]int{}, homes: map[string][]home{}}
 	// order has nodes as they first appear, between the control plane and the world.
 	order := map[string]int{}
-	add := func(id int, name string) {
+	add := func(id int, name ref.Ref) {
 		next := l.find(id, name)
 		if _, ok := l.index[next]; !ok {
 			l.index[next], l.lanes = 0, append(l.lanes, next)
@@ -52,13 +51,13 @@ func newLayout(events []trace.Event) *layout {
 		e := &events[i]
 		add(e.ID, e.Actor)
 		if e.Node != "" {
-			add(e.ID, "node/"+e.Node)
+			add(e.ID, ref.Node(e.Node))
 		}
 		if e.Fate != nil && e.Fate.Place != "" {
-			add(e.ID, e.Fate.Place)
+			add(e.ID, ref.Parse(e.Fate.Place))
 		}
 		for j := 0; e.Fate != nil && j < len(e.Fate.Path); j++ {
-			add(e.ID, e.Fate.Path[j].Place)
+			add(e.ID, ref.Parse(e.Fate.Path[j].Place))
 		}
 	}
 	slices.SortStableFunc(l.lanes, func(a, b lane) int {
@@ -71,26 +70,23 @@ func newLayout(events []trace.Event) *layout {
 }
 
 func (l lane) outside() int {
-	return slices.Index([]string{kernel.Underlay, kernel.Internet}, l.Name)
+	return slices.Index([]ref.Ref{ref.Underlay, ref.Internet}, l.Name)
 }
 
 func (l lane) depth() int {
-	class, _, _ := strings.Cut(l.Name, "/")
-	return slices.Index([]string{"agent", "node", "pod"}, class)
+	return slices.Index([]string{ref.KindAgent, ref.KindNode, ref.KindPod}, l.Name.Kind)
 }
 
-func podOf(name string) (string, bool) {
-	class, pod, _ := strings.Cut(name, "/")
-	return pod, class == "pod" || class == "cni"
+func podOf(name ref.Ref) (string, bool) {
+	return name.Name, name.Kind == ref.KindPod || name.Kind == ref.KindCNI
 }
 
-func (l *layout) find(id int, name string) lane {
+func (l *layout) find(id int, name ref.Ref) lane {
 	pod, ok := podOf(name)
 	if !ok {
-		_, node, _ := strings.Cut(name, "/")
-		return lane{name, node}
+		return lane{name, name.Name}
 	}
-	found := lane{Name: "pod/" + pod}
+	found := lane{Name: ref.Pod(pod)}
 	for i, h := range l.homes[pod] {
 		if i == 0 || h.since <= id {
 			found.Node = h.node
@@ -100,4 +96,4 @@ func (l *layout) find(id int, name string) lane {
 }
 
 // of returns the lane of an actor or a place, as of an event.
-func (l *layout) of(id int, name string) int { return l.index[l.find(id, name)] }
+func (l *layout) of(id int, name ref.Ref) int { return l.index[l.find(id, name)] }

@@ -3,11 +3,11 @@ package timeline
 import (
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/explain"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -55,7 +55,7 @@ type event struct {
 	Step   int        `json:"step"`
 	Line   int        `json:"line"`
 	Time   string     `json:"time"`
-	Actor  string     `json:"actor"`
+	Actor  ref.Ref    `json:"actor"`
 	Type   trace.Type `json:"type"`
 	Text   string     `json:"text"`
 	Object string     `json:"object,omitempty"`
@@ -65,9 +65,9 @@ type event struct {
 	Until     int `json:"until,omitempty"`
 	Overtaken int `json:"overtaken,omitempty"`
 	// Informant is the process whose held events a writer lacked.
-	Informant string `json:"informant,omitempty"`
-	Warning   bool   `json:"warning,omitempty"`
-	Hops      []hop  `json:"hops,omitempty"`
+	Informant ref.Ref `json:"informant,omitzero"`
+	Warning   bool    `json:"warning,omitempty"`
+	Hops      []hop   `json:"hops,omitempty"`
 	// Frame is the packet's first in the capture.
 	Frame int `json:"frame,omitempty"`
 }
@@ -120,7 +120,7 @@ func newEvent(e *trace.Event, delays *explain.Delays, lanes *layout) event {
 	}
 	switch e.Type {
 	case trace.Put, trace.Remove, trace.Boot:
-		out.Kernel = lanes.of(e.ID, "node/"+e.Node)
+		out.Kernel = lanes.of(e.ID, ref.Node(e.Node))
 	case trace.Held, trace.Watch:
 		out.Object = e.Subject()
 	}
@@ -131,12 +131,12 @@ func newEvent(e *trace.Event, delays *explain.Delays, lanes *layout) event {
 		return out
 	}
 	for _, h := range report.Hops(e.Fate) {
-		next := hop{Lane: lanes.of(e.ID, h.Place), Place: h.Place, Point: h.Point, Detail: h.Detail, Dropped: h.Dropped}
+		next := hop{Lane: lanes.of(e.ID, ref.Parse(h.Place)), Place: h.Place, Point: h.Point, Detail: h.Detail, Dropped: h.Dropped}
 		if h.Frame != nil {
 			next.Detail = packet.Describe(h.Frame)
 		}
 		for _, row := range h.Rows {
-			next.Rows = append(next.Rows, explain.Ref{Target: "table/" + row.Table, Key: row.Key}.String())
+			next.Rows = append(next.Rows, explain.Ref{Target: ref.Table(row.Table), Key: row.Key}.String())
 		}
 		out.Hops = append(out.Hops, next)
 	}
@@ -160,9 +160,9 @@ func newFailure(run *report.Run, a *explain.Account) *failure {
 	return out
 }
 
-func vanished(tables []runner.Dump, h *explain.History) bool {
-	return h.Last().Type == trace.Put && slices.ContainsFunc(tables, func(t runner.Dump) bool {
-		return t.Err == nil && t.Node == h.Node && t.Table == strings.TrimPrefix(h.Target, "table/") && !slices.Contains(t.Keys, h.Key)
+func vanished(tables []result.Dump, h *explain.History) bool {
+	return h.Last().Type == trace.Put && slices.ContainsFunc(tables, func(t result.Dump) bool {
+		return t.Err == nil && t.Node == h.Node && t.Table == h.Target.Name && !slices.Contains(t.Keys, h.Key)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/netchurn/netchurn/sim/internal/report"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -49,7 +49,7 @@ func Write(w io.Writer, run *report.Run) error {
 type Entry struct {
 	Name    string         `json:"name"`
 	File    string         `json:"file"`
-	Outcome runner.Outcome `json:"outcome"`
+	Outcome result.Outcome `json:"outcome"`
 	Kernel  string         `json:"kernel"`
 	ESP     string         `json:"esp"`
 	Trace   string         `json:"trace"`
@@ -78,7 +78,7 @@ func NewEntry(run *report.Run) Entry {
 
 // WriteIndex writes a page that lists runs, the worst first.
 func WriteIndex(w io.Writer, entries []Entry) error {
-	order := []runner.Outcome{runner.Fail, runner.Error, runner.Skip, runner.Pass}
+	order := []result.Outcome{result.Fail, result.Error, result.Skip, result.Pass}
 	index := struct {
 		Entries                 []Entry
 		Passed, Failed, Skipped int
@@ -88,9 +88,9 @@ func WriteIndex(w io.Writer, entries []Entry) error {
 	})
 	for _, e := range entries {
 		switch e.Outcome {
-		case runner.Pass:
+		case result.Pass:
 			index.Passed++
-		case runner.Skip:
+		case result.Skip:
 			index.Skipped++
 		default:
 			index.Failed++

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/features"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -31,7 +31,7 @@ func Of(registry *scenario.Registry) *yamldoc.JSONSchema {
 	s := fields[scenario.Header]()
 	s.Schema, s.Title, s.Required, s.Defs = yamldoc.Draft, "netchurn scenario", []string{"steps"}, b.defs
 	symptom := names(slices.Concat(b.Invariants, b.Reasons,
-		[]string{runner.SymptomExpect, runner.SymptomCheck, runner.SymptomLivelock, runner.SymptomPanic}))
+		[]string{result.SymptomExpect, result.SymptomCheck, result.SymptomLivelock, result.SymptomPanic}))
 	b.defs["symptom"] = symptom
 	bugs := object()
 	for _, bug := range b.Bugs {

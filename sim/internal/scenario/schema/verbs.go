@@ -30,7 +30,7 @@ func only(options *schema) []form { return []form{{"", options}} }
 const processes = `^(operator$|agent/|cni/)`
 
 func (b *builder) verbs() map[string]verb {
-	process, none := yamldoc.AnyOf(yamldoc.Enum(scenario.Operator), text(processes)), only(object())
+	process, none := yamldoc.AnyOf(yamldoc.Enum("operator"), text(processes)), only(object())
 	node, anyObject := subject(seam.KindNode), subject(b.KindNames()...)
 	verbs := map[string]verb{
 		"create":   {"Makes an object, KIND/NAME.", anyObject, b.byKind(creation)},

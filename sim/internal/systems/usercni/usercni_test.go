@@ -14,7 +14,6 @@ import (
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/enginetest"
-	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems/command"
 	"github.com/netchurn/netchurn/sim/internal/systems/userbpf"
@@ -35,7 +34,7 @@ func systems() []sim.System {
 
 func parse(t *testing.T, settings string, steps ...string) *scenario.Scenario {
 	sc := enginetest.Parse(t, systems(), "cluster: {nodes: [a], "+settings+"}\nsteps: [{"+strings.Join(steps, "}, {")+"}]")
-	if err := runner.Unmet(sc); err != nil {
+	if err := sc.Unmet(); err != nil {
 		testenv.Skip(t, err.Error())
 	}
 	return sc
@@ -151,5 +150,5 @@ func TestWithoutTheReferencePluginsAScenarioIsSkipped(t *testing.T) {
 	t.Cleanup(func() { *usercni.UsualFolders = installed })
 	*usercni.UsualFolders = []string{filepath.Join(t.TempDir(), "absent")}
 	sc := enginetest.Parse(t, systems(), "{cluster: {"+ptp+"}, steps: []}")
-	assert.ErrorContains(t, runner.Unmet(sc), "apt-get install containernetworking-plugins")
+	assert.ErrorContains(t, sc.Unmet(), "apt-get install containernetworking-plugins")
 }

@@ -6,8 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
+
+	"github.com/netchurn/netchurn/sim/internal/stablehash"
 )
 
 // ErrLivelock means that settling used up its budget of operations.
@@ -16,6 +20,8 @@ var ErrLivelock = errors.New("livelock")
 // PanicError is a panic in a task.
 type PanicError struct {
 	Task, Value, Stack string
+	// Site is the file and line that panicked.
+	Site string
 }
 
 func (e *PanicError) Error() string { return e.Task + " panicked: " + e.Value }
@@ -24,8 +30,8 @@ func (e *PanicError) Error() string { return e.Task + " panicked: " + e.Value }
 // in which they became ready, each until it parks.
 type Scheduler struct {
 	clock
-	seed, place uint64
-	// round counts places, so that tasks notice a new one.
+	seed, stepSeed uint64
+	// round counts steps, so that tasks notice a new one.
 	round    int
 	runnable []*Task
 	tasks    map[*Task]struct{}
@@ -59,14 +65,11 @@ func New(seed uint64) *Scheduler {
 	return &Scheduler{seed: seed, tasks: map[*Task]struct{}{}}
 }
 
-// SetPlace makes later choices depend on place, and on nothing that went before.
-func (s *Scheduler) SetPlace(place uint64) {
-	s.place = Mix(Mix(s.seed) ^ place)
+// BeginStep makes later choices depend on the step's seed, and on nothing that went before.
+func (s *Scheduler) BeginStep(seed uint64) {
+	s.stepSeed = seed
 	s.round++
 }
-
-// Place is a number derived from the seed and the place.
-func (s *Scheduler) Place() uint64 { return s.place }
 
 // Current is the running task, or nil.
 func (s *Scheduler) Current() *Task { return s.current }
@@ -76,7 +79,7 @@ func (s *Scheduler) Dying() bool { return s.current != nil && s.current.dead }
 
 // Go makes a ready task. id tells it from others of the same name.
 func (s *Scheduler) Go(name, id string, f func()) *Task {
-	t := &Task{Name: name, id: Hash(Hash(0, name), id)}
+	t := &Task{Name: name, id: stablehash.Text(stablehash.Text(0, name), id)}
 	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		defer s.finish(t)
@@ -98,9 +101,19 @@ func growStack(i int) byte {
 
 func (s *Scheduler) finish(t *Task) {
 	if value := recover(); value != nil && !t.dead {
-		s.Abort(&PanicError{t.Name, fmt.Sprint(value), string(debug.Stack())})
+		s.Abort(&PanicError{t.Name, fmt.Sprint(value), string(debug.Stack()), panicSite()})
 	}
 	s.forget(t)
+}
+
+// panicSite returns the first frame below the deferred call that is not the runtime's.
+func panicSite() string {
+	for skip := 2; ; skip++ {
+		pc, file, line, ok := runtime.Caller(skip)
+		if !ok || !strings.HasPrefix(runtime.FuncForPC(pc).Name(), "runtime.") {
+			return fmt.Sprintf("%s:%d", file, line)
+		}
+	}
 }
 
 func (s *Scheduler) forget(t *Task) {
@@ -231,5 +244,5 @@ func (s *Scheduler) draw(t *Task) uint64 {
 		t.round, t.draws = s.round, 0
 	}
 	t.draws++
-	return Mix(Mix(s.place^t.id) + t.draws)
+	return stablehash.Mix(stablehash.Mix(s.stepSeed^t.id) + t.draws)
 }

@@ -7,16 +7,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/netchurn/netchurn/sim/internal/stablehash"
 )
 
-// interleave runs two tasks of four operations at each place, and returns the last order.
-func interleave(t *testing.T, seed uint64, places ...string) string {
+// interleave runs two tasks of four operations at each step, and returns the last order.
+func interleave(t *testing.T, seed uint64, steps ...string) string {
 	s := New(seed)
 	defer s.Close()
 	var order strings.Builder
-	for _, place := range places {
+	for _, step := range steps {
 		order.Reset()
-		s.SetPlace(Hash(0, place))
+		s.BeginStep(stablehash.Text(0, step))
 		for _, name := range []string{"a", "b"} {
 			s.Go(name, "", func() {
 				for range 4 {

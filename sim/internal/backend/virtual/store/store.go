@@ -5,11 +5,11 @@ package store
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/backend"
 )
 
 // Store holds every object.
@@ -165,19 +165,6 @@ func (s *Store) commit(old, next *seam.Object) {
 	}
 }
 
-// Differing returns the parts of b that a does not have with the same value. A
-// missing part counts as a zero one.
-func Differing(a, b seam.Parts) (parts seam.Parts) {
-	for _, part := range b {
-		other, ok := a.Find(part.Type().Elem())
-		switch {
-		case !ok && part.Elem().IsZero():
-		case ok && (other.Pointer() == part.Pointer() || reflect.DeepEqual(other.Interface(), part.Interface())):
-		default:
-			parts = append(parts, part)
-		}
-	}
-	return parts
+func equal(a, b seam.Parts) bool {
+	return backend.Differing(a, b) == nil && backend.Differing(b, a) == nil
 }
-
-func equal(a, b seam.Parts) bool { return Differing(a, b) == nil && Differing(b, a) == nil }

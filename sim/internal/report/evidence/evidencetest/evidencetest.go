@@ -4,6 +4,7 @@ package evidencetest
 import (
 	"testing"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/report"
@@ -43,10 +44,10 @@ steps:
 func Capture(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	tb.Helper()
 	testenv.Require(tb, sc.Requires...)
-	run := &report.Run{Scenario: sc, Bugs: seam.Bugs{}}
+	run := &report.Run{Scenario: sc, Bugs: seam.Bugs{}, Kernel: features.Release()}
 	for _, bug := range bugs {
 		run.Bugs[bug] = true
 	}
-	run.Execute(tb.Context(), runner.Options{Capture: true}, nil)
+	run.Result = runner.Execute(tb.Context(), sc, runner.Options{Bugs: run.Bugs, Capture: true}, nil)
 	return run
 }

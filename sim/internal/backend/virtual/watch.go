@@ -1,19 +1,22 @@
-package runner
+package virtual
 
 import (
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/backend/virtual/store"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
+// watch is an instance's stream of one kind, which all systems in it share.
 type watch struct {
 	*store.Watch
-	target   string
 	handlers []func(seam.Event)
 }
 
-func (l *life) watch(kind string) *watch {
-	for _, w := range l.watches {
+func (in *instance) watch(kind string) *watch {
+	for _, w := range in.watches {
 		if w.Kind == kind {
 			return w
 		}
@@ -21,21 +24,21 @@ func (l *life) watch(kind string) *watch {
 	return nil
 }
 
-func (l *life) Watch(kind string, handle func(seam.Event)) seam.Cache {
-	w := l.watch(kind)
-	if l.started {
+func (in *instance) Watch(kind string, handle func(seam.Event)) seam.Cache {
+	w := in.watch(kind)
+	if in.started {
 		panic("watch " + kind + ": a watch must be made while the process starts")
 	}
 	if w == nil {
-		w = &watch{target: "api/" + kind}
-		w.Watch = l.run.store.Watch(kind, l.process.holds[kind], func(c store.Change, held bool) {
+		w = &watch{}
+		w.Watch = in.plane.store.Watch(kind, slices.Contains(in.process.held, kind), func(c store.Change, held bool) {
 			if !held {
-				l.wake()
+				in.wake()
 			} else if c.Name != "" {
-				l.record(trace.Event{Cause: c.Origin, Type: trace.Held, Target: w.target, Key: c.Name})
+				in.record(trace.Event{Cause: c.Origin, Type: trace.Held, Target: ref.API(kind), Key: c.Name})
 			}
 		})
-		l.watches = append(l.watches, w)
+		in.watches = append(in.watches, w)
 	}
 	if handle != nil {
 		w.handlers = append(w.handlers, handle)
@@ -43,14 +46,14 @@ func (l *life) Watch(kind string, handle func(seam.Event)) seam.Cache {
 	return w.Watch
 }
 
-func (l *life) deliver(w *watch) {
+func (in *instance) deliver(w *watch) {
 	change, _ := w.Peek()
 	event, synced := w.Take()
 	if change.Name != "" && event.Latest() == nil {
 		return
 	}
-	l.stirred = true
-	l.cause = l.record(trace.Event{Cause: change.Origin, Type: trace.Watch, Target: w.target, Key: change.Name, Detail: eventName(event)})
+	in.progressed = true
+	in.cause = in.record(trace.Event{Cause: change.Origin, Type: trace.Watch, Target: ref.API(w.Kind), Key: change.Name, Detail: eventName(event)})
 	if change.Name != "" {
 		for _, handle := range w.handlers {
 			handle(event)

@@ -1,31 +1,33 @@
-package runner
+package oracle
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // ecnName reads the two bits of the IP header.
 func ecnName(bits uint8) string { return [...]string{"not-ect", "ect1", "ect0", "ce"}[bits&3] }
 
-// expect holds a shot to a step's expectation. With reply, the drop that is
+// Expect holds a packet to a step's expectation. With reply, the drop that is
 // expected may be the answer's.
-func (r *Run) expect(e scenario.Expect, s *shot, reply bool) error {
-	if e.Any || r.options.InvariantsOnly {
+func (o *Oracle) Expect(e scenario.Expect, p *Packet, reply bool) error {
+	if e.Any || o.invariantsOnly {
 		return nil
 	}
-	fate, got := s.Fate, r.describe(&s.Probe)
+	fate, got := p.Fate, o.describe(&p.Probe)
 	if reply && fate.Delivered && (fate.Reply == nil || !fate.Reply.Delivered) {
-		answer := s.Probe
+		answer := p.Probe
 		if answer.Fate = fate.Reply; answer.Fate == nil {
 			answer.Fate = &kernel.Fate{}
 		}
-		fate, got = answer.Fate, got+", but the reply was "+r.describe(&answer)
+		fate, got = answer.Fate, got+", but the reply was "+o.describe(&answer)
 	}
-	f := &Failure{Symptom: SymptomExpect, Want: describeExpect(e), Got: got}
+	f := &result.Failure{Symptom: result.SymptomExpect, Want: describeExpect(e), Got: got}
 	switch {
 	case !fate.Delivered && (!e.Drop || e.Dropped != "" && e.Dropped != fate.Reason):
 		if fate.Reason != "" {
@@ -35,13 +37,21 @@ func (r *Run) expect(e scenario.Expect, s *shot, reply bool) error {
 	case e.Drop && lossMatches(e.Loss, fate):
 		return nil
 	case !e.Drop:
-		seen, ok := r.deliveryMatches(e.Delivery, s)
+		seen, ok := o.deliveryMatches(e.Delivery, p)
 		if ok {
 			return nil
 		}
 		f.Got += seen
 	}
-	return r.withPacket(f, s, fate)
+	return p.blame(f, fate)
+}
+
+// Unsent is the verdict on a step whose packet lacks a sender or an address.
+func (o *Oracle) Unsent(e scenario.Expect, why error) error {
+	if e.Any || o.invariantsOnly {
+		return nil
+	}
+	return &result.Failure{Symptom: result.SymptomExpect, Want: describeExpect(e), Got: "nothing was sent: " + why.Error()}
 }
 
 func lossMatches(want scenario.Loss, f *kernel.Fate) bool {
@@ -57,12 +67,12 @@ func lossMatches(want scenario.Loss, f *kernel.Fate) bool {
 func matches[T comparable](want *T, got T) bool { return want == nil || *want == got }
 
 // deliveryMatches also tells what the receiver saw of the things that were asked about.
-func (r *Run) deliveryMatches(want scenario.Delivery, s *shot) (seen string, ok bool) {
-	f := s.Fate
-	ok = (want.Delivered == "" || want.Delivered == f.Place) && (want.Via == "" || want.Via == r.via(&s.Probe)) &&
+func (o *Oracle) deliveryMatches(want scenario.Delivery, p *Packet) (seen string, ok bool) {
+	f := p.Fate
+	ok = (want.Delivered == "" || want.Delivered == f.Place) && (want.Via == "" || want.Via == o.via(&p.Probe)) &&
 		matches(want.SrcPort, f.Src.Port()) && matches(want.TTL, f.TTL) && (want.ECN == "" || want.ECN == ecnName(f.ECN))
 	if want.Src != "" {
-		src, err := r.Resolve(want.Src, familyOf(f.Src.Addr()))
+		src, err := o.world.Resolve(want.Src, world.Family(f.Src.Addr()))
 		ok = ok && err == nil && src == f.Src.Addr()
 		seen += ", src " + f.Src.Addr().String()
 	}

@@ -1,4 +1,6 @@
-package runner
+// Package lab is the kernel side of a run. It knows nothing of scenarios, or of the
+// control plane.
+package lab
 
 import (
 	"errors"
@@ -7,15 +9,15 @@ import (
 	"github.com/netchurn/netchurn/internal/lab/probe"
 )
 
-// Lab is the kernel side of a run: namespaces and their prober. One that reuses
+// Lab is a cluster of namespaces with its prober. One that reuses
 // namespaces can serve run after run of one set of systems, with a Reset between.
 type Lab struct {
 	Cluster *cluster.Cluster
 	Prober  *probe.Prober
 }
 
-// NewLab makes a cluster with no nodes.
-func NewLab(options cluster.Options) (*Lab, error) {
+// New makes a cluster with no nodes.
+func New(options cluster.Options) (*Lab, error) {
 	c, err := cluster.New(options)
 	if err != nil {
 		return nil, err

@@ -1,13 +1,12 @@
-package runner
+// Package result is what a run gave. Reports and the explorer read nothing else of it.
+package result
 
 import (
-	"errors"
-	"fmt"
+	"time"
 
-	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
-	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -40,11 +39,20 @@ type Result struct {
 	Events  []trace.Event
 	Steps   int
 	Packets int
+	// Took is real time. Only Execute sets it.
+	Took time.Duration
+	// Frames and Tables are there if the run was captured.
+	Frames []trace.Frame
+	Tables []Dump
 }
 
 // Failure says where a run went wrong, and how.
 type Failure struct {
 	Symptom string
+	// Origin tells apart failures that have one symptom: it is the check that broke,
+	// the line that panicked, or the verb that could not be carried out. It names
+	// nothing of the run, so two runs that fail alike have the same.
+	Origin string
 	// Step counts as in the trace; Line and Title are that step's.
 	Step  int
 	Line  int
@@ -59,6 +67,10 @@ type Failure struct {
 	// Rows are the rows that the packet used or the invariant named, the most
 	// telling last.
 	Rows []Row
+	// Objects are the objects and processes that the failure is about.
+	Objects []ref.Ref
+	// Unnumbered is Problem in words that cite no line of the file, if Problem does.
+	Unnumbered string
 }
 
 // Row names a row of a node's table. An empty Key stands for all of them.
@@ -77,22 +89,12 @@ func (f *Failure) Error() string {
 	return f.Problem + ": want " + f.Want + ", got " + f.Got
 }
 
-// classify turns what ended a step into its failure.
-func classify(err error) *Failure {
-	var (
-		failure  *Failure
-		mismatch *sim.Mismatch
-		panicked *sched.PanicError
-	)
-	switch {
-	case errors.As(err, &failure):
-		return failure
-	case errors.As(err, &mismatch):
-		return &Failure{Symptom: SymptomCheck, Want: mismatch.Want, Got: mismatch.Got}
-	case errors.As(err, &panicked):
-		return &Failure{Symptom: SymptomPanic, Problem: fmt.Sprintf("%v\n%s", panicked, panicked.Stack)}
-	case errors.Is(err, sched.ErrLivelock):
-		return &Failure{Symptom: SymptomLivelock, Problem: err.Error()}
-	}
-	return &Failure{Symptom: SymptomError, Problem: cluster.ExplainLimit(err).Error()}
+// Dump is one table of one node, as the kernel has it.
+type Dump struct {
+	Node, Table string
+	Columns     []string
+	Rows        []*yamldoc.Value
+	// Keys name the rows as the trace does.
+	Keys []string
+	Err  error
 }

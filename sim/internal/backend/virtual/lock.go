@@ -1,16 +1,16 @@
-package runner
+package virtual
 
 import "github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
 
-// lock is a node's lock. It belongs to the agent's life, and so goes with it.
+// lock is a node's lock. It belongs to the agent's instance, and so goes with it.
 type lock struct {
-	run     *Run
+	sched   *sched.Scheduler
 	holder  *sched.Task
 	waiting []*sched.Task
 }
 
 func (l *lock) Lock() {
-	s := l.run.sched
+	s := l.sched
 	s.Yield()
 	if l.holder == s.Current() {
 		panic("the node's lock is not reentrant")
@@ -23,7 +23,7 @@ func (l *lock) Lock() {
 }
 
 func (l *lock) Unlock() {
-	s := l.run.sched
+	s := l.sched
 	if s.Dying() {
 		return
 	}
@@ -40,7 +40,7 @@ func (l *lock) release(task *sched.Task) {
 	}
 	l.holder = nil
 	for _, waiter := range l.waiting {
-		l.run.sched.Wake(waiter)
+		l.sched.Wake(waiter)
 	}
 	l.waiting = nil
 }

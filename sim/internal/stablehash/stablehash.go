@@ -1,4 +1,6 @@
-package sched
+// Package stablehash has the hashes from which a run draws its choices. They are the
+// same on every machine and in every release, so that a stored scenario replays.
+package stablehash
 
 // Mix scrambles a number, as the output stage of SplitMix64 does.
 func Mix(x uint64) uint64 {
@@ -8,8 +10,8 @@ func Mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// Hash folds text into a seed. It is the same on every machine, unlike maphash.
-func Hash(seed uint64, text string) uint64 {
+// Text folds text into a seed.
+func Text(seed uint64, text string) uint64 {
 	const fnvPrime = 0x100000001b3
 	h := Mix(seed)
 	for i := range len(text) {

@@ -1,0 +1,126 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/world"
+)
+
+// Check carries out the verb check.
+func (o *Oracle) Check(c *scenario.Check) error {
+	switch {
+	case o.invariantsOnly:
+		return nil
+	case c.Subject.IsProcess():
+		return checkActivity(o.world.Activity(c.Subject), c.Counts)
+	case c.Table == nil:
+		return o.checkObject(c)
+	case c.Status != nil || c.Exists != nil:
+		if err := o.checkObject(c); err != nil {
+			return err
+		}
+	}
+	return o.checkTable(c)
+}
+
+func mismatch(want, got string) *result.Failure {
+	return &result.Failure{Symptom: result.SymptomCheck, Want: want, Got: got}
+}
+
+func (o *Oracle) checkObject(c *scenario.Check) error {
+	object := o.world.Get(c.Subject.Kind, c.Subject.Name)
+	switch absent := c.Exists != nil && !*c.Exists; {
+	case absent && object == nil:
+		return nil
+	case absent && object.Terminating:
+		return mismatch("no "+c.Subject.String(), fmt.Sprintf("it is terminating, for the finalizers %v", object.Finalizers))
+	case absent:
+		return mismatch("no "+c.Subject.String(), "it exists")
+	case object == nil:
+		return mismatch(c.Subject.String(), "no such object")
+	case c.Status == nil:
+		return nil
+	}
+	parts := scenario.Pointers(scenario.Filled(object.Status, o.world.Scenario.Language.Kinds[c.Subject.Kind].Status))
+	if diff, ok := yamldoc.Match(c.Status, yamldoc.Encode(append(parts, &struct{}{})...)); !ok {
+		f := mismatch(c.Status.String(), yamldoc.EncodeSet(append(parts, &struct{}{})...).String())
+		f.Problem = diff
+		return f
+	}
+	return nil
+}
+
+func (o *Oracle) checkTable(c *scenario.Check) error {
+	n, err := o.world.ExistingMachine(c.Subject.Name)
+	if err != nil {
+		return err
+	}
+	stored, err := n.Table(c.Table.Name).Rows()
+	if err != nil {
+		return err
+	}
+	rows := scenario.EncodeRows(stored)
+	want := wantedRows(c, rows)
+	if want == "" {
+		return nil
+	}
+	f := mismatch(want+" in "+c.Table.Name, scenario.DescribeRows(rows))
+	f.Rows = []result.Row{{Node: n.Name(), Table: c.Table.Name}}
+	return f
+}
+
+// wantedRows describes the first of the check's conditions that the rows do not meet.
+func wantedRows(c *scenario.Check, rows []*yamldoc.Value) string {
+	if c.Count >= 0 && len(rows) != c.Count {
+		if c.Rows != nil {
+			return scenario.DescribeRows(c.Rows)
+		}
+		return strconv.Itoa(c.Count) + " rows"
+	}
+	for i, pattern := range c.Rows {
+		if !scenario.Matcher(pattern)(rows[i]) {
+			return fmt.Sprintf("%s as row %d", pattern, i+1)
+		}
+	}
+	for _, pattern := range c.Has {
+		if !slices.ContainsFunc(rows, scenario.Matcher(pattern)) {
+			return "a row " + pattern.String()
+		}
+	}
+	for _, pattern := range c.Lacks {
+		if slices.ContainsFunc(rows, scenario.Matcher(pattern)) {
+			return "no row " + pattern.String()
+		}
+	}
+	return ""
+}
+
+// checkActivity also clears the record, so that the next check counts from here.
+func checkActivity(activity *world.Activity, want scenario.ProcessCheck) error {
+	got := *activity
+	*activity = world.Activity{}
+	writes := 0
+	for name, count := range got.TableWrites {
+		if want.Table == "" || want.Table == name {
+			writes += count
+		}
+	}
+	if want.TableWrites != nil && writes != *want.TableWrites {
+		return mismatch(fmt.Sprintf("%d table writes", *want.TableWrites), fmt.Sprintf("%d, of %v", writes, got.TableWrites))
+	}
+	if want.APILists != nil && got.APILists != *want.APILists {
+		return mismatch(fmt.Sprintf("%d API lists", *want.APILists), strconv.Itoa(got.APILists))
+	}
+	for _, text := range want.Logged {
+		if !slices.ContainsFunc(got.Logged, func(line string) bool { return strings.Contains(line, text) }) {
+			return mismatch(fmt.Sprintf("a log line with %q", text), fmt.Sprintf("%q", slices.Compact(got.Logged)))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package oracle
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// CheckInvariants checks the engine's own invariants of a moment, and then the systems'.
+func (o *Oracle) CheckInvariants(when sim.When) error {
+	if f := o.brokenInvariant(when); f != nil {
+		return f
+	}
+	return nil
+}
+
+func (o *Oracle) brokenInvariant(when sim.When) (f *result.Failure) {
+	switch when {
+	case sim.AfterStep:
+		f = o.violation(scenario.UniqueAddress, o.uniqueAddresses)
+	case sim.Converged:
+		f = o.violation(scenario.NoLeaks, o.noSandboxLeaks)
+	}
+	systems := o.world.Systems()
+	for i := 0; f == nil && i < len(systems); i++ {
+		for j, invariant := range systems[i].Invariants {
+			if invariant.When != when {
+				continue
+			}
+			if f = o.violation(invariant.Name, func() error { return invariant.Check(o.world) }); f != nil {
+				f.Origin = fmt.Sprintf("%s %d", systems[i].Name, j)
+				break
+			}
+		}
+	}
+	return f
+}
+
+// violation returns nil if the check passes, or if the scenario allows its invariant.
+func (o *Oracle) violation(invariant string, check func() error) *result.Failure {
+	if o.Allowed(invariant) {
+		return nil
+	}
+	err := check()
+	if err == nil {
+		return nil
+	}
+	f := &result.Failure{Symptom: invariant, Problem: err.Error()}
+	if row, ok := errors.AsType[*sim.AtRow](err); ok {
+		f.Rows = []result.Row{{Node: row.Node, Table: row.Table, Key: row.Key}}
+	}
+	if at, ok := errors.AsType[*sim.AtObjects](err); ok {
+		for _, object := range at.Objects {
+			if object != nil {
+				f.Objects = append(f.Objects, ref.Ref{Kind: object.Kind, Name: object.Name})
+			}
+		}
+	}
+	return f
+}
+
+func (o *Oracle) uniqueAddresses() error {
+	for _, p := range o.world.AllPods() {
+		for _, addr := range []netip.Addr{p.IP, p.IPv6} {
+			for _, sb := range o.world.SandboxesWith(addr) {
+				if other := sb.Owner; other != nil && other != p && other.Running && other.Network == p.Network {
+					return &sim.AtObjects{
+						Objects: []*seam.Object{p.Object, o.world.Get(seam.KindNode, p.Node), other.Object, o.world.Get(seam.KindNode, other.Node)},
+						Problem: fmt.Sprintf("pod/%s on node/%s and pod/%s on node/%s both have %s", p.Name, p.Node, other.Name, other.Node, addr),
+					}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (o *Oracle) noSandboxLeaks() error {
+	for _, n := range o.world.Machines() {
+		for _, sb := range n.Sandboxes {
+			if sb.Owner == nil {
+				return &sim.AtRow{Node: n.Name(), Table: "links", Key: sb.ID, Problem: "outlives its pod, since DEL does not succeed: " + sb.LastError}
+			}
+		}
+	}
+	return nil
+}
+
+// CheckQuiet is the invariant quiet: the events of a converged cluster have no write,
+// but for the removal of rows that age out.
+func (o *Oracle) CheckQuiet(events []trace.Event) error {
+	for i := range events {
+		e := &events[i]
+		if !e.IsWrite() || e.Type == trace.Remove && o.world.Scenario.Language.Tables[e.Target.Name].Expiring {
+			continue
+		}
+		f := &result.Failure{
+			Symptom: scenario.Quiet, Origin: e.Actor.Kind + " " + e.Target.String(),
+			Problem: fmt.Sprintf("in a converged cluster, %s %s", e.Actor, e.Text()),
+		}
+		if e.Target.Kind == ref.KindTable {
+			f.Rows = []result.Row{{Node: e.Node, Table: e.Target.Name, Key: e.Key}}
+		} else {
+			f.Objects = []ref.Ref{e.Actor, e.Object()}
+		}
+		return f
+	}
+	return nil
+}

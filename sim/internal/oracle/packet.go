@@ -1,0 +1,161 @@
+package oracle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/lab/probe"
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+	"github.com/netchurn/netchurn/sim/internal/world"
+)
+
+// Packet is a probe whose fate is known and traced.
+type Packet struct {
+	sim.Probe
+	event int
+	// receiver is the sandbox that read the payload, or nil.
+	receiver *world.Sandbox
+	// reply is the answer, if one was sent.
+	reply *Packet
+}
+
+// Send sends from a running pod, or from the internet if from is nil, and judges the
+// packet. to is the pod that it is meant for, or nil.
+func (o *Oracle) Send(from *world.Pod, to *sim.Pod, s probe.Send) (*Packet, error) {
+	if err := o.world.Address(&s, from); err != nil {
+		return nil, err
+	}
+	p := sim.Probe{To: to, Dst: s.To, Protocol: s.Protocol, Port: s.Port}
+	if from != nil {
+		p.From = &from.Pod
+	}
+	var err error
+	p.Fate, err = o.world.Lab.Prober.Send(s)
+	return o.Judge(p, err)
+}
+
+// Judge takes what the prober returned for a packet. It traces the packet and its
+// reply, and holds both to the invariants of every probe.
+func (o *Oracle) Judge(sent sim.Probe, err error) (*Packet, error) {
+	if err != nil && !errors.Is(err, probe.ErrNoFate) && !errors.Is(err, probe.ErrTwoFates) {
+		return nil, err
+	}
+	p := &Packet{Probe: sent}
+	if p.Fate == nil {
+		p.Fate = &kernel.Fate{}
+	}
+	if p.Fate.Delivered {
+		p.receiver = o.world.SandboxAt(p.Fate.Place)
+	}
+	// Isolation is about sandboxes, so it is judged before their places are renamed.
+	crossing := o.checkIsolation(&p.Probe)
+	o.record(p)
+	f := cmp.Or(o.violation(scenario.ExplainedFate, func() error { return err }), o.violation(scenario.TenantIsolation, func() error { return crossing }))
+	if f == nil {
+		f = o.brokenInvariant(sim.EveryProbe)
+	}
+	if f != nil {
+		return nil, p.blame(f, p.Fate)
+	}
+	if p.Fate.Reply == nil {
+		return p, nil
+	}
+	reply := sim.Probe{To: p.From, Dst: p.Fate.Src.Addr(), Protocol: p.Protocol, Port: p.Fate.Src.Port(), Fate: p.Fate.Reply}
+	if p.receiver != nil && p.receiver.Owner != nil {
+		reply.From = &p.receiver.Owner.Pod
+	}
+	p.reply, err = o.Judge(reply, nil)
+	return p, err
+}
+
+// record names the packet's places after pods, and traces it.
+func (o *Oracle) record(p *Packet) {
+	w := o.world
+	p.Fate.Place = w.PodPlace(p.Fate.Place)
+	for i := range p.Fate.Path {
+		p.Fate.Path[i].Place = w.PodPlace(p.Fate.Path[i].Place)
+	}
+	e := trace.Event{
+		Cause: w.Trace.Cause, Actor: ref.Internet, Type: trace.Packet,
+		Target: ref.Ref{Kind: p.Dst.String()}, Key: p.Protocol, Detail: o.describe(&p.Probe), Fate: p.Fate,
+	}
+	switch {
+	case p.From != nil:
+		e.Actor, e.Node = ref.Pod(p.From.Name), p.From.Node
+	case p.Injected != "":
+		e.Actor, e.Node = ref.Underlay, p.Injected
+	}
+	p.event, w.LastProbe = w.Trace.Record(e), &p.Probe
+}
+
+// checkIsolation is the invariant tenant-isolation.
+func (o *Oracle) checkIsolation(p *sim.Probe) error {
+	if p.From == nil {
+		return nil
+	}
+	o.world.AllPods()
+	for _, hop := range p.Fate.Path {
+		sb := o.world.SandboxAt(hop.Place)
+		if sb == nil || hop.Point != kernel.Received || sb.Network == p.From.Network || len(o.world.Holders(p.Dst)) > 0 {
+			continue
+		}
+		return fmt.Errorf("a packet from pod/%s, in %s, reached pod/%s, in %s", p.From.Name, networkName(p.From.Network), sb.Object.Name, networkName(sb.Network))
+	}
+	return nil
+}
+
+func networkName(network string) string { return cmp.Or(network, "the cluster network") }
+
+// via names the way that a delivered probe took.
+func (o *Oracle) via(p *sim.Probe) string {
+	systems := o.world.Systems()
+	for i := len(systems) - 1; i >= 0; i-- {
+		if via := systems[i].Traffic.Via; via != nil {
+			if way := via(p); way != "" {
+				return way
+			}
+		}
+	}
+	crossed := slices.ContainsFunc(p.Fate.Path, func(h kernel.Hop) bool { return h.Frame != nil && ref.Parse(h.Place).Kind != ref.KindPod })
+	if crossed || p.Injected != "" {
+		return "plain"
+	}
+	return "local"
+}
+
+// describe tells a probe's fate.
+func (o *Oracle) describe(p *sim.Probe) string {
+	f := p.Fate
+	switch {
+	case f.Delivered:
+		return "delivered to " + f.Place + " via " + o.via(p)
+	case f.Reason == "":
+		return "no fate"
+	case f.ICMP != nil:
+		return fmt.Sprintf("dropped at %s: %s, with ICMP type %d code %d", f.Place, f.Reason, f.ICMP.Type, f.ICMP.Code)
+	}
+	return "dropped at " + f.Place + ": " + f.Reason
+}
+
+// blame adds a fate, the packet's or its reply's, to a failure, with the rows that it used.
+func (p *Packet) blame(f *result.Failure, fate *kernel.Fate) *result.Failure {
+	f.Fate, f.Packet = fate, p.event
+	if fate != p.Fate {
+		f.Packet++
+	}
+	var rows []result.Row
+	for _, hop := range fate.Path {
+		for _, row := range hop.Rows {
+			rows = append(rows, result.Row{Node: ref.Parse(hop.Place).Name, Table: row.Table, Key: row.Key})
+		}
+	}
+	f.Rows = append(rows, f.Rows...)
+	return f
+}

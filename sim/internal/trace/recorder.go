@@ -1,0 +1,40 @@
+package trace
+
+import (
+	"time"
+
+	"github.com/netchurn/netchurn/internal/ref"
+)
+
+// Recorder collects the events of a run. All parts of the run share one.
+type Recorder struct {
+	Events []Event
+	// Packets counts the events of type Packet.
+	Packets int
+	// Step, Line and Now are stamped on each event.
+	Step, Line int
+	Now        func() time.Duration
+	// Writer and Cause say who is writing to the API now, and because of which event.
+	Writer ref.Ref
+	Cause  int
+	// Terse asks writers to leave the values that they wrote out of Detail.
+	Terse bool
+	// OnEvent, unless nil, is told of each event as it happens.
+	OnEvent func(*Event)
+}
+
+// Record adds an event and returns its ID.
+func (r *Recorder) Record(e Event) int {
+	e.ID, e.Step, e.Line, e.Time = len(r.Events)+1, r.Step, r.Line, r.Now()
+	if e.Type == Packet {
+		r.Packets++
+	}
+	r.Events = append(r.Events, e)
+	if r.OnEvent != nil {
+		r.OnEvent(&r.Events[e.ID-1])
+	}
+	return e.ID
+}
+
+// Latest is the ID of the last event so far.
+func (r *Recorder) Latest() int { return len(r.Events) }

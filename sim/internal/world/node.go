@@ -1,0 +1,165 @@
+package world
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// Node is a machine of the cluster. It implements sim.Node.
+type Node struct {
+	// Host is the machine in the lab. A reboot may replace it.
+	Host *cluster.Machine
+	// Sandboxes are those on the machine, oldest first.
+	Sandboxes []*Sandbox
+	// Registered means that the machine has a node object.
+	Registered bool
+	// Keep leaves the machine running when its object goes.
+	Keep bool
+	// TamperedAt is the event of a tamper step that no sweep has followed yet, or 0.
+	TamperedAt int
+
+	world     *World
+	name      string
+	number    int
+	addresses kernel.Addresses
+	tables    map[string]*nodeTable
+	cut       bool
+}
+
+func (n *Node) Name() string                { return n.name }
+func (n *Node) Number() int                 { return n.number }
+func (n *Node) Object() *seam.Object        { return n.world.Get(seam.KindNode, n.name) }
+func (n *Node) Machine() kernel.Machine     { return n.Host }
+func (n *Node) Tampered() bool              { return n.TamperedAt != 0 }
+func (n *Node) Addresses() kernel.Addresses { return n.addresses }
+func (n *Node) Cut() bool                   { return n.cut }
+
+// Machines returns all nodes, in name order.
+func (w *World) Machines() []*Node { return w.nodes.Values() }
+
+// Machine returns nil if there is no such node.
+func (w *World) Machine(name string) *Node { return w.nodes.Get(name) }
+
+// ExistingMachine is like Machine, with an error for a step that names a missing node.
+func (w *World) ExistingMachine(name string) (*Node, error) {
+	if n := w.Machine(name); n != nil {
+		return n, nil
+	}
+	return nil, fmt.Errorf("node/%s does not exist", name)
+}
+
+func (w *World) Nodes() []sim.Node {
+	if w.nodeList == nil {
+		for _, n := range w.nodes.Values() {
+			w.nodeList = append(w.nodeList, n)
+		}
+	}
+	return w.nodeList
+}
+
+func (w *World) Node(name string) sim.Node {
+	if n := w.Machine(name); n != nil {
+		return n
+	}
+	return nil
+}
+
+// AddNode makes the machine for a node object. The addresses that the object leaves
+// open follow from the machine's number.
+func (w *World) AddNode(o *seam.Object) (_ *Node, err error) {
+	w.nodesMade++
+	hi, lo := byte(w.nodesMade>>8), byte(w.nodesMade)
+	n := &Node{world: w, name: o.Name, number: w.nodesMade, tables: map[string]*nodeTable{}, addresses: kernel.Addresses{
+		IP:       netip.AddrFrom4([4]byte{198, 18, hi, lo}),
+		IPv6:     netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 14: hi, 15: lo}),
+		RouterIP: netip.AddrFrom4([4]byte{198, 19, hi, lo}),
+	}}
+	n.addresses = n.AddressesFor(o)
+	if n.Host, err = w.Lab.Cluster.AddMachine(n.name, n.addresses); err != nil {
+		return nil, fmt.Errorf("make node/%s: %w", n.name, err)
+	}
+	w.nodes.Add(n.name, n)
+	w.nodeList = nil
+	return n, n.openTables()
+}
+
+// Remove takes the machine out of the cluster. It must have no sandboxes.
+func (n *Node) Remove() error {
+	n.world.changes++
+	n.world.nodes.Remove(n.name)
+	n.world.nodeList = nil
+	return n.world.Lab.Cluster.RemoveMachine(n.Host)
+}
+
+// Wipe empties the machine's kernel, as a reboot does. A machine that a user's
+// program has changed in ways unknown is replaced by a new one.
+func (n *Node) Wipe() error {
+	if !n.Host.Tainted() {
+		return n.Host.Reboot()
+	}
+	fresh, err := n.world.Lab.Cluster.Replace(n.Host)
+	if err != nil {
+		return err
+	}
+	n.Host = fresh
+	return errors.Join(fresh.SetCut(n.cut), n.openTables())
+}
+
+// Boot lets each system prepare a machine that is new or has been wiped.
+func (n *Node) Boot() error {
+	w := n.world
+	w.changes++
+	n.TamperedAt = 0
+	w.Trace.Record(trace.Event{Cause: w.Trace.Cause, Actor: ref.Scenario, Node: n.name, Type: trace.Boot, Target: ref.API(seam.KindNode), Key: n.name})
+	n.bumpVersions(w.Scenario.Language.TableNames()...)
+	for _, s := range w.Systems() {
+		if s.Boot != nil {
+			if err := s.Boot(w, n.Host); err != nil {
+				return fmt.Errorf("boot node/%s: %s: %w", n.name, s.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// AddressesFor returns the addresses of a node object, with the machine's own for
+// those that the object leaves open.
+func (n *Node) AddressesFor(o *seam.Object) kernel.Addresses {
+	spec, has := seam.Spec[seam.NodeSpec](o), n.addresses
+	return kernel.Addresses{IP: cmp.Or(spec.IP, has.IP), IPv6: cmp.Or(spec.IPv6, has.IPv6), RouterIP: cmp.Or(spec.RouterIP, has.RouterIP)}
+}
+
+// SetAddresses renumbers the machine.
+func (n *Node) SetAddresses(addresses kernel.Addresses) error {
+	n.world.changes++
+	n.addresses = addresses
+	return n.Host.SetAddresses(addresses)
+}
+
+// SetCut takes the machine's cable out, or puts it back.
+func (n *Node) SetCut(cut bool) error {
+	n.cut = cut
+	return n.Host.SetCut(cut)
+}
+
+// Clashes returns the other machines that have one of this one's addresses.
+func (n *Node) Clashes() (others []*Node) {
+	mine := []netip.Addr{n.addresses.IP, n.addresses.IPv6, n.addresses.RouterIP}
+	for _, o := range n.world.Machines() {
+		a := o.addresses
+		if o != n && (slices.Contains(mine, a.IP) || slices.Contains(mine, a.IPv6) || slices.Contains(mine, a.RouterIP)) {
+			others = append(others, o)
+		}
+	}
+	return others
+}

@@ -1,0 +1,202 @@
+package world
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// Pod is what really runs for a pod object.
+type Pod struct {
+	sim.Pod
+	// Latest is the object as it is now. sim.Pod.Object follows it when pods are next read.
+	Latest *seam.Object
+	// Current is the pod's sandbox. It is nil while the pod is terminating, and just after a reboot.
+	Current *Sandbox
+}
+
+// Sandbox is a pod's network namespace, from before its ADD to after its DEL.
+type Sandbox struct {
+	ID    string
+	Node  *Node
+	Netns *cluster.Sandbox
+	// Object is the pod as the kubelet last saw it.
+	Object *seam.Object
+	// Owner is nil once the pod no longer wants this sandbox.
+	Owner *Pod
+	// Gone means that the namespace has been removed.
+	Gone bool
+	// Network is that of the pod, which the sandbox keeps when the pod leaves it.
+	Network string
+	// LastError is why the kubelet's last CNI call failed, or "".
+	LastError string
+
+	addrs []netip.Addr
+}
+
+// AllPods returns the pods, in name order.
+func (w *World) AllPods() []*Pod {
+	w.refreshPods()
+	return w.pods.Values()
+}
+
+// PodCount is the number of pods.
+func (w *World) PodCount() int { return w.pods.Len() }
+
+// FindPod returns nil if there is no such pod. It does not refresh the pod's Object and Network.
+func (w *World) FindPod(name string) *Pod { return w.pods.Get(name) }
+
+func (w *World) Pods() []*sim.Pod {
+	w.refreshPods()
+	return w.podList
+}
+
+func (w *World) Pod(name string) *sim.Pod {
+	w.refreshPods()
+	if p := w.FindPod(name); p != nil {
+		return &p.Pod
+	}
+	return nil
+}
+
+// RunningPod returns the pod, or why it cannot send or receive.
+func (w *World) RunningPod(name string) (*Pod, error) {
+	w.refreshPods()
+	p := w.FindPod(name)
+	switch {
+	case p == nil:
+		return nil, fmt.Errorf("pod/%s does not exist", name)
+	case p.Running:
+		return p, nil
+	case p.Object.Terminating:
+		return nil, fmt.Errorf("pod/%s is terminating", name)
+	}
+	why := seam.Status[seam.PodStatus](p.Object).Reason
+	if p.Current != nil && p.Current.LastError != "" {
+		why += ": " + p.Current.LastError
+	}
+	return nil, fmt.Errorf("pod/%s is Pending (%s)", name, cmp.Or(why, "its ADD has not finished"))
+}
+
+// refreshPods works out each pod's Object and Network, if anything has changed.
+func (w *World) refreshPods() {
+	if w.podsAt == w.version() {
+		return
+	}
+	w.podsAt = w.version()
+	w.podList = make([]*sim.Pod, w.pods.Len())
+	for i, p := range w.pods.Values() {
+		w.podList[i], p.Object = &p.Pod, p.Latest
+	}
+	systems := w.Systems()
+	for _, p := range w.pods.Values() {
+		p.Network = ""
+		for i := range systems {
+			if network := systems[i].Traffic.Network; network != nil && p.Network == "" {
+				p.Network = network(w, &p.Pod)
+			}
+		}
+		if p.Current != nil {
+			p.Current.Network = p.Network
+		}
+	}
+}
+
+// AddPod adds a pod that has no sandbox yet.
+func (w *World) AddPod(o *seam.Object) *Pod {
+	p := &Pod{Pod: sim.Pod{Name: o.Name, Node: seam.Spec[seam.PodSpec](o).Node, Object: o}, Latest: o}
+	w.pods.Add(p.Name, p)
+	w.changes++
+	return p
+}
+
+// RemovePod takes out a pod that has left its sandbox.
+func (w *World) RemovePod(p *Pod) {
+	w.pods.Remove(p.Name)
+	w.changes++
+}
+
+// AddSandbox gives a pod a new, empty namespace.
+func (w *World) AddSandbox(p *Pod, id string) (_ *Sandbox, err error) {
+	sb := &Sandbox{ID: id, Node: w.Machine(p.Node), Object: p.Latest, Owner: p}
+	if sb.Node == nil {
+		return nil, fmt.Errorf("pod/%s is on node/%s, which does not exist", p.Name, p.Node)
+	}
+	// The lab names the place after the sandbox, so an old one is never taken for the pod's new one.
+	if sb.Netns, err = sb.Node.Host.AddSandbox(id, id); err != nil {
+		return nil, fmt.Errorf("make a sandbox for pod/%s: %w", p.Name, err)
+	}
+	w.sandboxes[id] = sb
+	sb.Node.Sandboxes = append(sb.Node.Sandboxes, sb)
+	p.Current, p.Sandbox = sb, id
+	w.changes++
+	return sb, nil
+}
+
+// SandboxAt returns the sandbox at a place as the lab names it, or nil.
+func (w *World) SandboxAt(place string) *Sandbox {
+	if at := ref.Parse(place); at.Kind == ref.KindPod {
+		return w.sandboxes[at.Name]
+	}
+	return nil
+}
+
+// PodPlace renames a sandbox's place after its pod. One that its pod has left keeps its name.
+func (w *World) PodPlace(place string) string {
+	if sb := w.SandboxAt(place); sb != nil && sb.Owner != nil {
+		return ref.Pod(sb.Owner.Name).String()
+	}
+	return place
+}
+
+// SandboxesWith returns the sandboxes that were given an address, in any network.
+func (w *World) SandboxesWith(addr netip.Addr) []*Sandbox { return w.byAddress[addr] }
+
+// SetRunning records whether the sandbox's pod has its network, and with which addresses.
+func (sb *Sandbox) SetRunning(running bool) {
+	p := sb.Owner
+	sb.Node.world.changes++
+	p.Running, p.IP, p.IPv6 = running, netip.Addr{}, netip.Addr{}
+	if running {
+		p.IP, p.IPv6 = sb.Netns.Addrs()
+		sb.index(slices.DeleteFunc([]netip.Addr{p.IP, p.IPv6}, func(a netip.Addr) bool { return !a.IsValid() }))
+	}
+}
+
+// Disown parts a sandbox from its pod. The sandbox stays until it is forgotten.
+func (sb *Sandbox) Disown() {
+	if p := sb.Owner; p != nil {
+		sb.Node.world.refreshPods()
+		sb.SetRunning(false)
+		sb.Object, sb.Owner, p.Current = p.Latest, nil, nil
+	}
+}
+
+// Forget takes out a sandbox whose namespace is gone, or about to go.
+func (sb *Sandbox) Forget() {
+	n := sb.Node
+	sb.Disown()
+	sb.Gone = true
+	sb.index(nil)
+	delete(n.world.sandboxes, sb.ID)
+	n.Sandboxes = slices.DeleteFunc(n.Sandboxes, func(o *Sandbox) bool { return o == sb })
+	n.bumpVersions(string(kernel.Links), string(kernel.Routes), string(kernel.Neighbors))
+}
+
+func (sb *Sandbox) index(addrs []netip.Addr) {
+	byAddress := sb.Node.world.byAddress
+	for _, addr := range sb.addrs {
+		byAddress[addr] = slices.DeleteFunc(byAddress[addr], func(o *Sandbox) bool { return o == sb })
+	}
+	sb.addrs = addrs
+	for _, addr := range addrs {
+		byAddress[addr] = append(byAddress[addr], sb)
+	}
+}

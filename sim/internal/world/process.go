@@ -1,0 +1,74 @@
+package world
+
+import (
+	"slices"
+	"time"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/seam"
+)
+
+// ControlPlane is what the world and the oracle may ask of a back end.
+type ControlPlane interface {
+	// Now is the time since the cluster started.
+	Now() time.Duration
+	Objects() ObjectReader
+	// Behind says what a process has not heard or done, and why.
+	Behind(process ref.Ref) Lag
+	// Informed reports whether a running process has been given every event of a kind.
+	Informed(process ref.Ref, kind string) bool
+	// AllCaughtUp reports whether no process is behind.
+	AllCaughtUp() bool
+}
+
+// ObjectReader reads the API with no lag. Its reads are never counted or traced.
+type ObjectReader interface {
+	// Get returns nil if there is no such object.
+	Get(kind, name string) *seam.Object
+	List(kind string, selector map[string]string) []*seam.Object
+	// Version changes whenever an object of the kind does, and Latest whenever any does.
+	Version(kind string) int64
+	Latest() int64
+}
+
+// Lag is why a process is behind. The zero value means that it is caught up.
+type Lag struct {
+	Stopped, Paused bool
+	// Retrying means that work has failed and waits for its next try.
+	Retrying bool
+	// Busy means that work is unfinished. In a settled cluster it waits for a lock.
+	Busy bool
+	// Held are the kinds whose events are kept from the process, sorted.
+	Held []string
+}
+
+// None reports whether the process is caught up.
+func (l Lag) None() bool {
+	return !l.Stopped && !l.Paused && !l.Retrying && !l.Busy && len(l.Held) == 0
+}
+
+// Activity is what a process has done since a step last checked it.
+type Activity struct {
+	TableWrites map[string]int
+	APILists    int
+	// Logged has each message with its level, as in "error: no route".
+	Logged []string
+}
+
+// Activity returns the one record of a process, for the caller to add to or to clear.
+func (w *World) Activity(process ref.Ref) *Activity {
+	if w.activity[process] == nil {
+		w.activity[process] = &Activity{}
+	}
+	return w.activity[process]
+}
+
+func (w *World) CaughtUp(process string) bool { return w.Control.Behind(ref.Parse(process)).None() }
+
+func (w *World) Informed(process, kind string) bool {
+	return w.Control.Informed(ref.Parse(process), kind)
+}
+
+func (w *World) Calm() bool {
+	return !slices.ContainsFunc(w.nodes.Values(), func(n *Node) bool { return n.cut || n.Tampered() }) && w.Control.AllCaughtUp()
+}
