@@ -50,13 +50,13 @@ func (p *pumps) remove(fds ...int) {
 }
 
 // Pump runs each tap and resident Pump that has packets waiting, once, and
-// reports whether there was any. It waits for one for at most patience.
-func (c *Cluster) Pump(patience time.Duration) (bool, error) {
+// reports whether there was any. It waits for one for at most timeout.
+func (c *Cluster) Pump(timeout time.Duration) (bool, error) {
 	p := c.pumps
-	if len(p.carry) == 0 && patience == 0 {
+	if len(p.carry) == 0 && timeout == 0 {
 		return false, nil
 	}
-	n, err := unix.EpollWait(p.epoll, p.ready[:], int(patience.Milliseconds()))
+	n, err := unix.EpollWait(p.epoll, p.ready[:], int(timeout.Milliseconds()))
 	for err == unix.EINTR {
 		n, err = unix.EpollWait(p.epoll, p.ready[:], 0)
 	}

@@ -127,7 +127,7 @@ func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (*kernel.Fat
 // stack answers whether or not the answer is wanted.
 func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *arrival, error) {
 	payload := p.payload(s.Size)
-	request, err := echoRequest(from.ipv6, to.Port(), uint16(p.serial), payload)
+	request, err := p.echoRequest(from.ipv6, to.Port(), payload)
 	if err != nil {
 		return nil, nil, err
 	}

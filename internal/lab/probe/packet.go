@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"errors"
+
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 	"golang.org/x/sys/unix"
@@ -24,8 +26,9 @@ const (
 // decoder reads packets that may be malformed or cut short. It reuses its layers,
 // because it runs for every event of every probe.
 type decoder struct {
-	ip  ipheader.Header
-	tcp layers.TCP
+	ethernet layers.Ethernet
+	ip       ipheader.Header
+	tcp      layers.TCP
 	// icmp also serves for ICMPv6, whose first eight bytes have the same layout.
 	icmp layers.ICMPv4
 }
@@ -80,22 +83,21 @@ func classifyICMP(ipv6 bool, kind uint8) class {
 
 // ttlAndECN reads the IP header in an Ethernet frame.
 func (d *decoder) ttlAndECN(frame []byte) (ttl, ecn uint8) {
-	var ethernet layers.Ethernet
-	if ethernet.DecodeFromBytes(frame, gopacket.NilDecodeFeedback) != nil ||
-		!d.ip.Decode(ethernet.Payload, ethernet.EthernetType == layers.EthernetTypeIPv6) {
+	if d.ethernet.DecodeFromBytes(frame, gopacket.NilDecodeFeedback) != nil ||
+		!d.ip.Decode(d.ethernet.Payload, d.ethernet.EthernetType == layers.EthernetTypeIPv6) {
 		return 0, 0
 	}
 	return d.ip.TTL, d.ip.Class & ipheader.ECNMask
 }
 
-// echoRequest leaves the checksum of ICMPv6 to the kernel.
-func echoRequest(ipv6 bool, id, seq uint16, payload []byte) ([]byte, error) {
-	const header = 8
-	echo := layers.ICMPv4{TypeCode: layers.CreateICMPv4TypeCode(layers.ICMPv4TypeEchoRequest, 0), Id: id, Seq: seq}
+// echoRequest builds a message that is valid until the next call. It leaves the
+// checksum of ICMPv6 to the kernel.
+func (p *Prober) echoRequest(ipv6 bool, id uint16, payload []byte) ([]byte, error) {
+	echo := layers.ICMPv4{TypeCode: layers.CreateICMPv4TypeCode(layers.ICMPv4TypeEchoRequest, 0), Id: id, Seq: uint16(p.serial)}
 	if ipv6 {
 		echo.TypeCode = layers.CreateICMPv4TypeCode(layers.ICMPv6TypeEchoRequest, 0)
 	}
-	message := gopacket.NewSerializeBufferExpectedSize(header+len(payload), 0)
-	err := gopacket.SerializeLayers(message, gopacket.SerializeOptions{ComputeChecksums: !ipv6}, &echo, gopacket.Payload(payload))
-	return message.Bytes(), err
+	options := gopacket.SerializeOptions{ComputeChecksums: !ipv6}
+	err := errors.Join(p.echo.Clear(), gopacket.Payload(payload).SerializeTo(p.echo, options), echo.SerializeTo(p.echo, options))
+	return p.echo.Bytes(), err
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/cilium/ebpf"
 
+	"github.com/google/gopacket"
+
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -73,6 +75,7 @@ type Prober struct {
 	serial    uint32
 	buffer    []byte
 	decoder   decoder
+	echo      gopacket.SerializeBuffer
 }
 
 // New returns a prober, which should be closed before the cluster is.
@@ -81,7 +84,10 @@ func New(c *cluster.Cluster) (*Prober, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load a socket filter: %w", cluster.ExplainLimit(err))
 	}
-	p := &Prober{Limit: 5 * time.Second, cluster: c, acceptAll: acceptAll, flows: map[string]*flow{}, buffer: make([]byte, 1<<17)}
+	p := &Prober{
+		Limit: 5 * time.Second, cluster: c, acceptAll: acceptAll, flows: map[string]*flow{},
+		buffer: make([]byte, 1<<17), echo: gopacket.NewSerializeBuffer(),
+	}
 	c.OnRelease(p.release)
 	return p, nil
 }
