@@ -1,4 +1,4 @@
-// Package bpfapp plugs BPF applications into the engine.
+// Package bpfapp is not part of the API: it plugs BPF applications into the engine.
 package bpfapp
 
 import (

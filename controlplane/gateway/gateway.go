@@ -1,4 +1,4 @@
-// Package gateway plugs the VPC router and NAT into the engine.
+// Package gateway is not part of the API: it plugs the VPC router and NAT into the engine.
 package gateway
 
 import (

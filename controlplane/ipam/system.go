@@ -1,4 +1,4 @@
-// Package ipam plugs multi-pool IPAM into the engine.
+// Package ipam is not part of the API: it plugs multi-pool IPAM into the engine.
 package ipam
 
 import (

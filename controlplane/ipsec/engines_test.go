@@ -16,6 +16,7 @@ import (
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/enginetest"
@@ -31,7 +32,7 @@ steps:
 - {create: pod/db, node: b}
 `
 
-func on(esp xfrm.Engine) []sim.System { return enginetest.SystemsWith(ipsec.Options{Engine: esp}) }
+func on(esp xfrm.Engine) []sim.System { return enginetest.SystemsWith(esp) }
 
 func load(t *testing.T, esp xfrm.Engine, paths ...string) []*enginetest.Scenario {
 	registry, err := enginetest.NewRegistry(on(esp)...)
@@ -78,7 +79,7 @@ func TestGuestBothEnginesGiveTheSameFates(t *testing.T) {
 	paths = append(paths, scenarios+"/ipsec")
 	software, lab := load(t, xfrm.Software, paths...), reusedLab(t)
 	for i, sc := range load(t, xfrm.Kernel, paths...) {
-		if !sim.Setting[ipsec.Settings](sc.Settings).IPsec {
+		if !ipsec.Encrypted(sc.Settings) {
 			continue
 		}
 		t.Run(filepath.Base(sc.File), func(t *testing.T) {
@@ -108,7 +109,11 @@ func kernelPackets(t *testing.T, node sim.Node) (packets uint64) {
 
 func TestGuestOneNodeOnEachEngine(t *testing.T) {
 	testenv.Require(t, "esp")
-	mixed := enginetest.SystemsWith(ipsec.Options{Nodes: map[string]xfrm.Engine{"b": xfrm.Software}})
+	mixed := on(xfrm.None)
+	engines := map[string]xfrm.Engine{"a": xfrm.None, "b": xfrm.Software}
+	mixed[slices.IndexFunc(mixed, func(s sim.System) bool { return s.Name == "ipsec" })].Boot = func(w sim.World, m kernel.Machine) error {
+		return ipsec.System(engines[m.Name()]).Boot(w, m)
+	}
 	live := enginetest.Start(t, enginetest.Parse(t, mixed, twoPods))
 	for _, change := range []string{"update: key/ipsec, spi: 2", "reboot: node/a", "reboot: node/b"} {
 		live.Do(change)

@@ -1,61 +1,34 @@
-// Package ipsec plugs node IDs and IPsec into the engine.
+// Package ipsec is not part of the API: it plugs node IDs and IPsec into the engine.
 package ipsec
 
 import (
-	"fmt"
 	"reflect"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/xfrm"
-	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
-// Options choose the ESP engine.
-type Options struct {
-	// Engine is kernel, software, or empty for the kernel's if it has ESP.
-	Engine xfrm.Engine
-	// Nodes overrides Engine for the nodes that it names.
-	Nodes map[string]xfrm.Engine
-}
-
-// Resolve returns the engine that runs. It fails for an unknown engine, and for
-// the kernel's where that lacks ESP.
-func (o Options) Resolve() (xfrm.Engine, error) {
-	switch o.Engine {
-	case xfrm.Software:
-		return xfrm.Software, nil
-	case xfrm.Kernel:
-		return xfrm.Kernel, features.Check("esp")
-	case xfrm.None:
-		if features.Check("esp") != nil {
-			return xfrm.Software, nil
-		}
-		return xfrm.Kernel, nil
-	default:
-		return xfrm.None, fmt.Errorf("unknown ESP engine %q: want %s or %s", o.Engine, xfrm.Kernel, xfrm.Software)
-	}
-}
-
-// Settings are this system's fields of a scenario's cluster.
-type Settings struct {
+// settings are this system's fields of a scenario's cluster.
+type settings struct {
 	IPsec bool `yaml:"ipsec" help:"Encrypt the cluster network between nodes."`
 }
 
-// Limits are this system's fields of a scenario's limits.
-type Limits struct {
+// limits are this system's fields of a scenario's limits.
+type limits struct {
 	NodeIDs uint16 `yaml:"nodeIDs" help:"How many node IDs each agent has; 65535 if not given."`
 }
 
-func encrypted(s sim.Settings) bool { return sim.Setting[Settings](s).IPsec }
+func encrypted(s sim.Settings) bool { return sim.Setting[settings](s).IPsec }
 
 const defaultSecret = "netchurn test secret"
 
-// System describes node IDs and IPsec.
-func System(options Options) sim.System {
+// System describes node IDs and IPsec. With xfrm.None, the ESP engine is the
+// kernel's if it has one.
+func System(engine xfrm.Engine) sim.System {
 	return sim.System{
 		Name: "ipsec",
 		Bugs: []sim.Bug{
@@ -64,8 +37,8 @@ func System(options Options) sim.System {
 			{Name: ipsec.BugMissedDelete, Description: "Nothing is pruned after a restart, so a node deleted meanwhile keeps its ID and states"},
 			{Name: ipsec.BugKeyAnnouncedEarly, Description: "A new SPI is announced before its inbound states exist"},
 		},
-		Settings: reflect.TypeFor[Settings](),
-		Limits:   reflect.TypeFor[Limits](),
+		Settings: reflect.TypeFor[settings](),
+		Limits:   reflect.TypeFor[limits](),
 		Kinds: []sim.Kind{
 			{Name: seam.KindNode, Status: reflect.TypeFor[ipsec.NodeStatus]()},
 			{
@@ -91,14 +64,14 @@ func System(options Options) sim.System {
 		Reasons:    append(xfrm.Reasons(), datapath.Reasons()...),
 		Moves:      moves(),
 		Generate:   generate,
-		Boot:       options.boot,
+		Boot:       func(w sim.World, m kernel.Machine) error { return boot(w, m, engine) },
 		Operator: func(p seam.Process, w sim.World) {
 			if encrypted(w.Settings()) {
 				ipsec.StartOperator(p)
 			}
 		},
 		Agent: func(p seam.Process, w sim.World) {
-			ipsec.StartAgent(newWitness(p, w), ipsec.Config{Encrypt: encrypted(w.Settings()), NodeIDs: sim.Setting[Limits](w.Settings()).NodeIDs})
+			ipsec.StartAgent(newWitness(p, w), ipsec.Config{Encrypt: encrypted(w.Settings()), NodeIDs: sim.Setting[limits](w.Settings()).NodeIDs})
 		},
 		Grace:   ipsec.KeyGrace,
 		Observe: observe,
@@ -133,13 +106,10 @@ func isNewKey(key *seam.Object, pod *sim.Pod) bool {
 	return pod.Network == "" && len(seam.Status[ipsec.KeyStatus](key).Generations) == 0
 }
 
-func (o Options) boot(w sim.World, m kernel.Machine) (err error) {
+func boot(w sim.World, m kernel.Machine, chosen xfrm.Engine) (err error) {
 	engine := xfrm.None
 	if encrypted(w.Settings()) {
-		if override, ok := o.Nodes[m.Name()]; ok {
-			o.Engine = override
-		}
-		if engine, err = o.Resolve(); err != nil {
+		if engine, err = chosen.Resolve(); err != nil {
 			return err
 		}
 	}

@@ -91,7 +91,7 @@ func excuseDrop(w sim.World, p *sim.Probe) bool {
 
 // outOfIDs reports whether every ID of a node has gone to some other live peer.
 func outOfIDs(w sim.World, name, peer string) bool {
-	limit, node := int(sim.Setting[Limits](w.Settings()).NodeIDs), w.Node(name)
+	limit, node := int(sim.Setting[limits](w.Settings()).NodeIDs), w.Node(name)
 	if limit == 0 || node == nil {
 		return false
 	}

@@ -1,4 +1,4 @@
-// Package srv6 plugs the tenant networks into the engine.
+// Package srv6 is not part of the API: it plugs the tenant networks into the engine.
 package srv6
 
 import (
@@ -14,15 +14,15 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-// Limits join a scenario's cluster.limits.
-type Limits struct {
+// limits join a scenario's cluster.limits.
+type limits struct {
 	Arguments uint16 `yaml:"arguments" help:"How many arguments a node hands out; 4095 at most, and if not given."`
 }
 
 var block = sid.DefaultBlock()
 
 func argumentLimit(w sim.World) int {
-	if n := int(sim.Setting[Limits](w.Settings()).Arguments); n > 0 {
+	if n := int(sim.Setting[limits](w.Settings()).Arguments); n > 0 {
 		return min(n, sid.MaxArgument)
 	}
 	return sid.MaxArgument
@@ -42,7 +42,7 @@ func System() sim.System {
 			{Name: control.BugLocatorNeverCollected, Description: "Locator rows are added and never removed"},
 			{Name: control.BugTenantTagUnchecked, Description: "The tenant tag is not sent, so a reused argument crosses tenants"},
 		},
-		Limits: reflect.TypeFor[Limits](),
+		Limits: reflect.TypeFor[limits](),
 		Kinds:  kinds(),
 		Tables: []sim.Table{
 			table(datapath.Locators, (*datapath.Node).Locators),

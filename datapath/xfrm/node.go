@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -20,6 +21,19 @@ const (
 	Kernel   Engine = "kernel"
 	Software Engine = "software"
 )
+
+// Resolve returns the engine that runs when e is asked for: for None, the kernel's
+// if it has ESP. It fails for the kernel's where that lacks ESP.
+func (e Engine) Resolve() (Engine, error) {
+	if e == Software {
+		return Software, nil
+	}
+	err := features.Check("esp")
+	if e == None && err != nil {
+		return Software, nil
+	}
+	return Kernel, err
+}
 
 var errOff = errors.New("IPsec is off")
 

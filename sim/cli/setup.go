@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/netchurn/netchurn/controlplane/ipsec"
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/seam"
@@ -48,7 +47,7 @@ func (s *setup) prepare() (err error) {
 	if !slices.Contains([]xfrm.Engine{xfrm.None, xfrm.Kernel, xfrm.Software}, xfrm.Engine(s.esp)) {
 		return fmt.Errorf("--esp is kernel or software, not %q", s.esp)
 	}
-	if s.registry, err = scenario.NewRegistry(systems.Extend(systems.With(s.ipsec()), s.program.systems)...); err != nil {
+	if s.registry, err = scenario.NewRegistry(systems.Extend(systems.With(xfrm.Engine(s.esp)), s.program.systems)...); err != nil {
 		return err
 	}
 	s.bugs = seam.Bugs{}
@@ -60,8 +59,6 @@ func (s *setup) prepare() (err error) {
 	}
 	return nil
 }
-
-func (s *setup) ipsec() ipsec.Options { return ipsec.Options{Engine: xfrm.Engine(s.esp)} }
 
 // load reads scenarios, and prints what is wrong with them.
 func (s *setup) load(cmd *cobra.Command, paths []string) ([]*scenario.Scenario, error) {
@@ -81,7 +78,7 @@ func (s *setup) ready(cmd *cobra.Command) (esp string, err error) {
 	if err := features.Privileges(); err != nil {
 		return "", failWith(cmd, exitUnavailable, err)
 	}
-	engine, err := s.ipsec().Resolve()
+	engine, err := xfrm.Engine(s.esp).Resolve()
 	if err != nil {
 		return "", failWith(cmd, exitUnavailable, fmt.Errorf("%w; use --esp software, or --kernel auto", err))
 	}

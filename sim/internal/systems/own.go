@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/ipsec"
+	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/systems/command"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
@@ -40,11 +41,14 @@ func (n *network) Validate(s sim.Settings) error {
 	switch {
 	case n.Datapath != nil && *n.Datapath && usercni.Chosen(s):
 		return errors.New("cni takes the place of the datapath, so datapath cannot be true")
-	case !hasDatapath(s) && sim.Setting[ipsec.Settings](s).IPsec:
+	case !hasDatapath(s) && encrypted(s):
 		return errors.New("ipsec needs the datapath, which this cluster leaves out")
 	}
 	return nil
 }
+
+// encrypted reports whether a cluster has IPsec, in which case it starts with a key.
+func encrypted(s sim.Settings) bool { return len(ipsec.System(xfrm.None).Objects(s)) > 0 }
 
 func hasDatapath(s sim.Settings) bool {
 	on := sim.Setting[network](s).Datapath

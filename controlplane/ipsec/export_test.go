@@ -1,0 +1,4 @@
+package ipsec
+
+// Encrypted reports whether a scenario's cluster has IPsec.
+var Encrypted = encrypted
