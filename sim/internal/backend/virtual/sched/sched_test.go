@@ -18,7 +18,7 @@ func interleave(t *testing.T, seed uint64, steps ...string) string {
 	var order strings.Builder
 	for _, step := range steps {
 		order.Reset()
-		s.BeginStep(stablehash.Text(0, step))
+		s.BeginStep(stablehash.Text(seed, step))
 		for _, name := range []string{"a", "b"} {
 			s.Go(name, "", func() {
 				for range 4 {
