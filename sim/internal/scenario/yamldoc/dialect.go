@@ -43,7 +43,7 @@ func unmask(text string) string {
 
 var (
 	// variable needs a mask in "{a: p${i}}", where YAML sees a map begin.
-	variable = regexp.MustCompile(`\$\{\w+\}`)
+	variable = regexp.MustCompile(variablePattern)
 	// cleaner masks the colons of "- fd00::", where YAML sees a key, and two
 	// separators at which only the library ends a line. It also takes in the
 	// no-break spaces of text that was pasted from a web page, and the byte order

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -95,33 +96,22 @@ func fits(v *Value, used int) bool {
 
 // MarshalJSON keeps the order of keys. A scalar is a string, unless it is an
 // unquoted decimal number, true or false.
-func (v *Value) MarshalJSON() ([]byte, error) { return appendJSON(nil, v), nil }
-
-func appendJSON(buf []byte, v *Value) []byte {
-	switch v = v.orNull(); v.Kind {
-	case Scalar:
-		if !v.Quoted && looksTyped(v.Text) {
-			return append(buf, v.Text...)
-		}
-		return appendJSONString(buf, v.Text)
-	case List:
-		buf = append(buf, '[')
-		for i, item := range v.Items {
-			buf = appendJSON(separate(buf, i, ","), item)
-		}
-		return append(buf, ']')
-	case Map:
-		buf = append(buf, '{')
-		for i, e := range v.Entries {
-			buf = appendJSON(append(appendJSONString(separate(buf, i, ","), e.Key), ':'), e.Value)
-		}
-		return append(buf, '}')
-	default:
-		return append(buf, "null"...)
+func (v *Value) MarshalJSON() ([]byte, error) {
+	switch v = v.orNull(); {
+	case v.Kind == Null:
+		return []byte("null"), nil
+	case v.Kind == Scalar && !v.Quoted && looksTyped(v.Text):
+		return []byte(v.Text), nil
+	case v.Kind == Scalar:
+		return json.Marshal(v.Text)
+	case v.Kind == List:
+		return json.Marshal(append([]*Value{}, v.Items...)) // A nil slice would be null.
 	}
-}
-
-func appendJSONString(buf []byte, s string) []byte {
-	text, _ := json.Marshal(s) // No string fails.
-	return append(buf, text...)
+	buf := []byte{'{'}
+	for i, e := range v.Entries {
+		key, _ := json.Marshal(e.Key) // No string fails, and so no Value does.
+		value, _ := e.Value.MarshalJSON()
+		buf = fmt.Appendf(separate(buf, i, ","), "%s:%s", key, value)
+	}
+	return append(buf, '}'), nil
 }

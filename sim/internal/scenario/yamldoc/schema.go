@@ -16,7 +16,6 @@ type JSONSchema struct {
 	Never bool `json:"-"`
 
 	Schema      string `json:"$schema,omitempty"`
-	ID          string `json:"$id,omitempty"`
 	Ref         string `json:"$ref,omitempty"`
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
@@ -34,14 +33,12 @@ type JSONSchema struct {
 	Properties           map[string]*JSONSchema `json:"properties,omitempty"`
 	PatternProperties    map[string]*JSONSchema `json:"patternProperties,omitempty"`
 	AdditionalProperties *JSONSchema            `json:"additionalProperties,omitempty"`
-	PropertyNames        *JSONSchema            `json:"propertyNames,omitempty"`
 	Required             []string               `json:"required,omitempty"`
 	MinProperties        int                    `json:"minProperties,omitempty"`
 	MaxProperties        int                    `json:"maxProperties,omitempty"`
 
 	AllOf []*JSONSchema `json:"allOf,omitempty"`
 	AnyOf []*JSONSchema `json:"anyOf,omitempty"`
-	OneOf []*JSONSchema `json:"oneOf,omitempty"`
 	Not   *JSONSchema   `json:"not,omitempty"`
 	If    *JSONSchema   `json:"if,omitempty"`
 	Then  *JSONSchema   `json:"then,omitempty"`
@@ -134,7 +131,7 @@ func (s *JSONSchema) OrNull() *JSONSchema {
 	out, null := *s, &JSONSchema{Type: []string{"null"}}
 	switch {
 	case reflect.ValueOf(out).IsZero() || slices.Contains(s.Type, "null"):
-	case s.Const != nil || s.Ref != "" || s.Not != nil || s.If != nil || len(s.Enum)+len(s.AllOf)+len(s.OneOf) > 0:
+	case s.Const != nil || s.Ref != "" || s.Not != nil || s.If != nil || len(s.Enum)+len(s.AllOf) > 0:
 		return AnyOf(s, null)
 	case len(s.Type) == 0 && len(s.AnyOf) > 0:
 		out.AnyOf = append(slices.Clip(s.AnyOf), null)

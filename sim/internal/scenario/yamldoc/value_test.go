@@ -34,9 +34,9 @@ steps:
 }
 
 func TestMarshalJSON(t *testing.T) {
-	out, err := json.Marshal(parse(t, `{b: [1, "1", 0x1, no, true], a: }`))
+	out, err := json.Marshal(parse(t, `{b: [1, "1", 0x1, no, true], c: [], a: }`))
 	require.NoError(t, err)
-	assert.Equal(t, `{"b":[1,"1","0x1","no",true],"a":null}`, string(out)) //nolint:testifylint // The order matters.
+	assert.Equal(t, `{"b":[1,"1","0x1","no",true],"c":[],"a":null}`, string(out)) //nolint:testifylint // The order matters.
 }
 
 func TestSuggest(t *testing.T) {
