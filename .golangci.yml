@@ -84,6 +84,8 @@ linters:
             - "${config-path}/sim/internal/**"
             - "!${config-path}/sim/internal/systems/**"
             - "!$test"
+          # wire holds only gopacket layers, among them the SRH that scenarios inject.
+          allow: [github.com/netchurn/netchurn/datapath/wire]
           deny:
             - {pkg: github.com/netchurn/netchurn/sim/internal/systems, desc: &core systems plug into the core through package sim}
             - {pkg: github.com/netchurn/netchurn/controlplane, desc: *core}
