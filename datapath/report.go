@@ -24,6 +24,9 @@ func (n *Node) Report(event []byte) kernel.Hop {
 	if report.Reason != bpf.DatapathDropReasonDROP_NONE {
 		hop.Dropped = names.reasons[report.Reason]
 	}
+	if report.Action == bpf.DatapathActionACTION_ENCRYPT || report.Action == bpf.DatapathActionACTION_DECRYPT {
+		hop.Mark = report.Mark
+	}
 	hop.Rows = slices.Grow(hop.Rows, int(report.RowCount))
 	for i := range report.Rows[:report.RowCount] {
 		row := &report.Rows[i]

@@ -53,6 +53,8 @@ type Hop struct {
 	Point string
 	// Detail is for people, such as "mark 0x00021e00: node ID 2, key 1".
 	Detail string
+	// Mark is the packet mark that the hop set, or 0.
+	Mark uint32
 	// Dropped is the reason, if the packet ended here.
 	Dropped string
 	// Frame is the Ethernet frame, at Sent and Received.

@@ -68,6 +68,18 @@ type System struct {
 	Observe func(w World, writer string, e seam.Event)
 
 	Traffic Traffic
+	// Wireshark is given the Ethernet frames of a captured run, at its end, and
+	// returns what is needed to read them, such as keys.
+	Wireshark func(w World, frames [][]byte) Wireshark
+}
+
+// Wireshark is what a system adds to a capture.
+type Wireshark struct {
+	// Files holds text by its path in Wireshark's configuration folder. The texts
+	// that several systems give for one path are joined.
+	Files map[string]string
+	// Comments holds a remark for a frame, by its index.
+	Comments map[int]string
 }
 
 // Bug is a mistake that can be switched back on.
@@ -112,6 +124,9 @@ type Traffic struct {
 	// names. The engine knows local and plain.
 	Via  func(p *Probe) string
 	Ways []string
+	// Rows names the rows that decided a fate although no hop reports them, on
+	// the node where the packet ended. The report shows who last wrote them.
+	Rows func(f *kernel.Fate) []kernel.RowRef
 	// ExcusePending reports whether a pod is right not to be running.
 	ExcusePending func(w World, pod *Pod) bool
 	// ExcuseDrop reports whether a probe of the cluster was right to fail.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -93,12 +94,12 @@ func checkApp(w sim.World, machines []machine, app *seam.Object, h *appHistory) 
 	}
 	switch status := seam.Status[bpfapp.Status](app); {
 	case status.Links != links:
-		return fmt.Errorf("%s says links: %d, and the kernel has %d", app.Ref(), status.Links, links)
+		return kit.Errorf("%s says links: %d, and the kernel has %d", kit.Ref(app), status.Links, links)
 	case status.Loads > h.loads || status.Loads < h.loads-h.lost:
-		return fmt.Errorf("%s says loads: %d, and the kernel has had %d", app.Ref(), status.Loads, h.loads)
+		return kit.Errorf("%s says loads: %d, and the kernel has had %d", kit.Ref(app), status.Loads, h.loads)
 	case status.Condition != condition || status.Generation != app.Generation:
-		return fmt.Errorf("%s says %s of generation %d (%s), and by the kernel it is %s of generation %d",
-			app.Ref(), status.Condition, status.Generation, cmp.Or(status.Reason, "no reason"), condition, app.Generation)
+		return kit.Errorf("%s says %s of generation %d (%s), and by the kernel it is %s of generation %d",
+			kit.Ref(app), status.Condition, status.Generation, cmp.Or(status.Reason, "no reason"), condition, app.Generation)
 	}
 	return nil
 }

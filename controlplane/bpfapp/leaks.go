@@ -1,10 +1,11 @@
 package bpfapp
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -21,16 +22,16 @@ func checkNoLeaks(w sim.World) error {
 	}
 	for _, app := range w.List(bpfapp.KindApp) {
 		if app.Terminating && slices.Contains(app.Finalizers, bpfapp.Finalizer) {
-			return fmt.Errorf("%s is deleted, and still has the finalizer %s", app.Ref(), bpfapp.Finalizer)
+			return kit.Errorf("%s is deleted, and still has the finalizer %s", kit.Ref(app), bpfapp.Finalizer)
 		}
 	}
 	for _, state := range w.List(bpfapp.KindState) {
 		owner := seam.Spec[bpfapp.StateSpec](state)
 		if app := w.Get(bpfapp.KindApp, owner.App); app == nil || app.UID != owner.AppUID {
-			return fmt.Errorf("%s outlives its application", state.Ref())
+			return kit.Errorf("%s outlives its application", kit.Ref(state))
 		}
 		if node := w.Get(seam.KindNode, owner.Node); node == nil || node.UID != owner.NodeUID {
-			return fmt.Errorf("%s outlives its node", state.Ref())
+			return kit.Errorf("%s outlives its node", kit.Ref(state))
 		}
 	}
 	return nil
@@ -50,7 +51,7 @@ func (m machine) noLeaks(w sim.World) error {
 		}
 	}
 	if err := m.kernel.AuditPins(); err != nil {
-		return fmt.Errorf("node/%s: %w", m.Name(), err)
+		return kit.Errorf("%s: %v", ref.Node(m.Name()), err)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
@@ -30,7 +31,7 @@ func System() sim.System {
 			},
 			{Name: bpfapp.KindState, Derived: true, Spec: reflect.TypeFor[bpfapp.StateSpec](), Status: reflect.TypeFor[bpfapp.State]()},
 		},
-		Tables: []sim.Table{table(apps.Programs, (*apps.Node).Programs), table(apps.Attachments, (*apps.Node).Attachments)},
+		Tables: []sim.Table{kit.Table(apps.Programs, apps.Open, (*apps.Node).Programs), kit.Table(apps.Attachments, apps.Open, (*apps.Node).Attachments)},
 		Invariants: []sim.Invariant{
 			{Name: "loaded-once", When: sim.AfterStep, Check: checkLoadedOnce},
 			{Name: "no-leaks", When: sim.Converged, Check: checkNoLeaks},
@@ -43,16 +44,6 @@ func System() sim.System {
 		Observe:  observe,
 		Traffic:  sim.Traffic{ExcuseDrop: excuseDrop},
 	}
-}
-
-func table[K seam.Key[K], V any](name seam.TableName[K, V], open func(*apps.Node) seam.Table[K, V]) sim.Table {
-	return sim.NewTable(name, func(m kernel.Machine) (seam.Table[K, V], error) {
-		node, err := kernel.Load(m, apps.Open)
-		if err != nil {
-			return nil, err
-		}
-		return open(node), nil
-	})
 }
 
 func boot(w sim.World, m kernel.Machine) error {

@@ -1,13 +1,13 @@
 package gateway
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -31,15 +31,15 @@ func rightAddress(w sim.World) error {
 	if slices.Contains(allowed, src) || answersInbound(w, p.From, src, p.Dst) {
 		return nil
 	}
-	return fmt.Errorf("pod/%s reached %s as %s, but its routes, gateways and addresses allow %v", p.From.Name, p.Dst, src, allowed)
+	return kit.Errorf("%s reached %s as %s, but its routes, gateways and addresses allow %v", ref.Pod(p.From.Name), p.Dst, src, allowed)
 }
 
 func reachedHolder(w sim.World, p *sim.Probe) error {
 	for _, hop := range p.Fate.Path {
-		name, isPod := strings.CutPrefix(hop.Place, "pod/")
+		place := ref.Parse(hop.Place)
 		// A sender may also receive the ICMP error of its own packet.
-		if isPod && hop.Point == kernel.Received && (p.From == nil || name != p.From.Name) && !holds(w, name, p.Dst) {
-			return fmt.Errorf("a packet for %s reached pod/%s, which does not have that address", p.Dst, name)
+		if place.Kind == ref.KindPod && hop.Point == kernel.Received && (p.From == nil || place.Name != p.From.Name) && !holds(w, place.Name, p.Dst) {
+			return kit.Errorf("a packet for %s reached %s, which does not have that address", p.Dst, place)
 		}
 	}
 	return nil

@@ -6,9 +6,9 @@ import (
 
 	control "github.com/netchurn/netchurn/controlplane/internal/gateway"
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
-	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -31,10 +31,10 @@ func System() sim.System {
 			{Name: api.KindGatewayMap, Status: reflect.TypeFor[api.GatewayMap](), Derived: true},
 		},
 		Tables: []sim.Table{
-			table(datapath.Ports, (*datapath.Node).Ports),
-			table(datapath.Router, (*datapath.Node).Router),
-			table(datapath.NAT, (*datapath.Node).NAT),
-			sim.Expiring(table(datapath.Flows, (*datapath.Node).Flows)),
+			kit.Table(datapath.Ports, datapath.Load, (*datapath.Node).Ports),
+			kit.Table(datapath.Router, datapath.Load, (*datapath.Node).Router),
+			kit.Table(datapath.NAT, datapath.Load, (*datapath.Node).NAT),
+			sim.Expiring(kit.Table(datapath.Flows, datapath.Load, (*datapath.Node).Flows)),
 		},
 		Reasons: datapath.Reasons(),
 		Invariants: []sim.Invariant{
@@ -49,16 +49,6 @@ func System() sim.System {
 			Via: via, Ways: []string{viaNAT}, ExcuseDrop: excuseDrop,
 		},
 	}
-}
-
-func table[K seam.Key[K], V any](name seam.TableName[K, V], of func(*datapath.Node) seam.Table[K, V]) sim.Table {
-	return sim.NewTable(name, func(m kernel.Machine) (seam.Table[K, V], error) {
-		node, err := kernel.Load(m, datapath.Load)
-		if err != nil {
-			return nil, err
-		}
-		return of(node), nil
-	})
 }
 
 func vpcName(pod *sim.Pod) string { return seam.Spec[srv6.PodSpec](pod.Object).VPC }

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
@@ -21,7 +20,7 @@ func noLeaks(w sim.World) error {
 	}
 	for _, set := range w.List(api.KindRouteSet) {
 		if !set.Terminating && w.Get(srv6.KindVPC, set.Name) == nil {
-			return fmt.Errorf("%s has no VPC", set.Ref())
+			return kit.Errorf("%s has no VPC", kit.Ref(set))
 		}
 	}
 	for _, o := range w.List(api.KindGatewayMap) {
@@ -38,7 +37,7 @@ func mapHasOwners(w sim.World, o *seam.Object) error {
 		return nil
 	}
 	if !slices.ContainsFunc(w.List(seam.KindPod), served) {
-		return fmt.Errorf("%s is for a node with no VPC pod", o.Ref())
+		return kit.Errorf("%s is for a node with no VPC pod", kit.Ref(o))
 	}
 	var stale []string
 	for name := range seam.Status[api.GatewayMap](o).Ports {
@@ -47,7 +46,7 @@ func mapHasOwners(w sim.World, o *seam.Object) error {
 		}
 	}
 	if len(stale) > 0 {
-		return fmt.Errorf("%s still has the port %s", o.Ref(), slices.Min(stale))
+		return kit.Errorf("%s still has the port %s", kit.Ref(o), slices.Min(stale))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package ipam
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 
@@ -9,11 +8,14 @@ import (
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/blocks"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
 const operator = "operator"
+
+func poolRef(name string) ref.Ref { return ref.Ref{Kind: ipam.KindPool, Name: name} }
 
 // findings holds the first bad grant of each kind. Grants are judged as they
 // are written, because the block may be given back before the step ends.
@@ -52,8 +54,8 @@ func judgeGrants(w sim.World, e seam.Event) {
 func heldElsewhere(w sim.World, g grant) error {
 	for other := range grantsOf(w.List(seam.KindNode)...) {
 		if other != g && other.block.Overlaps(g.block) {
-			return fmt.Errorf("node/%s was granted %s of pool/%s, while node/%s holds %s of pool/%s",
-				g.node, g.block, g.pool, other.node, other.block, other.pool)
+			return kit.Errorf("%s was granted %s of %s, while %s holds %s of %s",
+				ref.Node(g.node), g.block, poolRef(g.pool), ref.Node(other.node), other.block, poolRef(other.pool))
 		}
 	}
 	return nil
@@ -69,7 +71,7 @@ func outsidePool(w sim.World, g grant) error {
 	if spec, err := seam.Spec[ipam.PoolSpec](pool).Parse(); err == nil && version(spec).covers(g.block) {
 		return nil
 	}
-	return fmt.Errorf("node/%s was granted %s, which pool/%s does not cover", g.node, g.block, g.pool)
+	return kit.Errorf("%s was granted %s, which %s does not cover", ref.Node(g.node), g.block, poolRef(g.pool))
 }
 
 // rightlyRefused finds a pool that is still refused after its obstacle has gone.
@@ -80,7 +82,7 @@ func rightlyRefused(w sim.World) error {
 			continue
 		}
 		if _, ok := acceptable(w, pool); ok {
-			return fmt.Errorf("%s is not ready (reason %q), though nothing stands in its way", pool.Ref(), status.Reason)
+			return kit.Errorf("%s is not ready (reason %q), though nothing stands in its way", kit.Ref(pool), status.Reason)
 		}
 	}
 	return nil
@@ -96,7 +98,7 @@ func addressesInBlocks(w sim.World) error {
 		held := seam.Status[ipam.NodeStatus](w.Get(seam.KindNode, pod.Node)).Blocks[pool]
 		for _, addr := range [2]netip.Addr{pod.IP, pod.IPv6} {
 			if addr.IsValid() && !usableIn(held, addr) {
-				return fmt.Errorf("pod/%s has %s, which is not a usable address of node/%s's blocks of pool/%s: %v", pod.Name, addr, pod.Node, pool, held)
+				return kit.Errorf("%s has %s, which is not a usable address of %s's blocks of %s: %v", ref.Pod(pod.Name), addr, ref.Node(pod.Node), poolRef(pool), held)
 			}
 		}
 	}
@@ -132,7 +134,7 @@ func noSpareBlocks(w sim.World) error {
 		v := versions[g.pool]
 		u := usageOf(w.Get(seam.KindNode, g.node), pods[g.node], g.pool, v, blocks.FamilyOf(g.block.Addr()))
 		if !v.covers(g.block) || u.free-blocks.Usable(g.block) >= headroom(pods[g.node], g.pool) {
-			return fmt.Errorf("node/%s keeps %s of pool/%s, which is empty and not needed", g.node, g.block, g.pool)
+			return kit.Errorf("%s keeps %s of %s, which is empty and not needed", ref.Node(g.node), g.block, poolRef(g.pool))
 		}
 	}
 	return nil

@@ -1,12 +1,13 @@
 package ipam
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipam"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	vpcapi "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -33,7 +34,7 @@ func (b *barred) podChanged(w sim.World, e seam.Event) {
 	}
 	for _, orphan := range b.byPod[name].orphans {
 		if b.broken == nil && (orphan.Contains(status.IP) || orphan.Contains(status.IPv6)) {
-			b.broken = fmt.Errorf("pod/%s was given an address of %s, which was an orphan already", name, orphan)
+			b.broken = kit.Errorf("%s was given an address of %s, which was an orphan already", ref.Pod(name), orphan)
 		}
 	}
 }

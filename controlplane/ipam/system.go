@@ -5,12 +5,13 @@ import (
 	"reflect"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipam"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/datapath"
-	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
+// System describes multi-pool IPAM.
 func System() sim.System {
 	return sim.System{
 		Name: "ipam",
@@ -27,7 +28,7 @@ func System() sim.System {
 			{Name: seam.KindNode, Status: reflect.TypeFor[ipam.NodeStatus]()},
 		},
 		Objects: defaultPool,
-		Tables:  []sim.Table{sim.NewTable(datapath.LocalPods, openLocalPods)},
+		Tables:  []sim.Table{kit.Table(datapath.LocalPods, datapath.Load, (*datapath.Node).LocalPods)},
 		Invariants: []sim.Invariant{
 			{Name: "unique-address", When: sim.AfterStep, Check: uniqueBlocks},
 			{Name: "granted-in-pool", When: sim.AfterStep, Check: grantedInPool},
@@ -50,12 +51,4 @@ func defaultPool(sim.Settings) []*seam.Object {
 		IPv4: ipam.Range{CIDRs: []string{"10.0.0.0/12"}, MaskSize: 24},
 		IPv6: ipam.Range{CIDRs: []string{"fd00::/104"}, MaskSize: 120},
 	})}
-}
-
-func openLocalPods(m kernel.Machine) (seam.Table[datapath.AddrKey, datapath.LocalPod], error) {
-	node, err := kernel.Load(m, datapath.Load)
-	if err != nil {
-		return nil, err
-	}
-	return node.LocalPods(), nil
 }

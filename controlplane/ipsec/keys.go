@@ -36,24 +36,14 @@ func newWitness(p seam.Process, w sim.World) witness {
 func (w witness) OpenTable(name string, into any) error {
 	err := w.Process.OpenTable(name, into)
 	if table, ok := into.(*seam.Table[xfrm.StateKey, xfrm.State]); ok && err == nil {
-		*table = witnessedStates{*table, w.Node(), w.used}
+		*table = xfrm.Noting(*table, w.note)
 	}
 	return err
 }
 
-type witnessedStates struct {
-	seam.Table[xfrm.StateKey, xfrm.State]
-	node string
-	used *usedKeys
-}
-
-func (s witnessedStates) Put(key xfrm.StateKey, state xfrm.State) error {
-	if err := s.Table.Put(key, state); err != nil {
-		return err
+func (w witness) note(key xfrm.StateKey, state xfrm.State) {
+	if w.used.byNode[w.Node()][state.Key] && w.used.reused == nil {
+		w.used.reused = &sim.AtRow{Node: w.Node(), Table: string(xfrm.States), Key: key.String(), Problem: "was created under a key that an earlier state had"}
 	}
-	if s.used.byNode[s.node][state.Key] && s.used.reused == nil {
-		s.used.reused = &sim.AtRow{Node: s.node, Table: string(xfrm.States), Key: key.String(), Problem: "was created under a key that an earlier state had"}
-	}
-	s.used.byNode[s.node][state.Key] = true
-	return nil
+	w.used.byNode[w.Node()][state.Key] = true
 }

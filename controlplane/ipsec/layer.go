@@ -3,7 +3,6 @@ package ipsec
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
@@ -11,6 +10,7 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/wire"
 	"github.com/netchurn/netchurn/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -27,7 +27,7 @@ func (o *espOptions) Validate() error {
 	switch {
 	case o.From == "" && o.SPI == nil:
 		return errors.New("esp needs from or spi")
-	case o.From != "" && !strings.HasPrefix(string(o.From), "node/"):
+	case o.From != "" && ref.Parse(string(o.From)).Kind != ref.KindNode:
 		return fmt.Errorf("esp takes from: node/NAME, not %q", o.From)
 	}
 	return nil
@@ -62,7 +62,7 @@ func buildESP(c sim.LayerContext, o espOptions) ([]byte, error) {
 
 // useCurrentKey follows the sender's tables as its datapath would.
 func useCurrentKey(c sim.LayerContext, o espOptions, esp *wire.ESP) error {
-	sender := c.World.Node(strings.TrimPrefix(string(o.From), "node/"))
+	sender := c.World.Node(ref.Parse(string(o.From)).Name)
 	if sender == nil {
 		return errors.New("there is no such node")
 	}

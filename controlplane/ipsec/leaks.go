@@ -31,9 +31,10 @@ func checkNoLeaks(w sim.World) error {
 			o.pods[pod.IPv6] = append(o.pods[pod.IPv6], pod.Node)
 		}
 	}
-	generations := seam.Status[ipsec.KeyStatus](w.Get(ipsec.KindKey, ipsec.KeyName)).Generations
+	key := w.Get(ipsec.KindKey, ipsec.KeyName)
+	generations := seam.Status[ipsec.KeyStatus](key).Generations
 	if len(generations) > 1 {
-		return fmt.Errorf("key/ipsec still has generation %d, with SPI %d", generations[0].Number, generations[0].SPI)
+		return kit.Errorf("%s still has generation %d, with SPI %d", kit.Ref(key), generations[0].Number, generations[0].SPI)
 	}
 	if len(generations) == 1 {
 		o.spi = generations[0].SPI

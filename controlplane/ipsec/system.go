@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/kernel"
@@ -53,11 +54,11 @@ func System(engine xfrm.Engine) sim.System {
 			return []*seam.Object{admitKey(nil, &seam.Object{Kind: ipsec.KindKey, Name: ipsec.KeyName})}
 		},
 		Tables: []sim.Table{
-			table(datapath.Endpoints, datapath.Load, (*datapath.Node).Endpoints),
-			table(datapath.NodeIDs, datapath.Load, (*datapath.Node).NodeIDs),
-			table(datapath.EncryptKeys, datapath.Load, (*datapath.Node).EncryptKeys),
-			table(xfrm.States, xfrm.Load, (*xfrm.Node).States),
-			table(xfrm.Policies, xfrm.Load, (*xfrm.Node).Policies),
+			kit.Table(datapath.Endpoints, datapath.Load, (*datapath.Node).Endpoints),
+			kit.Table(datapath.NodeIDs, datapath.Load, (*datapath.Node).NodeIDs),
+			kit.Table(datapath.EncryptKeys, datapath.Load, (*datapath.Node).EncryptKeys),
+			kit.Table(xfrm.States, xfrm.Load, (*xfrm.Node).States),
+			kit.Table(xfrm.Policies, xfrm.Load, (*xfrm.Node).Policies),
 		},
 		Layers:     []sim.Layer{espLayer()},
 		Invariants: invariants(),
@@ -73,20 +74,11 @@ func System(engine xfrm.Engine) sim.System {
 		Agent: func(p seam.Process, w sim.World) {
 			ipsec.StartAgent(newWitness(p, w), ipsec.Config{Encrypt: encrypted(w.Settings()), NodeIDs: sim.Setting[limits](w.Settings()).NodeIDs})
 		},
-		Grace:   ipsec.KeyGrace,
-		Observe: observe,
-		Traffic: sim.Traffic{Via: via, Ways: []string{wayESP}, ExcuseDrop: excuseDrop},
+		Grace:     ipsec.KeyGrace,
+		Observe:   observe,
+		Traffic:   sim.Traffic{Via: via, Ways: []string{wayESP}, Rows: neededState, ExcuseDrop: excuseDrop},
+		Wireshark: wireshark,
 	}
-}
-
-func table[R kernel.Resident, K seam.Key[K], V any](name seam.TableName[K, V], load func(kernel.Machine) (R, error), open func(R) seam.Table[K, V]) sim.Table {
-	return sim.NewTable(name, func(m kernel.Machine) (seam.Table[K, V], error) {
-		resident, err := kernel.Load(m, load)
-		if err != nil {
-			return nil, err
-		}
-		return open(resident), nil
-	})
 }
 
 func admitKey(_ sim.World, key *seam.Object) *seam.Object {
@@ -124,5 +116,6 @@ func boot(w sim.World, m kernel.Machine, chosen xfrm.Engine) (err error) {
 	if err != nil {
 		return err
 	}
+	tables.OnState = sim.State[writtenStates](w).add
 	return tables.Use(engine)
 }

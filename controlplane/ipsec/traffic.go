@@ -3,13 +3,18 @@ package ipsec
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec"
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -17,34 +22,49 @@ import (
 
 const wayESP = "esp"
 
-// crossing is a packet's outermost header, as seen on a node's uplink.
-type crossing struct {
-	src, dst netip.Addr
-	protocol layers.IPProtocol
-}
-
-func crossingAt(hop kernel.Hop) (c crossing, ok bool) {
-	var ethernet layers.Ethernet
-	if !strings.HasPrefix(hop.Place, "node/") || ethernet.DecodeFromBytes(hop.Frame, gopacket.NilDecodeFeedback) != nil {
-		return c, false
-	}
-	// Only the fixed header is read, since a frame may be cut short.
-	switch ip := ethernet.Payload; {
-	case ethernet.EthernetType == layers.EthernetTypeIPv4 && len(ip) >= 20:
-		return crossing{netip.AddrFrom4([4]byte(ip[12:])), netip.AddrFrom4([4]byte(ip[16:])), layers.IPProtocol(ip[9])}, true
-	case ethernet.EthernetType == layers.EthernetTypeIPv6 && len(ip) >= 40:
-		return crossing{netip.AddrFrom16([16]byte(ip[8:])), netip.AddrFrom16([16]byte(ip[24:])), layers.IPProtocol(ip[6])}, true
-	}
-	return c, false
-}
-
 func via(p *sim.Probe) string {
 	for _, hop := range p.Fate.Path {
-		if c, ok := crossingAt(hop); ok && c.protocol == layers.IPProtocolESP {
+		if c, ok := kit.OnUplink(hop); ok && c.Protocol == layers.IPProtocolESP {
 			return wayESP
 		}
 	}
 	return ""
+}
+
+// decodeESP returns nil unless the frame is ESP over IPv4.
+func decodeESP(frame []byte) (selector, *wire.ESP) {
+	var esp wire.ESP
+	ip, ok := kit.DecodeIP(frame)
+	if !ok || !ip.Src.Is4() || ip.Protocol != layers.IPProtocolESP || esp.DecodeFromBytes(ip.Payload, gopacket.NilDecodeFeedback) != nil {
+		return selector{}, nil
+	}
+	return selector{ip.Src, ip.Dst, esp.SPI}, &esp
+}
+
+// neededState stands in for the kernel's XFRM, which reports no rows: the packet's
+// mark and SPI say which state it needed.
+func neededState(fate *kernel.Fate) []kernel.RowRef {
+	// A block means that no policy was found, and the rows before say why.
+	if !strings.HasPrefix(fate.Reason, "Xfrm") || fate.Reason == xfrm.OutPolBlock ||
+		slices.ContainsFunc(fate.Path, func(h kernel.Hop) bool { return h.Dropped != "" }) {
+		return nil
+	}
+	state := kernel.RowRef{Table: string(xfrm.States)}
+	var esp *wire.ESP
+	for _, hop := range fate.Path {
+		if hop.Frame != nil {
+			_, esp = decodeESP(hop.Frame)
+		}
+		switch mark := datapath.Mark(hop.Mark); {
+		case hop.Place != fate.Place:
+		case mark.Direction() == datapath.MarkEncrypt:
+			state.Key = xfrm.StateKey{ID: mark.NodeID(), SPI: mark.Key(), Dir: xfrm.Out}.String()
+		case mark.Direction() == datapath.MarkDecrypt && esp != nil:
+			// An SPI on the wire may be too large for a StateKey.
+			state.Key = fmt.Sprintf("id %d spi %d %s", mark.NodeID(), esp.SPI, xfrm.In)
+		}
+	}
+	return []kernel.RowRef{state}
 }
 
 // checkNoPlaintext looks for the sender's address on the underlay, where ESP
@@ -62,8 +82,8 @@ func checkNoPlaintext(w sim.World) error {
 	own := func(a netip.Addr) bool { return a == p.From.IP || a == p.From.IPv6 }
 	for fate := p.Fate; fate != nil; fate = fate.Reply {
 		for _, hop := range fate.Path {
-			if c, ok := crossingAt(hop); ok && hop.Point == kernel.Sent && (own(c.src) || own(c.dst)) {
-				return fmt.Errorf("%s sent %s from %s to %s in the clear", hop.Place, c.protocol, c.src, c.dst)
+			if c, ok := kit.OnUplink(hop); ok && hop.Point == kernel.Sent && (own(c.Src) || own(c.Dst)) {
+				return kit.Errorf("%s sent %s from %s to %s in the clear", ref.Parse(hop.Place), c.Protocol, c.Src, c.Dst)
 			}
 		}
 	}
@@ -71,9 +91,9 @@ func checkNoPlaintext(w sim.World) error {
 }
 
 func checkNoPlaintextAccepted(w sim.World, p *sim.Probe) error {
-	pod := w.Pod(strings.TrimPrefix(p.Fate.Place, "pod/"))
-	if p.Fate.Delivered && pod != nil && pod.Network == "" && via(p) != wayESP {
-		return fmt.Errorf("node/%s took a packet for pod/%s in the clear", p.Injected, pod.Name)
+	place := ref.Parse(p.Fate.Place)
+	if pod := w.Pod(place.Name); p.Fate.Delivered && place.Kind == ref.KindPod && pod != nil && pod.Network == "" && via(p) != wayESP {
+		return kit.Errorf("%s took a packet for %s in the clear", ref.Node(p.Injected), place)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package srv6
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
@@ -44,12 +43,12 @@ func noLeaks(w sim.World) error {
 	o := findOwners(w)
 	for _, instance := range w.List(api.KindVRFInstance) {
 		if !o.instances[instance.Name] && !instance.Terminating {
-			return fmt.Errorf("%s serves no pod", instance.Ref())
+			return kit.Errorf("%s serves no pod", kit.Ref(instance))
 		}
 	}
 	for _, ad := range w.List(api.KindAdvertisement) {
 		if o.bySandbox[ad.Name] == nil && !ad.Terminating {
-			return fmt.Errorf("%s is of no running pod", ad.Ref())
+			return kit.Errorf("%s is of no running pod", kit.Ref(ad))
 		}
 	}
 	for _, node := range w.Nodes() {

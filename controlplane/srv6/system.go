@@ -5,11 +5,11 @@ import (
 	"maps"
 	"reflect"
 
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	control "github.com/netchurn/netchurn/controlplane/internal/srv6"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
-	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -45,12 +45,12 @@ func System() sim.System {
 		Limits: reflect.TypeFor[limits](),
 		Kinds:  kinds(),
 		Tables: []sim.Table{
-			table(datapath.Locators, (*datapath.Node).Locators),
-			table(datapath.Functions, (*datapath.Node).Functions),
-			table(datapath.VRFs, (*datapath.Node).VRFs),
-			table(datapath.VRFLinks, (*datapath.Node).VRFLinks),
-			table(datapath.RemoteSIDs, (*datapath.Node).RemoteSIDs),
-			sim.Requiring("seg6", table(datapath.Seg6Routes, (*datapath.Node).Seg6Routes)),
+			kit.Table(datapath.Locators, datapath.Load, (*datapath.Node).Locators),
+			kit.Table(datapath.Functions, datapath.Load, (*datapath.Node).Functions),
+			kit.Table(datapath.VRFs, datapath.Load, (*datapath.Node).VRFs),
+			kit.Table(datapath.VRFLinks, datapath.Load, (*datapath.Node).VRFLinks),
+			kit.Table(datapath.RemoteSIDs, datapath.Load, (*datapath.Node).RemoteSIDs),
+			sim.Requiring("seg6", kit.Table(datapath.Seg6Routes, datapath.Load, (*datapath.Node).Seg6Routes)),
 		},
 		Addresses: []sim.AddressForm{{Prefix: "sid", Kind: seam.KindPod, Resolve: resolveSID}},
 		Reasons:   datapath.Reasons(),
@@ -72,16 +72,6 @@ func System() sim.System {
 			ExcuseDrop:    excuseDrop,
 		},
 	}
-}
-
-func table[K seam.Key[K], V any](name seam.TableName[K, V], of func(*datapath.Node) seam.Table[K, V]) sim.Table {
-	return sim.NewTable(name, func(m kernel.Machine) (seam.Table[K, V], error) {
-		node, err := kernel.Load(m, datapath.Load)
-		if err != nil {
-			return nil, err
-		}
-		return of(node), nil
-	})
 }
 
 func kinds() []sim.Kind {

@@ -1,13 +1,10 @@
 package srv6
 
 import (
-	"encoding/binary"
 	"net/netip"
 	"slices"
-	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath/sid"
 	"github.com/netchurn/netchurn/kernel"
@@ -54,11 +51,8 @@ func hasLocator(w sim.World, node string) bool {
 
 // via looks for a frame on the underlay that is addressed to our block.
 func via(p *sim.Probe) string {
-	const etherType, dst = 12, 14 + 24
 	for _, hop := range p.Fate.Path {
-		f := hop.Frame
-		if hop.Point == kernel.Received && strings.HasPrefix(hop.Place, "node/") && len(f) >= dst+16 &&
-			binary.BigEndian.Uint16(f[etherType:]) == unix.ETH_P_IPV6 && block.Contains(netip.AddrFrom16([16]byte(f[dst:]))) {
+		if ip, ok := kit.OnUplink(hop); ok && hop.Point == kernel.Received && ip.Dst.Is6() && block.Contains(ip.Dst) {
 			return "srv6"
 		}
 	}

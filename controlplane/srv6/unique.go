@@ -2,9 +2,11 @@ package srv6
 
 import (
 	"cmp"
-	"fmt"
 
+	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -33,8 +35,8 @@ func (u users) add(pod *sim.Pod, kind string, value int) error {
 	if first := u[key]; first == nil {
 		u[key] = pod
 	} else if value != 0 && vpcOf(first) != vpcOf(pod) {
-		return fmt.Errorf("node/%s: %s %d serves both pod/%s in vpc/%s and pod/%s in vpc/%s",
-			pod.Node, kind, value, first.Name, vpcOf(first), pod.Name, vpcOf(pod))
+		return kit.Errorf("%s: %s %d serves both %s in %s and %s in %s", ref.Node(pod.Node), kind, value,
+			ref.Pod(first.Name), ref.Ref{Kind: api.KindVPC, Name: vpcOf(first)}, ref.Pod(pod.Name), ref.Ref{Kind: api.KindVPC, Name: vpcOf(pod)})
 	}
 	return nil
 }

@@ -46,6 +46,9 @@ type stateStore interface {
 
 // Node is a machine's XFRM state. It costs nothing until Use names an engine.
 type Node struct {
+	// OnState, unless nil, is told of each state that has been put.
+	OnState func(StateKey, State)
+
 	machine kernel.Machine
 	// states is nil with no engine.
 	states   stateStore
@@ -122,7 +125,29 @@ func (n *Node) TakeSequence(key StateKey) (uint32, error) {
 
 // States returns the table xfrm_states.
 func (n *Node) States() seam.Table[StateKey, State] {
-	return switched[StateKey, State]{n, func() seam.Table[StateKey, State] { return n.states }}
+	return Noting(switched[StateKey, State]{n, func() seam.Table[StateKey, State] { return n.states }}, func(key StateKey, state State) {
+		if n.OnState != nil {
+			n.OnState(key, state)
+		}
+	})
+}
+
+// Noting returns a table of states that calls note after each Put that succeeds.
+func Noting(states seam.Table[StateKey, State], note func(StateKey, State)) seam.Table[StateKey, State] {
+	return noting{states, note}
+}
+
+type noting struct {
+	seam.Table[StateKey, State]
+	note func(StateKey, State)
+}
+
+func (n noting) Put(key StateKey, state State) error {
+	err := n.Table.Put(key, state)
+	if err == nil {
+		n.note(key, state)
+	}
+	return err
 }
 
 // Policies returns the table xfrm_policies.

@@ -20,7 +20,7 @@ const (
 type Header struct {
 	// Class is the DSCP and ECN fields.
 	Class, TTL uint8
-	Dst        net.IP
+	Src, Dst   net.IP
 	// Protocol and Payload are what follows the header and any hop-by-hop options.
 	Protocol layers.IPProtocol
 	Payload  []byte
@@ -37,7 +37,7 @@ func (h *Header) Decode(packet []byte, ipv6 bool) bool {
 	if ip := &h.v6; ipv6 {
 		ip.DstIP = nil
 		_ = ip.DecodeFromBytes(packet, gopacket.NilDecodeFeedback)
-		h.Class, h.TTL, h.Dst, h.Protocol, h.Payload = ip.TrafficClass, ip.HopLimit, ip.DstIP, ip.NextHeader, ip.Payload
+		h.Class, h.TTL, h.Src, h.Dst, h.Protocol, h.Payload = ip.TrafficClass, ip.HopLimit, ip.SrcIP, ip.DstIP, ip.NextHeader, ip.Payload
 		if ip.HopByHop != nil {
 			h.Protocol, h.Payload = ip.HopByHop.NextHeader, ip.HopByHop.Payload
 		}
@@ -45,7 +45,7 @@ func (h *Header) Decode(packet []byte, ipv6 bool) bool {
 		ip := &h.V4
 		ip.DstIP = nil
 		_ = ip.DecodeFromBytes(packet, gopacket.NilDecodeFeedback)
-		h.Class, h.TTL, h.Dst, h.Protocol, h.Payload = ip.TOS, ip.TTL, ip.DstIP, ip.Protocol, ip.Payload
+		h.Class, h.TTL, h.Src, h.Dst, h.Protocol, h.Payload = ip.TOS, ip.TTL, ip.SrcIP, ip.DstIP, ip.Protocol, ip.Payload
 	}
 	return h.Dst != nil
 }

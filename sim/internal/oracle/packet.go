@@ -159,3 +159,16 @@ func (p *Packet) blame(f *result.Failure, fate *kernel.Fate) *result.Failure {
 	f.Rows = append(rows, f.Rows...)
 	return f
 }
+
+// UnreportedRows asks the systems for the rows that decided a fate, which may be nil,
+// although no hop reports them.
+func (o *Oracle) UnreportedRows(fate *kernel.Fate) (rows []result.Row) {
+	for _, s := range o.world.Systems() {
+		if fate != nil && s.Traffic.Rows != nil {
+			for _, row := range s.Traffic.Rows(fate) {
+				rows = append(rows, result.Row{Node: ref.Parse(fate.Place).Name, Table: row.Table, Key: row.Key})
+			}
+		}
+	}
+	return rows
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -41,9 +42,11 @@ type Result struct {
 	Packets int
 	// Took is real time. Only Execute sets it.
 	Took time.Duration
-	// Frames and Tables are there if the run was captured.
+	// Frames, Tables and Wireshark are there if the run was captured.
 	Frames []trace.Frame
 	Tables []Dump
+	// Wireshark has what the systems add to the frames.
+	Wireshark []sim.Wireshark
 }
 
 // Failure says where a run went wrong, and how.

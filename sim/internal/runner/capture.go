@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
@@ -50,4 +51,18 @@ func (c *capture) frames(events []trace.Event) (frames []trace.Frame) {
 // onPath compares by identity, since a fate shares its frames with the capture.
 func onPath(fate *kernel.Fate, frame []byte) bool {
 	return fate != nil && slices.ContainsFunc(fate.Path, func(h kernel.Hop) bool { return len(h.Frame) > 0 && &h.Frame[0] == &frame[0] })
+}
+
+// forWireshark asks the systems what Wireshark needs to read the frames.
+func forWireshark(w *world.World, frames []trace.Frame) (all []sim.Wireshark) {
+	data := make([][]byte, len(frames))
+	for i, f := range frames {
+		data[i] = f.Data
+	}
+	for _, s := range w.Systems() {
+		if s.Wireshark != nil {
+			all = append(all, s.Wireshark(w, data))
+		}
+	}
+	return all
 }

@@ -52,6 +52,7 @@ func playEach(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options 
 			}
 			if res.Took = time.Since(began); options.Capture {
 				res.Frames, res.Tables = r.capture.frames(res.Events), r.world.Dump()
+				res.Wireshark = forWireshark(r.world, res.Frames)
 			}
 			if inspect != nil {
 				inspect(r, res)

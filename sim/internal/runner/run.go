@@ -140,7 +140,7 @@ func (r *Run) do(s stage, act func() error) bool {
 	r.announce(s.text)
 	if err := inTurn(act, r.settle, r.checkAwaited); err != nil {
 		f := failureOf(err)
-		f.Step = r.trace.Step
+		f.Step, f.Rows = r.trace.Step, append(f.Rows, r.oracle.UnreportedRows(f.Fate)...)
 		if f.Line == 0 {
 			f.Line, f.Title = s.line, s.title
 		}

@@ -1,4 +1,4 @@
-// Package capture writes a run's frames, and the keys to them, for Wireshark.
+// Package capture writes a run's frames for Wireshark.
 package capture
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -60,7 +61,7 @@ func (b block) write(w io.Writer, kind uint32) error {
 
 // Write writes a pcapng file with an interface for each node and pod. Times are
 // virtual, with a microsecond between frames while the clock stands still.
-func Write(w io.Writer, events []trace.Event, frames []trace.Frame, rings []Keyring) error {
+func Write(w io.Writer, events []trace.Event, frames []trace.Frame, added []sim.Wireshark) error {
 	const version, unknownLength = 1, 0xffffffff
 	section := block{}.words(byteOrderMagic, version, unknownLength, unknownLength).option(optionApplication, []byte("netchurn"))
 	if err := section.write(w, sectionBlock); err != nil {
@@ -84,11 +85,10 @@ func Write(w io.Writer, events []trace.Event, frames []trace.Frame, rings []Keyr
 			e := &events[f.Event-1]
 			at, comment = max(at, e.Time), fmt.Sprintf("line %d, event %d: %s %s", e.Line, e.ID, e.Actor, e.Text())
 		}
-		for len(rings) > 1 && rings[len(rings)-1].LastFrame <= i {
-			rings = rings[:len(rings)-1]
-		}
-		if len(rings) > 1 {
-			comment += " (ESP keys: profile " + rings[len(rings)-1].Profile + ")"
+		for _, system := range added {
+			if remark := system.Comments[i]; remark != "" {
+				comment += " (" + remark + ")"
+			}
 		}
 		index, _ := slices.BinarySearch(places, f.Place)
 		micros := at.Microseconds()

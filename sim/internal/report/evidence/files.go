@@ -3,7 +3,9 @@ package evidence
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/capture"
@@ -20,7 +22,8 @@ const (
 	traceFile   = "trace.jsonl"
 	tablesFile  = "tables.txt"
 	captureFile = "capture.pcapng"
-	keysFolder  = "wireshark"
+	// wiresharkFolder is a configuration folder for Wireshark, which systems fill.
+	wiresharkFolder = "wireshark"
 
 	// A search for scenarios passes over these two names, so a folder of results
 	// may lie in a folder of scenarios.
@@ -30,21 +33,23 @@ const (
 
 // files come in the order of their worth, in case the disk fills up.
 func files(run *report.Run) []file {
-	rings := capture.Keyrings(run.Events, run.Frames)
 	all := []file{{name: resultFile, write: run.WriteJSON}, text(reportFile, run.Text())}
 	all = append(all, reproduction(run)...)
 	all = append(all,
 		file{name: pageFile, write: func(w io.Writer) error { return timeline.Write(w, run) }},
 		file{name: traceFile, write: func(w io.Writer) error { return writeTrace(w, run.Events) }},
 		file{name: tablesFile, write: func(w io.Writer) error { return report.WriteTables(w, run.Tables) }},
-		file{name: captureFile, write: func(w io.Writer) error { return capture.Write(w, run.Events, run.Frames, rings) }},
+		file{name: captureFile, write: func(w io.Writer) error { return capture.Write(w, run.Events, run.Frames, run.Wireshark) }},
 	)
-	for _, ring := range rings {
-		dir := keysFolder
-		if ring.Profile != "" {
-			dir = filepath.Join(dir, "profiles", ring.Profile)
+	joined := map[string]string{}
+	for _, system := range run.Wireshark {
+		for path, content := range system.Files {
+			// The leading slash keeps a path with ".." inside the folder.
+			joined[filepath.Join(wiresharkFolder, filepath.Clean("/"+path))] += content
 		}
-		all = append(all, text(filepath.Join(dir, "esp_sa"), ring.String()), text(filepath.Join(dir, "preferences"), capture.Preferences))
+	}
+	for _, path := range slices.Sorted(maps.Keys(joined)) {
+		all = append(all, text(path, joined[path]))
 	}
 	return all
 }

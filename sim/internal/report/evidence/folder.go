@@ -118,7 +118,7 @@ func (f *Folder) foreign(name string) bool {
 // clear removes the files of an earlier run, which would pass for this one's. The
 // copy of the scenario stays, since it may be what is being run.
 func (f *Folder) clear(dir string) error {
-	for _, name := range []string{reportFile, scriptFile, pageFile, traceFile, tablesFile, captureFile, keysFolder} {
+	for _, name := range []string{reportFile, scriptFile, pageFile, traceFile, tablesFile, captureFile, wiresharkFolder} {
 		if err := f.root.RemoveAll(filepath.Join(dir, name)); err != nil {
 			return explain(filepath.Join(f.path, dir, name), err)
 		}

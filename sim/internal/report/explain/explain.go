@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -43,7 +44,7 @@ func Failure(events []trace.Event, f *result.Failure) *Account {
 	}
 	// The last lookup decided a drop, if it was made where the packet ended.
 	telling, final := a.Lookups, &a.Lookups[len(a.Lookups)-1]
-	decided := f.Fate != nil && !f.Fate.Delivered && (final.Node == "" || f.Fate.Place == "node/"+final.Node)
+	decided := f.Fate != nil && !f.Fate.Delivered && (final.Node == "" || f.Fate.Place == ref.Node(final.Node).String())
 	if decided {
 		telling = []Lookup{*final}
 	}

@@ -2,14 +2,11 @@ package explain
 
 import (
 	"cmp"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/datapath"
-	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -168,21 +165,7 @@ func TestFailureWithoutRowsPointsAtWhatItNames(t *testing.T) {
 	var s story
 	named := s.change("pool", "blue")
 	s.change("pool", "blue2")
-	a := Failure(s.events, &result.Failure{Title: "converge", Problem: "10.0.0.0/24 is outside pool/blue."})
+	a := Failure(s.events, &result.Failure{Problem: "pool/blue2 is only in the prose", Objects: []ref.Ref{{Kind: "pool", Name: "blue"}}})
+	require.NotNil(t, a.Last)
 	assert.Equal(t, named, a.Last.ID)
-}
-
-func TestStateThatKernelXFRMNeeded(t *testing.T) {
-	const espOverIPv4 = "\x08\x00\x45\x00\x00\x1c\x00\x00\x00\x00\x40\x32"
-	frame := slices.Concat(make([]byte, 12), []byte(espOverIPv4), make([]byte, 10), []byte{0, 0, 0, 2, 0, 0, 0, 1})
-	path := []kernel.Hop{
-		{Place: "node/a", Detail: datapath.EncryptMark(7, 2).Describe()},
-		{Place: "node/b", Frame: frame},
-		{Place: "node/b", Detail: datapath.DecryptMark(9).Describe()},
-	}
-	const states = "table/" + string(xfrm.States)
-	assert.Equal(t, []Ref{{"a", ref.Parse(states), xfrm.StateKey{ID: 7, SPI: 2, Dir: xfrm.Out}.String()}},
-		xfrmRows(&kernel.Fate{Place: "node/a", Reason: xfrm.OutNoStates, Path: path[:1]}))
-	assert.Equal(t, []Ref{{"b", ref.Parse(states), xfrm.StateKey{ID: 9, SPI: 2, Dir: xfrm.In}.String()}},
-		xfrmRows(&kernel.Fate{Place: "node/b", Reason: xfrm.InNoStates, Path: path}))
 }

@@ -66,7 +66,7 @@ func involved(events []trace.Event, f *result.Failure) (refs []Ref) {
 	}
 	if f.Fate != nil {
 		// A reason may be the name of an object, as an application's is.
-		refs = slices.Concat(refs, xfrmRows(f.Fate), lastWritten(events, ref.Parse(f.Fate.Reason)))
+		refs = append(refs, lastWritten(events, ref.Parse(f.Fate.Reason))...)
 	} else if len(refs) == 0 {
 		refs = lastWritten(events, f.Objects...)
 	}
