@@ -102,7 +102,6 @@ linters:
             - {pkg: github.com/netchurn/netchurn/sim/cli, desc: &top front ends and test helpers sit on top}
             - {pkg: github.com/netchurn/netchurn/sim/simtest, desc: *top}
             - {pkg: github.com/netchurn/netchurn/sim/enginetest, desc: *top}
-            - {pkg: github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest, desc: *top}
             - {pkg: github.com/netchurn/netchurn/internal/lab/cluster/clustertest, desc: *top}
             - {pkg: github.com/netchurn/netchurn/internal/testenv, desc: *top}
 

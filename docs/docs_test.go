@@ -43,15 +43,9 @@ func pages(t *testing.T) []string {
 	return paths
 }
 
-func registry(t *testing.T) *enginetest.Registry {
-	r, err := enginetest.NewRegistry(enginetest.Systems()...)
-	require.NoError(t, err)
-	return r
-}
-
 // examples are the YAML blocks that have steps. Files that they name are relative to the page.
 func examples(t *testing.T) (all []*enginetest.Scenario) {
-	r := registry(t)
+	r := enginetest.Registry(t, enginetest.Systems())
 	for _, page := range pages(t) {
 		text := read(t, page)
 		for _, at := range yamlBlock.FindAllStringSubmatchIndex(text, -1) {
@@ -108,7 +102,7 @@ func TestEveryNameIsDocumented(t *testing.T) {
 	for _, page := range pages(t) {
 		manual.WriteString(read(t, page))
 	}
-	l := registry(t).All
+	l := enginetest.Registry(t, enginetest.Systems()).All
 	for text, names := range map[string][]string{
 		read(t, "language.md"): slices.Concat(l.VerbNames(), l.KindNames(), l.Invariants),
 		manual.String():        slices.Concat(l.TableNames(), l.BugNames()),

@@ -3,8 +3,6 @@ package gateway_test
 import (
 	"fmt"
 	"net/netip"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,11 +61,6 @@ func TestTransferThroughSNATSurvivesRouteChanges(t *testing.T) {
 func TestDumpShowsEachLayer(t *testing.T) {
 	l := start(t)
 	l.Do("delete: pod/db", "send: pod/web, to: internet, reply: true", "send: pod/web, to: internet")
-	layers := slices.DeleteFunc(l.Dump(), func(d enginetest.Dump) bool {
-		return d.Node != "a" || d.Table != string(datapath.Router) && d.Table != string(datapath.NAT)
-	})
-	var text strings.Builder
-	require.NoError(t, enginetest.WriteTables(&text, layers))
 	assert.Equal(t, `
 node/a nat
   port  direction  address        gateway  priority  action     ports  hits
@@ -80,7 +73,7 @@ node/a router
   port  to             custom  priority  action   via  gateway  hits
   web   172.30.0.0/22  false   31        subnet   -    -        0
   web   0.0.0.0/0      false   75        gateway  -    east     2
-`, "\n"+text.String())
+`, "\n"+l.Tables("a", string(datapath.Router), string(datapath.NAT)))
 }
 
 func TestSweepingFullFlowTablesIsNoLivelock(t *testing.T) {

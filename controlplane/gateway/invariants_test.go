@@ -61,9 +61,9 @@ func TestPacketsShowMistakes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := start(t)
 			require.NoError(t, c.mistake(l.Node("a")))
-			failure := failing(t, l, c.step)
-			assert.Equal(t, c.symptom, failure.Symptom)
-			assert.Contains(t, failure.Problem, c.problem)
+			symptom, problem := failing(t, l, c.step)
+			assert.Equal(t, c.symptom, symptom)
+			assert.Contains(t, problem, c.problem)
 		})
 	}
 }
@@ -72,17 +72,18 @@ func TestAHoldDoesNotExcuseALostWayOut(t *testing.T) {
 	l := start(t)
 	l.Do("probe: cluster", "hold: agent/a")
 	require.NoError(t, remove(datapath.NAT, inbound("web", eastern))(l.Node("a")))
-	failure := failing(t, l, "probe: cluster")
-	assert.Equal(t, "undisturbed", failure.Symptom)
-	assert.Contains(t, failure.Problem, "pod/web -> internet over IPv4 worked")
+	symptom, problem := failing(t, l, "probe: cluster")
+	assert.Equal(t, "undisturbed", symptom)
+	assert.Contains(t, problem, "pod/web -> internet over IPv4 worked")
 }
 
-func failing(t *testing.T, l *enginetest.Live, step string) *enginetest.Failure {
+func failing(t *testing.T, l *enginetest.Live, step string) (symptom, problem string) {
 	t.Helper()
 	steps, err := l.Scenario.ParseStep(step)
 	require.NoError(t, err)
 	require.False(t, l.Step(steps[0]), "it passed")
-	return l.Result().Failure
+	failure := l.Result().Failure
+	return failure.Symptom, failure.Problem
 }
 
 func noLeaks(l *enginetest.Live) error {

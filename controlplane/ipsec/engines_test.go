@@ -1,9 +1,6 @@
 package ipsec_test
 
 import (
-	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -14,15 +11,11 @@ import (
 
 	"github.com/netchurn/netchurn/controlplane/ipsec"
 	"github.com/netchurn/netchurn/datapath/xfrm"
-	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
-	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/enginetest"
 )
-
-const scenarios = "../../scenarios"
 
 // twoPods is the start of a scenario, to which a test may add steps.
 const twoPods = `
@@ -32,62 +25,18 @@ steps:
 - {create: pod/db, node: b}
 `
 
-func on(esp xfrm.Engine) []sim.System { return enginetest.SystemsWith(esp) }
+func on(esp xfrm.Engine) []sim.System { return mixed(esp, esp) }
 
-func load(t *testing.T, esp xfrm.Engine, paths ...string) []*enginetest.Scenario {
-	registry, err := enginetest.NewRegistry(on(esp)...)
-	require.NoError(t, err)
-	loaded, err := registry.Load(paths...)
-	require.NoError(t, err)
-	return loaded
-}
-
-// reusedLab spares an emulated guest the cost of namespaces and of the verifier.
-func reusedLab(t *testing.T) *enginetest.Lab {
-	lab, err := enginetest.NewLab(cluster.Options{Capacity: 64, Reuse: true})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, lab.Close()) })
-	return lab
-}
-
-// play requires the symptom that the scenario names for the bug, or none for no
-// bug. It returns the trace, with all that the receivers saw of each packet.
-func play(t *testing.T, lab *enginetest.Lab, sc *enginetest.Scenario, bug string) (lines []string) {
-	r := enginetest.Play(t.Context(), lab, sc, enginetest.Options{Bugs: seam.Bugs{bug: true}, Nth: 1})
-	result := r.Result()
-	r.Close()
-	require.NoError(t, lab.Reset())
-	var symptom string
-	if result.Failure != nil {
-		symptom = result.Failure.Symptom
-	}
-	if symptom != sc.Reproduces[bug] {
-		t.Fatalf("want the symptom %q, got:\n%s", sc.Reproduces[bug], (&enginetest.Report{Scenario: sc, Result: result}).Text())
-	}
-	for _, e := range result.Events {
-		if e.Type == enginetest.PacketEvent {
-			lines = append(lines, fmt.Sprintf("line %d: %s %s, from %s, TTL %d, ECN %d", e.Line, e.Actor, e.Text(), e.Fate.Src, e.Fate.TTL, e.Fate.ECN))
+// mixed returns the built-in systems, with one ESP engine on node a and another elsewhere.
+func mixed(onA, elsewhere xfrm.Engine) []sim.System {
+	all := enginetest.Systems()
+	all[slices.IndexFunc(all, func(s sim.System) bool { return s.Name == "ipsec" })].Boot = func(w sim.World, m kernel.Machine) error {
+		if m.Name() == "a" {
+			return ipsec.System(onA).Boot(w, m)
 		}
+		return ipsec.System(elsewhere).Boot(w, m)
 	}
-	return append(lines, "trace "+enginetest.TraceHash(result.Events))
-}
-
-func TestGuestBothEnginesGiveTheSameFates(t *testing.T) {
-	testenv.Require(t, "esp")
-	paths, err := filepath.Glob(scenarios + "/field/cilium-*.yaml")
-	require.NoError(t, err)
-	paths = append(paths, scenarios+"/ipsec")
-	software, lab := load(t, xfrm.Software, paths...), reusedLab(t)
-	for i, sc := range load(t, xfrm.Kernel, paths...) {
-		if !ipsec.Encrypted(sc.Settings) {
-			continue
-		}
-		t.Run(filepath.Base(sc.File), func(t *testing.T) {
-			for _, bug := range append([]string{""}, slices.Sorted(maps.Keys(sc.Reproduces))...) {
-				assert.Equal(t, play(t, lab, sc, bug), play(t, lab, software[i], bug), "bug %q", bug)
-			}
-		})
-	}
+	return all
 }
 
 // kernelPackets counts what the kernel's own states have sealed and opened on a node.
@@ -109,12 +58,7 @@ func kernelPackets(t *testing.T, node sim.Node) (packets uint64) {
 
 func TestGuestOneNodeOnEachEngine(t *testing.T) {
 	testenv.Require(t, "esp")
-	mixed := on(xfrm.None)
-	engines := map[string]xfrm.Engine{"a": xfrm.None, "b": xfrm.Software}
-	mixed[slices.IndexFunc(mixed, func(s sim.System) bool { return s.Name == "ipsec" })].Boot = func(w sim.World, m kernel.Machine) error {
-		return ipsec.System(engines[m.Name()]).Boot(w, m)
-	}
-	live := enginetest.Start(t, enginetest.Parse(t, mixed, twoPods))
+	live := enginetest.Start(t, enginetest.Parse(t, mixed(xfrm.None, xfrm.Software), twoPods))
 	for _, change := range []string{"update: key/ipsec, spi: 2", "reboot: node/a", "reboot: node/b"} {
 		live.Do(change)
 		for _, options := range []string{"size: 1372", "size: 1352, family: 6", "protocol: tcp", "protocol: icmp, family: 6"} {

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec"
 	"github.com/netchurn/netchurn/datapath"
@@ -73,7 +72,6 @@ func TestInvariantsFire(t *testing.T) {
 	testenv.Privileged(t)
 	state := xfrm.State{Src: at("198.18.0.1").IP, Dst: at("198.18.0.2").IP, Key: strings.Repeat("5a", 20)}
 	plaintext := "- {inject: node/a, packet: [{ipv4: {src: pod/db, dst: pod/web}}, {udp: {}}]}"
-	lab := reusedLab(t)
 	for _, c := range []struct {
 		symptom, want, steps string
 		vandal               vandal
@@ -102,13 +100,7 @@ func TestInvariantsFire(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.symptom, ": ", c.want), func(t *testing.T) {
 			sc := enginetest.Parse(t, append(on(xfrm.Software), c.vandal.system()), twoPods+c.steps)
-			r := enginetest.Play(t.Context(), lab, sc, enginetest.Options{})
-			failure := r.Result().Failure
-			r.Close()
-			require.NoError(t, lab.Reset())
-			require.NotNil(t, failure)
-			assert.Equal(t, c.symptom, failure.Symptom)
-			assert.ErrorContains(t, failure, c.want)
+			assert.ErrorContains(t, enginetest.Fails(t, sc, c.symptom), c.want)
 		})
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/testenv"
-	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
+	"github.com/netchurn/netchurn/sim/enginetest"
 )
 
 // easyBug shows in a few runs.
@@ -83,7 +83,7 @@ func TestExploreThatFindsNothing(t *testing.T) {
 
 func TestExploreShowsProgressAndKeepsItsFindingsAtCtrlC(t *testing.T) {
 	testenv.Privileged(t)
-	far, near := evidencetest.Terminal(t)
+	far, near := enginetest.Terminal(t)
 	cmd := script(t, "TERM=xterm exec netchurn explore --bug "+easyBug+" --keep-going --for 1h --json")
 	var out strings.Builder
 	cmd.Stdout, cmd.Stderr = &out, near

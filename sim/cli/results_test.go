@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/testenv"
-	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
+	"github.com/netchurn/netchurn/sim/enginetest"
 )
 
 const asCommand = "NETCHURN_TEST_AS_COMMAND"
@@ -40,7 +40,7 @@ func script(t *testing.T, text string) *exec.Cmd {
 	cmd.Env = append(os.Environ(), asCommand+"=1", "SHELL=/bin/sh", "PATH="+cmd.Dir+":"+os.Getenv("PATH"))
 	require.NoError(t, os.Symlink(self, filepath.Join(cmd.Dir, "netchurn")))
 	for name, content := range map[string]string{
-		"node.yaml": evidencetest.RecycledNode,
+		"node.yaml": enginetest.RecycledNode,
 		"pass.yaml": "cluster: {nodes: 1}\nsteps: []",
 		// The packet arrives, against the expectation.
 		"open.yaml": `{cluster: {nodes: [a, b], ipsec: true}, steps: [{create: pod/web, node: a}, {create: pod/db, node: b}, {send: pod/web, to: pod/db, expect: dropped}]}`,
@@ -133,7 +133,7 @@ quit
 
 func TestBreakOnATerminal(t *testing.T) {
 	testenv.Privileged(t)
-	far, near := evidencetest.Terminal(t)
+	far, near := enginetest.Terminal(t)
 	cmd := script(t, "exec netchurn run open.yaml pass.yaml --break")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = near, near, near
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}

@@ -3,10 +3,13 @@
 package enginetest
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/probe"
@@ -18,18 +21,31 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/systems"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // spareCapacity leaves room for the nodes and pods of steps that come later.
 const spareCapacity = 32
 
-// Parse reads a scenario from YAML text.
-func Parse(tb testing.TB, systems []sim.System, text string) *scenario.Scenario {
+// Scenario lets a test outside sim name what Parse returns.
+type Scenario = scenario.Scenario
+
+// Systems returns the built-in systems.
+func Systems() []sim.System { return systems.All() }
+
+// Registry reads scenarios in the language of the systems.
+func Registry(tb testing.TB, systems []sim.System) *scenario.Registry {
 	tb.Helper()
 	registry, err := scenario.NewRegistry(systems...)
 	require.NoError(tb, err)
-	scenarios, err := registry.Read("test.yaml", []byte(text))
+	return registry
+}
+
+// Parse reads a scenario from YAML text.
+func Parse(tb testing.TB, systems []sim.System, text string) *scenario.Scenario {
+	tb.Helper()
+	scenarios, err := Registry(tb, systems).Read("test.yaml", []byte(text))
 	require.NoError(tb, err)
 	require.Len(tb, scenarios, 1)
 	return scenarios[0]
@@ -46,9 +62,19 @@ func options(bugs []string) runner.Options {
 // Execute runs a whole scenario, and returns what happened.
 func Execute(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	tb.Helper()
+	return execute(tb, sc, options(bugs))
+}
+
+// Capture is Execute, and keeps the run's frames and tables.
+func Capture(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
+	tb.Helper()
+	return execute(tb, sc, runner.Options{Bugs: options(bugs).Bugs, Capture: true})
+}
+
+func execute(tb testing.TB, sc *scenario.Scenario, o runner.Options) *report.Run {
+	tb.Helper()
 	testenv.Require(tb, sc.Requires...)
-	o := options(bugs)
-	return &report.Run{Scenario: sc, Bugs: o.Bugs, Result: runner.Execute(tb.Context(), sc, o, nil)}
+	return &report.Run{Scenario: sc, Bugs: o.Bugs, Kernel: features.Release(), Result: runner.Execute(tb.Context(), sc, o, nil)}
 }
 
 // Passes fails the test unless the scenario passes.
@@ -135,6 +161,15 @@ func (l *Live) Transfer(from string, to sim.Address, family, size int, steps ...
 		return l.SyncUnderlay()
 	}))
 	require.Empty(l.tb, steps, "the transfer ended before these steps")
+}
+
+// Tables returns some tables of a node, as a run's folder shows them.
+func (l *Live) Tables(node string, names ...string) string {
+	var text strings.Builder
+	require.NoError(l.tb, report.WriteTables(&text, slices.DeleteFunc(l.Dump(), func(d result.Dump) bool {
+		return d.Node != node || !slices.Contains(names, d.Table)
+	})))
+	return text.String()
 }
 
 func (l *Live) check() {

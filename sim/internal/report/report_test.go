@@ -14,7 +14,6 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report"
-	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -34,11 +33,11 @@ func TestTextOfRecycledNode(t *testing.T) {
   stale agent/a put endpoints[10.0.2.1]: node=198.18.0.2 nodeID=1  (step at line 8)
         written while events of node/b, node/c were held from agent/a
   again sudo netchurn run test.yaml --seed 0 --bug nodeid-from-pod-events
-`, failure(t, evidencetest.RecycledNode, "nodeid-from-pod-events"))
+`, failure(t, enginetest.RecycledNode, "nodeid-from-pod-events"))
 }
 
 func TestTextOfUntaggedNAT(t *testing.T) {
-	assert.Contains(t, failure(t, evidencetest.RestartedInstance, "gateway-nat-untagged"),
+	assert.Contains(t, failure(t, enginetest.RestartedInstance, "gateway-nat-untagged"),
 		"  last  cni/one put nat[one out 203.0.113.13]: action=ephemeral  (step at line 10)\n")
 }
 
@@ -85,7 +84,7 @@ func TestColourOnlyOnATerminal(t *testing.T) {
 		return string(text[:n])
 	}
 	t.Setenv("NO_COLOR", "")
-	assert.Contains(t, written(evidencetest.Terminal(t)), "\x1b[32mPASS\x1b[0m")
+	assert.Contains(t, written(enginetest.Terminal(t)), "\x1b[32mPASS\x1b[0m")
 
 	far, near, err := os.Pipe()
 	require.NoError(t, err)
@@ -94,7 +93,7 @@ func TestColourOnlyOnATerminal(t *testing.T) {
 	assert.NotContains(t, written(far, near), "\x1b")
 
 	t.Setenv("NO_COLOR", "1")
-	assert.NotContains(t, written(evidencetest.Terminal(t)), "\x1b")
+	assert.NotContains(t, written(enginetest.Terminal(t)), "\x1b")
 }
 
 func TestLogFields(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
-	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
@@ -21,7 +20,7 @@ import (
 func captured(t *testing.T, text string) string {
 	t.Helper()
 	testenv.Program(t, "tshark")
-	run := evidencetest.Capture(t, enginetest.Parse(t, systems.All(), text))
+	run := enginetest.Capture(t, enginetest.Parse(t, systems.All(), text))
 	require.Equal(t, result.Pass, run.Outcome, run.Text())
 	write(t, t.TempDir(), run)
 	return filepath.Dir(run.Page)

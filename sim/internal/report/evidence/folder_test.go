@@ -16,7 +16,6 @@ import (
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
-	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems"
@@ -86,10 +85,10 @@ func scriptArguments(t *testing.T, dir string) []string {
 func TestFilesAloneReproduceTheRun(t *testing.T) {
 	const bug = "nodeid-from-pod-events"
 	source, out := filepath.Join(t.TempDir(), "it's $two.yaml"), t.TempDir()
-	put(t, source, "steps: []\n---\n# A comment.\n"+evidencetest.RecycledNode+"---\nsteps: []\n")
+	put(t, source, "steps: []\n---\n# A comment.\n"+enginetest.RecycledNode+"---\nsteps: []\n")
 	sc := load(t, source)[1]
 	sc.Seed = 7
-	run := evidencetest.Capture(t, sc, bug)
+	run := enginetest.Capture(t, sc, bug)
 	require.Equal(t, result.Fail, run.Outcome)
 	write(t, out, run)
 	require.NoError(t, os.Remove(source))
@@ -114,7 +113,7 @@ func TestFilesAloneReproduceTheRun(t *testing.T) {
 	copies := load(t, args[1])
 	require.Len(t, copies, 1)
 	copies[0].Seed = 7
-	again := evidencetest.Capture(t, copies[0], bug)
+	again := enginetest.Capture(t, copies[0], bug)
 	assert.Equal(t, trace.Hash(run.Events), trace.Hash(again.Events))
 	assert.Equal(t, run.Failure.Line, again.Failure.Line)
 }
@@ -185,7 +184,7 @@ func TestOnlyAFailedTestKeepsFiles(t *testing.T) {
 	testenv.Privileged(t)
 	t.Setenv("TMPDIR", t.TempDir())
 	test := &outcome{T: t}
-	run := evidencetest.Capture(t, enginetest.Parse(t, systems.All(), "cluster: {nodes: 1}\nsteps: []"))
+	run := enginetest.Capture(t, enginetest.Parse(t, systems.All(), "cluster: {nodes: 1}\nsteps: []"))
 	evidence.KeepOnFailure(test, run)
 	test.cleanup()
 	assert.Empty(t, test.log)

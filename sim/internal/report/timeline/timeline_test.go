@@ -18,7 +18,6 @@ import (
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report"
-	"github.com/netchurn/netchurn/sim/internal/report/evidence/evidencetest"
 	"github.com/netchurn/netchurn/sim/internal/report/timeline"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
@@ -26,7 +25,7 @@ import (
 func pageOf(t *testing.T, scenario string, bugs ...string) (string, *report.Run) {
 	t.Helper()
 	testenv.Program(t, "chromium")
-	run := evidencetest.Capture(t, enginetest.Parse(t, systems.All(), scenario), bugs...)
+	run := enginetest.Capture(t, enginetest.Parse(t, systems.All(), scenario), bugs...)
 	var page strings.Builder
 	require.NoError(t, timeline.Write(&page, run))
 	return page.String(), run
@@ -69,7 +68,7 @@ func between(t *testing.T, dom, from, to string) string {
 
 func TestPageExplainsRecycledNode(t *testing.T) {
 	t.Parallel()
-	page, _ := pageOf(t, evidencetest.RecycledNode, "nodeid-from-pod-events")
+	page, _ := pageOf(t, enginetest.RecycledNode, "nodeid-from-pod-events")
 	dom := browse(t, page)
 
 	assert.Contains(t, between(t, dom, `id="verdict">`, "</section>"), "got dropped at node/a: XfrmOutPolBlock")
@@ -88,7 +87,7 @@ func TestPageExplainsRecycledNode(t *testing.T) {
 
 func TestPageExplainsUntaggedNAT(t *testing.T) {
 	t.Parallel()
-	page, _ := pageOf(t, evidencetest.RestartedInstance, "gateway-nat-untagged")
+	page, _ := pageOf(t, enginetest.RestartedInstance, "gateway-nat-untagged")
 	suspect := between(t, browse(t, page), `class="suspect">`, "</div>")
 	assert.Contains(t, suspect, "cni/one put nat[one out 203.0.113.13]: action=ephemeral line 10 It followed cni/one call ADD one.2")
 	assert.Contains(t, suspect, "at line 7: − nat[one out 203.0.113.13 gateway/main]: action=ephemeral + nat[one out 203.0.113.13]: action=ephemeral")

@@ -1,4 +1,4 @@
-package bpfapp_test
+package systems_test
 
 import (
 	"os"
@@ -8,19 +8,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/datapath/apps"
+	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/systems"
+	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
-func TestAReusedLabIsClean(t *testing.T) {
+func TestAReusedLabIsCleanOfApplications(t *testing.T) {
 	testenv.Privileged(t)
-	lab, err := enginetest.NewLab(cluster.Options{Reuse: true})
+	lab, err := lab.New(cluster.Options{Reuse: true})
 	require.NoError(t, err)
 	defer lab.Close()
 	play := func(text string) (events []string) {
-		run := enginetest.Play(t.Context(), lab, enginetest.Parse(t, enginetest.Systems(), text), enginetest.Options{
-			OnEvent: func(e *enginetest.Event) { events = append(events, e.Actor.String()+" "+e.Text()) },
+		run := runner.Play(t.Context(), lab, enginetest.Parse(t, systems.All(), text), runner.Options{
+			OnEvent: func(e *trace.Event) { events = append(events, e.Actor.String()+" "+e.Text()) },
 		})
 		require.Nil(t, run.Result().Failure)
 		pins := filepath.Join(run.World().Node("a").Machine().PinDir(), apps.PinFolder)
@@ -36,6 +40,12 @@ func TestAReusedLabIsClean(t *testing.T) {
 		return len(open)
 	}
 
+	const twoPods = `
+cluster: {nodes: [a]}
+steps:
+  - {create: pod/client, node: a}
+  - {create: pod/web, node: a, labels: {app: web}}
+`
 	const without = twoPods + `
   - {send: pod/client, to: pod/web, port: 53}
   - {send: internet, to: node/a, port: 53, expect: {dropped: kernel/NO_SOCKET}}

@@ -1,16 +1,4 @@
-// Package evidencetest has the runs on which reports are tested.
-package evidencetest
-
-import (
-	"testing"
-
-	"github.com/netchurn/netchurn/internal/features"
-	"github.com/netchurn/netchurn/internal/testenv"
-	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/report"
-	"github.com/netchurn/netchurn/sim/internal/runner"
-	"github.com/netchurn/netchurn/sim/internal/scenario"
-)
+package enginetest
 
 // RecycledNode fails at line 10 with the bug nodeid-from-pod-events.
 const RecycledNode = `name: recycled node
@@ -39,15 +27,3 @@ steps:
   - {release: agent/a, as: coalesced}
   - {send: pod/one, to: internet}
 `
-
-// Capture runs a scenario, and keeps its frames and tables.
-func Capture(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
-	tb.Helper()
-	testenv.Require(tb, sc.Requires...)
-	run := &report.Run{Scenario: sc, Bugs: seam.Bugs{}, Kernel: features.Release()}
-	for _, bug := range bugs {
-		run.Bugs[bug] = true
-	}
-	run.Result = runner.Execute(tb.Context(), sc, runner.Options{Bugs: run.Bugs, Capture: true}, nil)
-	return run
-}

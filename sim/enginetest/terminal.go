@@ -1,4 +1,4 @@
-package evidencetest
+package enginetest
 
 import (
 	"fmt"
