@@ -77,6 +77,16 @@ linters:
           deny:
             - {pkg: github.com/netchurn/netchurn/sim/internal/runner, desc: &backend a back end sits below the runner and the oracle}
             - {pkg: github.com/netchurn/netchurn/sim/internal/oracle, desc: *backend}
+        explorer:
+          list-mode: lax
+          files:
+            - "${config-path}/sim/internal/{explore,player}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/netchurn/netchurn/sim/internal/runner, desc: &explorer the explorer plays scenarios only through package player}
+            - {pkg: github.com/netchurn/netchurn/sim/internal/backend, desc: *explorer}
+            - {pkg: github.com/netchurn/netchurn/sim/internal/world, desc: *explorer}
+            - {pkg: github.com/netchurn/netchurn/internal/lab, desc: *explorer}
         core:
           list-mode: lax
           files:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -126,7 +127,7 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	cpus, undo := explore.TuneRuntime()
 	defer undo()
 	o.search.Workers = cmp.Or(o.search.Workers, cpus)
-	result, err := explore.Explore(cmd.Context(), o.search)
+	result, err := explore.Explore(cmd.Context(), runner.NewPlayer, o.search)
 	view.finish(result)
 	switch {
 	case err != nil && result.Runs == 0:

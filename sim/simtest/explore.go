@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/runner"
 )
 
 // maxFailures ends the search of a system that fails in every way.
@@ -65,7 +66,7 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 	for _, sc := range o.Scenarios {
 		require(t, sc)
 	}
-	result, err := explore.Explore(t.Context(), o)
+	result, err := explore.Explore(t.Context(), runner.NewPlayer, o)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -31,8 +32,8 @@ const help = `  ls                      nodes and pods, and how to enter them fr
 // ErrQuit means that no further scenario should run.
 var ErrQuit = errors.New("quit")
 
-// pumpPatience is how long input can go unnoticed while no packet moves.
-const pumpPatience = 20 * time.Millisecond
+// inputPollInterval is how long input can go unnoticed while no packet moves.
+const inputPollInterval = 20 * time.Millisecond
 
 type console struct {
 	ctx   context.Context
@@ -90,7 +91,7 @@ func (c *console) do(command, rest string) error {
 	case "tables", "table", "dump":
 		return c.tables(strings.Fields(rest))
 	case "get":
-		return c.get(rest)
+		return c.get(ref.Parse(rest))
 	case "shell", "sh":
 		return c.shell(cutWord(rest))
 	}
@@ -126,11 +127,19 @@ func (c *console) onTerminal() bool {
 
 func (c *console) pumpUntil(done func() bool) error {
 	for c.ctx.Err() == nil && !done() {
-		if _, err := c.world.Lab.Cluster.Pump(pumpPatience); err != nil {
+		if _, err := c.world.Lab.Cluster.Pump(inputPollInterval); err != nil {
 			return err
 		}
 	}
 	return c.ctx.Err()
+}
+
+// orKind parses KIND/NAME, and takes a bare name to be of the given kind.
+func orKind(word, kind string) ref.Ref {
+	if r := ref.Parse(word); r.Name != "" {
+		return r
+	}
+	return ref.Ref{Kind: kind, Name: word}
 }
 
 // tables leaves out the empty ones, unless they are asked for by name.
@@ -138,13 +147,13 @@ func (c *console) tables(words []string) error {
 	known := c.world.Scenario.Language.TableNames()
 	var nodes, tables []string
 	for _, word := range words {
-		if name := strings.TrimPrefix(word, "node/"); c.world.Node(name) != nil {
-			nodes = append(nodes, name)
+		if node := orKind(word, ref.KindNode); node.Kind == ref.KindNode && c.world.Node(node.Name) != nil {
+			nodes = append(nodes, node.Name)
 		} else if slices.Contains(known, word) {
 			tables = append(tables, word)
 		} else {
 			for _, n := range c.world.Nodes() {
-				known = append(known, "node/"+n.Name())
+				known = append(known, ref.Node(n.Name()).String())
 			}
 			return errors.New(yamldoc.Unknown("node or table", word, known))
 		}
@@ -157,21 +166,20 @@ func (c *console) tables(words []string) error {
 	}))
 }
 
-func (c *console) get(ref string) error {
-	kind, name, _ := strings.Cut(ref, "/")
-	if language := c.world.Scenario.Language; language.Kinds[kind] == nil {
-		return errors.New(yamldoc.Unknown("kind", kind, language.KindNames()))
+func (c *console) get(want ref.Ref) error {
+	if language := c.world.Scenario.Language; language.Kinds[want.Kind] == nil {
+		return errors.New(yamldoc.Unknown("kind", want.Kind, language.KindNames()))
 	}
 	found := yamldoc.NewMap()
-	for _, o := range c.world.List(kind) {
-		if name == "" || name == o.Name {
+	for _, o := range c.world.List(want.Kind) {
+		if want.Name == "" || want.Name == o.Name {
 			spec := yamldoc.EncodeSet(append(scenario.Pointers(o.Spec), &scenario.Metadata{Labels: o.Labels, Finalizers: o.Finalizers})...)
 			status := yamldoc.EncodeSet(append(scenario.Pointers(o.Status), &struct{}{})...)
 			found = found.With(o.Ref(), spec.With("status", status))
 		}
 	}
 	if len(found.Entries) == 0 {
-		return fmt.Errorf("there is no %s", ref)
+		return fmt.Errorf("there is no %s", want)
 	}
 	_, err := fmt.Fprint(c.out, found.Block())
 	return err

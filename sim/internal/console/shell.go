@@ -16,14 +16,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
 // place is a namespace that can be entered.
 type place struct {
-	name, about string
-	netns       kernel.Netns
+	name  ref.Ref
+	about string
+	netns kernel.Netns
 	// pins is the folder of its node's pinned maps.
 	pins string
 }
@@ -31,7 +33,7 @@ type place struct {
 func (c *console) places() (places []place) {
 	for _, n := range c.world.Nodes() {
 		m := n.Machine()
-		places = append(places, place{"node/" + n.Name(), m.Addresses().IP.String(), m, m.PinDir()})
+		places = append(places, place{ref.Node(n.Name()), m.Addresses().IP.String(), m, m.PinDir()})
 		for _, pod := range c.world.Pods() {
 			if netns, ok := m.Sandbox(pod.Sandbox); ok && pod.Node == n.Name() {
 				about := "not running"
@@ -41,11 +43,11 @@ func (c *console) places() (places []place) {
 				if link, ok := m.Interface(pod.Sandbox); ok {
 					about += ", behind " + link.Name
 				}
-				places = append(places, place{"pod/" + pod.Name, about, netns, m.PinDir()})
+				places = append(places, place{ref.Pod(pod.Name), about, netns, m.PinDir()})
 			}
 		}
 	}
-	return append(places, place{name: kernel.Internet, about: cluster.InternetIP.String(), netns: c.world.Lab.Cluster.Internet()})
+	return append(places, place{name: ref.Internet, about: cluster.InternetIP.String(), netns: c.world.Lab.Cluster.Internet()})
 }
 
 func (c *console) list() error {
@@ -59,14 +61,14 @@ func (c *console) list() error {
 // find takes a bare name too, and then a node before a pod.
 func (c *console) find(name string) (place, error) {
 	places := c.places()
-	for _, prefix := range []string{"", "node/", "pod/"} {
-		if i := slices.IndexFunc(places, func(p place) bool { return p.name == prefix+name }); i >= 0 {
+	for _, want := range []ref.Ref{ref.Parse(name), ref.Node(name), ref.Pod(name)} {
+		if i := slices.IndexFunc(places, func(p place) bool { return p.name == want }); i >= 0 {
 			return places[i], nil
 		}
 	}
 	var known []string
 	for _, p := range places {
-		known = append(known, p.name)
+		known = append(known, p.name.String())
 	}
 	if name == "" {
 		return place{}, fmt.Errorf("shell needs a place: %s", strings.Join(known, ", "))
@@ -86,7 +88,8 @@ func (c *console) shell(name, command string) error {
 		fmt.Fprintf(c.out, "This shell has the network of %s, and the machine's own files. Leave it with exit.\n", p.name)
 	}
 	// Debian's bashrc overrides PS1, but shows debian_chroot.
-	cmd.Env = append(os.Environ(), "PS1="+p.name+"# ", "debian_chroot="+p.name, "NETCHURN_PLACE="+p.name, "NETCHURN_PINS="+p.pins)
+	name = p.name.String()
+	cmd.Env = append(os.Environ(), "PS1="+name+"# ", "debian_chroot="+name, "NETCHURN_PLACE="+name, "NETCHURN_PINS="+p.pins)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.in, c.out, c.out
 	cmd.WaitDelay = time.Second
 	// In a group of its own, it takes Ctrl-C without ending the cluster.
@@ -94,17 +97,17 @@ func (c *console) shell(name, command string) error {
 	terminal := int(c.in.Fd())
 	if group, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP); err == nil && group == unix.Getpgrp() {
 		cmd.SysProcAttr.Foreground, cmd.SysProcAttr.Ctty = true, terminal
-		defer takeBack(terminal, group)
+		defer reclaimTerminal(terminal, group)
 	}
 	if err := p.netns.Do(cmd.Start); err != nil {
 		return fmt.Errorf("start a shell in %s: %w", p.name, err)
 	}
-	return c.attend(cmd)
+	return c.pumpDuring(cmd)
 }
 
-// attend carries packets until the command ends, and then hangs up on what it
+// pumpDuring carries packets until the command ends, and then hangs up on what it
 // left in the background, which would keep the namespace alive.
-func (c *console) attend(cmd *exec.Cmd) error {
+func (c *console) pumpDuring(cmd *exec.Cmd) error {
 	group := -cmd.Process.Pid
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
@@ -126,7 +129,7 @@ func (c *console) attend(cmd *exec.Cmd) error {
 	return err
 }
 
-func takeBack(terminal, group int) {
+func reclaimTerminal(terminal, group int) {
 	// A process in the background is stopped for this, unless it ignores the signal.
 	signal.Ignore(unix.SIGTTOU)
 	defer signal.Reset(unix.SIGTTOU)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
@@ -29,7 +30,7 @@ func measured(b *testing.B, runs int, mark func(done int, r *explore.Report)) {
 	require.NoError(b, err)
 	workers, undo := explore.TuneRuntime()
 	defer undo()
-	_, err = explore.Explore(b.Context(), explore.Options{
+	_, err = explore.Explore(b.Context(), runner.NewPlayer, explore.Options{
 		Registry: registry, Workers: workers, Seed: 1, Runs: warmUp() + runs, NoSlowMoves: true,
 		Found: func(f *explore.Finding) { b.Error(f.Text()) },
 		Progress: func(r *explore.Report) {

@@ -1,59 +1,51 @@
 package explore
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-// particulars are what differs between two runs that fail alike: keys, lists,
-// quotations, the names of objects, and any word with a digit in it.
-var particulars = regexp.MustCompile(`\[[^\]]*\]|\{.*\}|"[^"]*"|/[\w.-]+|\S*\d\S*`)
+// signature is what two runs that fail alike have in common. It is cheap, so it spares
+// most repeats the shrinking, and it keeps the shrinker from moving to another failure.
+type signature struct{ symptom, origin, dropReason, table string }
 
-// signature is a failure less its particulars. It is cheap, so it spares most
-// repeats the shrinking, and it keeps the shrinker from straying to another failure.
-func signature(f *result.Failure) string {
-	switch {
-	case f.Fate != nil && (f.Symptom == scenario.Reachable || f.Symptom == scenario.Undisturbed):
-		return f.Symptom + " " + f.Fate.Reason
-	case f.Symptom == result.SymptomPanic:
-		first, _, _ := strings.Cut(f.Problem, "\n")
-		return f.Symptom + " " + particulars.ReplaceAllString(first, "")
-	case f.Symptom == result.SymptomError:
-		causes := strings.Split(f.Problem, ": ")
-		return f.Symptom + " " + particulars.ReplaceAllString(causes[len(causes)-1], "")
-	case len(f.Rows) > 0 && f.Fate == nil:
-		return f.Symptom + " " + f.Rows[len(f.Rows)-1].Table
+func signatureOf(f *result.Failure) signature {
+	s := signature{symptom: f.Symptom, origin: f.Origin}
+	if f.Fate != nil && (f.Symptom == scenario.Reachable || f.Symptom == scenario.Undisturbed) {
+		s.dropReason = f.Fate.Reason
+	} else if f.Fate == nil && len(f.Rows) > 0 {
+		s.table = f.Rows[len(f.Rows)-1].Table
 	}
-	return f.Symptom + " " + particulars.ReplaceAllString(f.Problem, "")
+	return s
 }
 
-// keySteps are those of a shrunk story that do more than set the scene, look at
-// it, or end a trouble.
-func keySteps(st story) []*yamldoc.Value {
-	return slices.DeleteFunc(flat(st.steps), func(step *yamldoc.Value) bool {
-		verb, class := verbOf(step), classOf(subjectOf(step))
-		return verb == "create" && (class == seam.KindPod || class == seam.KindNode) ||
-			slices.Contains([]string{"probe", "send", "advance", "start", "resume", "release", "heal"}, verb)
+// keySteps are the steps of a shrunk draft that do more than create nodes and pods,
+// send packets, pass time or end a disturbance.
+func keySteps(d draft) []*yamldoc.Value {
+	return slices.DeleteFunc(flat(d.steps), func(step *yamldoc.Value) bool {
+		return creates(step, ref.KindPod) || creates(step, ref.KindNode) ||
+			slices.Contains([]string{"probe", "send", "advance", "start", "resume", "release", "heal"}, verbOf(step))
 	})
 }
 
-// ingredients are the sorts of the key steps. One fault shows in many ways, but it
-// takes the same ingredients to reach it.
-func ingredients(st story) (all []string) {
-	for _, step := range keySteps(st) {
+// stepType is a step without its names: the verb, the subject's kind and, where it
+// matters, the first field that an update sets.
+type stepType struct{ verb, kind, field string }
+
+// keyTypes returns the types of the key steps. One fault shows in many ways, but it
+// takes the same types of step to reach it.
+func keyTypes(d draft) (all []stepType) {
+	for _, step := range keySteps(d) {
 		verb := verbOf(step)
 		if verb == "stop" || verb == "crash" {
 			verb = "restart"
 		}
-		include(&all, verb+" "+classOf(subjectOf(step)))
+		include(&all, stepType{verb: verb, kind: subjectOf(step).Kind})
 	}
-	slices.Sort(all)
 	return all
 }
 
@@ -66,12 +58,12 @@ func sameCause(a, b *Finding) bool {
 	case len(a.Bugs) > 0 || len(b.Bugs) > 0:
 		return slices.Equal(a.Bugs, b.Bugs)
 	}
-	return slices.Equal(a.ingredients, b.ingredients) || builtOn(a.ingredients, b.ingredients) || builtOn(b.ingredients, a.ingredients)
+	return covers(a.keyTypes, b.keyTypes) || covers(b.keyTypes, a.keyTypes)
 }
 
-// builtOn reports whether more has all ingredients of base, and base has one that
-// is more than a create.
-func builtOn(more, base []string) bool {
-	return !slices.ContainsFunc(base, func(i string) bool { return !slices.Contains(more, i) }) &&
-		slices.ContainsFunc(base, func(i string) bool { return !strings.HasPrefix(i, "create ") })
+// covers reports whether more has all types of base. If base only creates objects,
+// which nearly any scenario does, more must have no others.
+func covers(more, base []stepType) bool {
+	return !slices.ContainsFunc(base, func(t stepType) bool { return !slices.Contains(more, t) }) &&
+		(len(more) == len(base) || slices.ContainsFunc(base, func(t stepType) bool { return t.verb != "create" }))
 }

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -25,7 +27,7 @@ func step(format string, args ...any) []string { return []string{fmt.Sprintf(for
 
 func (g *generator) createPod(sim.Gen) []string {
 	node := g.Node()
-	// A node with no pod shows nothing.
+	// Prefer a node that has no pod, since probes do not test such a node.
 	for range g.Rand.IntN(5) {
 		if slices.ContainsFunc(g.World.Pods(), func(p *sim.Pod) bool { return p.Node == node }) {
 			node = g.Node()
@@ -40,26 +42,32 @@ func (g *generator) podOn(node string) []string {
 	if pod == "" || node == "" {
 		return nil
 	}
-	for try, native := 0, g.chance(g.native); native && try < tries; try++ {
+	for try, focusPodChance := 0, g.chance(g.focusPodChance); focusPodChance && try < tries; try++ {
 		texts := g.focus.draw(g.Gen).Make(g.Gen)
-		if !onlyCreates(texts) || !createsPod(texts) {
-			continue
-		}
-		last := len(texts) - 1
-		if create, err := parseFlow(texts[last]); err == nil {
-			return append(texts[:last:last], inside(create.With("node", yamldoc.Text(node))))
+		if steps := g.parseCreates(texts); endsWithPod(steps) {
+			last := len(steps) - 1
+			return append(texts[:last:last], inside(steps[last].Value.With("node", yamldoc.Text(node))))
 		}
 	}
 	return step("create: pod/%s, node: %s", pod, node)
 }
 
-func onlyCreates(texts []string) bool {
-	return len(texts) > 0 && !slices.ContainsFunc(texts, func(text string) bool { return !strings.HasPrefix(text, "create: ") })
+// parseCreates returns a move's steps if each is a create, and otherwise nil. A step that
+// is not valid is reported when its move is drawn as a change.
+func (g *generator) parseCreates(texts []string) (steps []scenario.Step) {
+	for _, text := range texts {
+		parsed, err := g.scenario.ParseStep(text)
+		if err != nil || len(parsed) != 1 || parsed[0].Verb != "create" {
+			return nil
+		}
+		steps = append(steps, parsed[0])
+	}
+	return steps
 }
 
-// createsPod reports whether the last step, and no other, creates a pod.
-func createsPod(texts []string) bool {
-	return slices.IndexFunc(texts, func(text string) bool { return strings.HasPrefix(text, "create: pod/") }) == len(texts)-1
+// endsWithPod reports whether the last step, and no other, is about a pod.
+func endsWithPod(steps []scenario.Step) bool {
+	return len(steps) > 0 && slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Subject.Kind == ref.KindPod }) == len(steps)-1
 }
 
 // livePod returns a pod that goes as soon as it is deleted, or nil.
@@ -80,15 +88,15 @@ func deletePod(g sim.Gen) []string {
 
 // replacePod gives a pod's name to another, often on another node.
 func (g *generator) replacePod(sim.Gen) []string {
-	old, texts := livePod(g.Gen), g.podOn(g.Node())
-	if old == nil || len(texts) != 1 {
+	old, steps := livePod(g.Gen), g.parseCreates(g.podOn(g.Node()))
+	if old == nil || len(steps) != 1 {
 		return nil
 	}
-	_, fields, _ := strings.Cut(texts[0], ",")
-	return oneOrTwo(g.Gen, "delete: pod/"+old.Name, "create: pod/"+old.Name+","+fields)
+	name := ref.Pod(old.Name).String()
+	return oneOrTwo(g.Gen, "delete: "+name, inside(steps[0].Value.With("create", yamldoc.Text(name))))
 }
 
-// oneOrTwo takes two steps in turn, or faster than anything can follow.
+// oneOrTwo returns two steps, or now and then one step that takes both together.
 func oneOrTwo(g sim.Gen, first, second string) []string {
 	if g.Rand.IntN(3) == 0 {
 		return step("together: [{%s}, {%s}]", first, second)
@@ -96,15 +104,15 @@ func oneOrTwo(g sim.Gen, first, second string) []string {
 	return []string{first, second}
 }
 
-// earlierCreate draws the kind first, or nearly all would be of pods.
+// earlierCreate returns a create of this run, or nil. It draws the kind first, since most are pods.
 func (g *generator) earlierCreate() *yamldoc.Value {
 	var kinds []string
-	for _, create := range g.ledger.creates {
-		include(&kinds, classOf(subjectOf(create)))
+	for _, create := range g.history.creates {
+		include(&kinds, subjectOf(create).Kind)
 	}
 	kind := sim.Pick(g.Gen, kinds...)
-	return sim.Pick(g.Gen, slices.DeleteFunc(slices.Clone(g.ledger.creates), func(create *yamldoc.Value) bool {
-		return classOf(subjectOf(create)) != kind
+	return sim.Pick(g.Gen, slices.DeleteFunc(slices.Clone(g.history.creates), func(create *yamldoc.Value) bool {
+		return subjectOf(create).Kind != kind
 	})...)
 }
 
@@ -115,32 +123,31 @@ func (g *generator) createAgain(sim.Gen) []string {
 	if create == nil {
 		return nil
 	}
-	ref := subjectOf(create)
-	kind := classOf(ref)
-	if kind == seam.KindPod {
+	object := subjectOf(create)
+	if object.Kind == seam.KindPod {
 		if node := g.World.Get(seam.KindNode, create.Get("node").Text); node == nil || node.Terminating {
 			return nil
 		}
 	}
-	switch o := g.World.Get(kind, nameOf(ref)); {
+	switch o := g.World.Get(object.Kind, object.Name); {
 	case o == nil:
 		return []string{inside(create)}
 	case len(o.Finalizers) > 0:
 		return nil
-	case g.run.World().Scenario.Language.Kinds[kind].Derived:
+	case g.scenario.Language.Kinds[object.Kind].Derived:
 		// Given the time, the control plane would make it again first.
-		return step("together: [{delete: %s}, %s]", ref, create)
+		return step("together: [{delete: %s}, %s]", object, create)
 	}
-	return oneOrTwo(g.Gen, "delete: "+ref, inside(create))
+	return oneOrTwo(g.Gen, "delete: "+object.String(), inside(create))
 }
 
 func (g *generator) repeatCall(sim.Gen) []string {
-	create := sim.Pick(g.Gen, g.ledger.creates...)
-	if create == nil || classOf(subjectOf(create)) != seam.KindPod {
+	create := sim.Pick(g.Gen, g.history.creates...)
+	if create == nil || subjectOf(create).Kind != seam.KindPod {
 		return nil
 	}
 	call := "DEL, sandbox: previous"
-	if pod := g.World.Pod(nameOf(subjectOf(create))); pod != nil && (strings.HasSuffix(pod.Sandbox, ".1") || g.chance(30)) {
+	if pod := g.World.Pod(subjectOf(create).Name); pod != nil && (strings.HasSuffix(pod.Sandbox, ".1") || g.chance(30)) {
 		call = sim.Pick(g.Gen, "ADD", "ADD", "CHECK", "DEL")
 	}
 	return step("cni: %s, command: %s", subjectOf(create), call)

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -34,11 +35,15 @@ func (t Tally) Split() (reached, never []string) {
 	return reached, never
 }
 
-// reached is one run's share of the coverage.
+// reached is one run's share of the coverage. writes has 1 for a write at which a
+// process crashed, and 0 for any other.
 type reached struct {
-	drops            []string
-	written, crashed []point
+	drops  []string
+	writes map[write]int
 }
+
+// write is a process, or a class of them with no name, and a target that it writes.
+type write struct{ process, target ref.Ref }
 
 func newCoverage(registry *scenario.Registry) Coverage {
 	c := Coverage{Drops: Tally{}, Crashes: Tally{}}
@@ -50,33 +55,26 @@ func newCoverage(registry *scenario.Registry) Coverage {
 	return c
 }
 
-func reachedBy(events []trace.Event) (r reached) {
+func reachedBy(events []trace.Event) reached {
+	r := reached{writes: map[write]int{}}
 	for i := range events {
 		switch e := &events[i]; {
 		case e.Type == trace.Packet && e.Fate.Reason != "":
 			include(&r.drops, e.Fate.Reason)
 		case e.Type == trace.Crash:
-			include(&r.crashed, point{classOf(e.Actor.String()), e.Target.String()})
-		case e.IsWrite() && isProcess(e.Actor.String()):
-			include(&r.written, point{classOf(e.Actor.String()), e.Target.String()})
+			r.writes[write{ref.Ref{Kind: e.Actor.Kind}, e.Target}] = 1
+		case e.IsWrite() && e.Actor.IsProcess():
+			r.writes[write{ref.Ref{Kind: e.Actor.Kind}, e.Target}] += 0
 		}
 	}
 	return r
-}
-
-func isProcess(actor string) bool {
-	class := classOf(actor)
-	return class == ref.Operator.Kind || class == "agent" || class == "cni"
 }
 
 func (c Coverage) add(r reached) {
 	for _, reason := range r.drops {
 		c.Drops[reason]++
 	}
-	for _, p := range r.written {
-		c.Crashes[p.who+" "+p.what] += 0
-	}
-	for _, p := range r.crashed {
-		c.Crashes[p.who+" "+p.what]++
+	for w, crashes := range r.writes {
+		c.Crashes[fmt.Sprint(w.process, " ", w.target)] += crashes
 	}
 }

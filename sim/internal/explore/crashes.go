@@ -6,96 +6,92 @@ import (
 	"strconv"
 
 	"github.com/netchurn/netchurn/internal/ref"
-	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
 // crashPoint is a process's nth write during a step. With no process, it stands
-// for the story as it is.
+// for the draft as it is.
 type crashPoint struct {
-	story   *story
+	draft   *draft
 	step    int
-	process string
+	process ref.Ref
 	nth     int
 }
 
-type crashPlan []crashPoint
-
-// planCrashes plays each story once to learn its writes. A run is the same up to
+// planCrashes plays each draft once to learn its writes. A run is the same up to
 // the crash, so every one of them will be reached.
-func (s *search) planCrashes(ctx context.Context) (plan crashPlan, err error) {
+func (s *search) planCrashes(ctx context.Context) (plan []crashPoint, err error) {
 	for _, sc := range s.Scenarios {
-		st, err := s.spellOut(ctx, sc)
+		d, err := s.withExplicitStages(ctx, sc)
 		if err != nil {
 			return nil, err
 		}
-		plan = append(plan, crashPoint{story: &st})
+		plan = append(plan, crashPoint{draft: &d})
 		counts := map[crashPoint]int{}
-		options := s.bench.options()
-		options.OnEvent = func(e *trace.Event) {
-			if (e.IsWrite() || e.Type == trace.Failed) && isProcess(e.Actor.String()) && e.Step >= 1 && e.Step <= len(st.steps) {
-				p := crashPoint{story: &st, step: e.Step - 1, process: e.Actor.String()}
+		onEvent := func(e *trace.Event) {
+			if (e.IsWrite() || e.Type == trace.Failed) && e.Actor.IsProcess() && e.Step >= 1 && e.Step <= len(d.steps) {
+				p := crashPoint{draft: &d, step: e.Step - 1, process: e.Actor}
 				counts[p]++
 				p.nth = counts[p]
 				plan = append(plan, p)
 			}
 		}
-		if o := s.bench.play(ctx, st, options); o.err != nil {
+		if o := s.play(ctx, s.player, d, s.Bugs, onEvent); o.err != nil {
 			return nil, o.err
 		}
 	}
 	return plan, nil
 }
 
-// spellOut turns building the cluster and converging into steps, since a crash can
+// withExplicitStages turns building the cluster and converging into steps, since a crash can
 // only be armed between steps.
-func (s *search) spellOut(ctx context.Context, sc *scenario.Scenario) (story, error) {
-	st := storyOf(sc).withNth(1)
+func (s *search) withExplicitStages(ctx context.Context, sc *scenario.Scenario) (draft, error) {
+	d := draftOf(sc).withNth(1)
 	if s.Seed != 0 {
-		st.seed = s.Seed
+		d.seed = s.Seed
 	}
 	var outset []*yamldoc.Value
 	if sc.Outset.Operator != "stopped" {
-		outset = append(outset, newStep("start", ref.Operator.Kind))
+		outset = append(outset, newStep("start", ref.Operator))
 	}
-	for _, node := range st.nodes {
-		outset = append(outset, newStep("create", "node/"+node))
+	for _, node := range d.nodes {
+		outset = append(outset, newStep("create", ref.Node(node)))
 	}
-	st = st.splice(0, 0, yamldoc.NewMap().With("together", yamldoc.NewList(outset...)))
-	st.nodes, st.settings = nil, st.settings.With("operator", yamldoc.Text("stopped"))
-	parsed, err := s.Registry.Parse(st.document())
+	d = d.splice(0, 0, yamldoc.NewMap().With("together", yamldoc.NewList(outset...)))
+	d.nodes, d.settings = nil, d.settings.With("operator", yamldoc.Text("stopped"))
+	parsed, err := s.Registry.Parse(d.document())
 	if err != nil {
-		return st, err
+		return d, err
 	}
-	var l ledger
-	run, err := s.bench.start(ctx, parsed, runner.Options{Bugs: s.Bugs, OnEvent: l.observe})
+	h := newHistory()
+	run, err := s.player.Start(ctx, parsed, s.Bugs, h.observe)
 	if err != nil {
-		return st, err
+		return d, err
 	}
 	defer run.Close()
 	for _, step := range parsed.Steps {
 		run.Step(step)
-		l.note(step, run.World())
+		h.note(step, run.World())
 	}
-	for _, t := range l.troubles {
-		st.steps = append(st.steps, newStep(t.verb, t.subject))
+	for _, t := range h.disturbances {
+		d.steps = append(d.steps, newStep(string(t.until), t.subject))
 	}
-	st.steps = append(st.steps, newStep("advance", longWait(sc.Language.Systems)))
-	return st, nil
+	d.steps = append(d.steps, newStep("advance", ref.Parse(longWait(sc.Language.Systems))))
+	return d, nil
 }
 
-// play probes before the crash, so that undisturbed knows what worked, and then
+// playCrash probes before the crash, so that undisturbed knows what worked, and then
 // while the process is down and once it is back.
-func (plan crashPlan) play(ctx context.Context, b *bench, number int) *outcome {
-	p := plan[number-1]
-	st := *p.story
-	if p.process == "" {
-		return b.play(ctx, st, b.options())
+func (s *search) playCrash(ctx context.Context, on player.Player, p crashPoint) *outcome {
+	d := *p.draft
+	if p.process == (ref.Ref{}) {
+		return s.play(ctx, on, d, s.Bugs, nil)
 	}
 	crash := newStep("crash", p.process).With("nth", yamldoc.Text(strconv.Itoa(p.nth)))
-	before, after := st.probesBefore(p.step), st.probesBefore(p.step+1)
-	around := slices.Concat(before, []*yamldoc.Value{crash, st.steps[p.step]}, after, []*yamldoc.Value{newStep("start", p.process)}, after)
-	return b.playVaried(ctx, st.splice(p.step, p.step+1, around...))
+	before, after := d.probesBefore(p.step), d.probesBefore(p.step+1)
+	around := slices.Concat(before, []*yamldoc.Value{crash, d.steps[p.step]}, after, []*yamldoc.Value{newStep("start", p.process)}, after)
+	return s.playVaried(ctx, on, d.splice(p.step, p.step+1, around...))
 }

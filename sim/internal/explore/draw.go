@@ -9,25 +9,25 @@ import (
 // draw returns the steps of a change that makes sense now, without taking them.
 func (g *generator) draw() []scenario.Step { return g.drawFrom(&g.changes) }
 
-func (g *generator) drawFrom(moves *bag[*sim.Move]) []scenario.Step {
+func (g *generator) drawFrom(moves *weighted[*sim.Move]) []scenario.Step {
 	for try := 0; try < tries && !g.ended; try++ {
 		// Many faults need one thing done twice.
 		if g.last == nil || try > 0 || !g.chance(15) {
 			g.last = moves.draw(g.Gen)
 		}
-		if steps := g.fitted(g.last.Make(g.Gen)); len(steps) > 0 {
+		if steps := g.withinPodLimit(g.last.Make(g.Gen)); len(steps) > 0 {
 			return steps
 		}
 	}
 	return nil
 }
 
-// fitted parses a move's steps, unless their pods would not fit. Now and then it
-// makes room instead, so that pods keep coming and going.
-func (g *generator) fitted(texts []string) []scenario.Step {
+// withinPodLimit parses a move's steps, unless their pods would not fit. Now and then it
+// deletes a pod instead, so that pods keep coming and going.
+func (g *generator) withinPodLimit(texts []string) []scenario.Step {
 	steps := g.parse(texts...)
 	switch more := morePods(steps); {
-	case more <= 0 || len(g.World.Pods())+more <= g.room:
+	case more <= 0 || len(g.World.Pods())+more <= g.maxPods:
 		return steps
 	case g.chance(30):
 		return g.parse(deletePod(g.Gen)...)

@@ -1,6 +1,17 @@
-// Package explore searches for scenarios that break an invariant, and shrinks
-// them. It knows the systems only through package sim, and no choice that it
-// makes in a run depends on which bugs are switched on.
+// Package explore searches for scenarios that break an invariant, and shrinks them.
+//
+//  1. Workers play numbered runs, each on its own player.Player. The seed and the number
+//     decide all of a run.
+//  2. A run is generated (generate.go), is a variation of a given scenario (vary.go), or is
+//     a given scenario with one crash (crashes.go). Its steps are kept as a draft.
+//  3. The generator chooses each step against the live cluster. It draws changes, such as
+//     deleting a pod, and patterns, which make changes during a disturbance such as a hold.
+//  4. Outcomes are read in the order of their numbers. A failure with a new signature is
+//     shrunk: edits propose simpler drafts, and one is kept if it has the same signature.
+//  5. If no earlier Finding has its cause, it is written, and replayed on a fresh cluster.
+//
+// The package knows the systems only through package sim, and no choice that it makes in
+// a run depends on which bugs are switched on.
 package explore
 
 import (
@@ -13,6 +24,7 @@ import (
 	"time"
 
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -59,12 +71,12 @@ type Report struct {
 	Planned int
 	// Failing counts the runs that failed.
 	Failing int
-	// Derailed counts variations in which a step of the story was not possible,
+	// Derailed counts variations in which a step of the scenario was not possible,
 	// and Derailment tells of the first.
 	Derailed   int
 	Derailment string
 	Took       time.Duration
-	// Shrinking is the length of the failing story at hand, or 0.
+	// Shrinking is the length of the failing scenario at hand, or 0.
 	Shrinking int
 	Findings  []*Finding
 	Coverage  Coverage
@@ -74,20 +86,25 @@ type search struct {
 	Options
 	Report
 	began time.Time
-	// bench is the cluster on which failures are shrunk.
-	bench bench
+	// player plans crashes and shrinks failures. Each worker gets another from newPlayer.
+	player    player.Player
+	newPlayer func() player.Player
 	// causes maps each signature seen so far to the findings that have had it.
-	causes map[string][]*Finding
+	causes map[signature][]*Finding
 }
 
 // Explore searches until a bound of the options is reached or ctx ends, which is
 // no error. The report is valid even with an error.
-func Explore(ctx context.Context, o Options) (*Report, error) {
+func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report, error) {
 	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
-	s := &search{Options: o, began: time.Now(), causes: map[string][]*Finding{}}
-	s.bench = s.newBench()
-	s.Coverage = newCoverage(o.Registry)
-	err := errors.Join(s.search(ctx), s.bench.close())
+	s := &search{Options: o, began: time.Now(), causes: map[signature][]*Finding{}}
+	capacity := 0
+	for _, sc := range o.Scenarios {
+		capacity = max(capacity, sc.Capacity)
+	}
+	s.newPlayer = func() player.Player { return newPlayer(cmp.Or(capacity, generatedCapacity)) }
+	s.player, s.Coverage = s.newPlayer(), newCoverage(o.Registry)
+	err := errors.Join(s.search(ctx), s.player.Close())
 	s.Took = time.Since(s.began)
 	return &s.Report, err
 }
@@ -124,13 +141,16 @@ func (s *search) search(ctx context.Context) (err error) {
 }
 
 // plan returns what plays a run, and the number of the last one, or 0.
-func (s *search) plan(ctx context.Context) (play player, limit int, err error) {
+func (s *search) plan(ctx context.Context) (play playFunc, limit int, err error) {
 	switch {
 	case s.Crashes && len(s.Scenarios) == 0:
 		return nil, 0, errors.New("trying every crash needs a scenario")
 	case s.Crashes:
 		plan, err := s.planCrashes(ctx)
-		return plan.play, min(len(plan), cmp.Or(s.Options.Runs, len(plan))), err
+		play = func(ctx context.Context, p player.Player, number int) *outcome {
+			return s.playCrash(ctx, p, plan[number-1])
+		}
+		return play, min(len(plan), cmp.Or(s.Options.Runs, len(plan))), err
 	case len(s.Scenarios) > 0:
 		return s.vary, s.Options.Runs, nil
 	}

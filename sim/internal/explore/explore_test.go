@@ -15,6 +15,7 @@ import (
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
@@ -152,7 +153,7 @@ func TestABadMoveIsReported(t *testing.T) {
 		assert.Contains(t, report.Findings[0].Text(), want)
 		assert.Contains(t, report.Findings[0].Message, `"the move"`)
 	}
-	_, err := explore.Explore(t.Context(), explore.Options{Registry: registryOf(t, withMove("")), Runs: 5})
+	_, err := explore.Explore(t.Context(), runner.NewPlayer, explore.Options{Registry: registryOf(t, withMove("")), Runs: 5})
 	assert.ErrorContains(t, err, "run 1: panic: no step")
 }
 
@@ -161,7 +162,7 @@ func TestAnInterruptKeepsWhatWasFound(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	registry := registryOf(t, mirror(ignoresErrors))
-	report, err := explore.Explore(ctx, explore.Options{Registry: registry, Out: t.TempDir(), Progress: func(r *explore.Report) {
+	report, err := explore.Explore(ctx, runner.NewPlayer, explore.Options{Registry: registry, Out: t.TempDir(), Progress: func(r *explore.Report) {
 		if r.Shrinking > 0 {
 			cancel()
 		}
@@ -175,7 +176,7 @@ func TestAnInterruptKeepsWhatWasFound(t *testing.T) {
 func TestAFindingThatCannotBeWrittenIsStillTold(t *testing.T) {
 	testenv.Privileged(t)
 	var text string
-	report, err := explore.Explore(t.Context(), explore.Options{
+	report, err := explore.Explore(t.Context(), runner.NewPlayer, explore.Options{
 		Registry: registryOf(t, mirror(ignoresErrors)), Out: filepath.Join(os.DevNull, "out"),
 		Found: func(f *explore.Finding) { text = f.Text() },
 	})

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,7 +11,6 @@ import (
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/result"
-	"github.com/netchurn/netchurn/sim/internal/runner"
 )
 
 // Finding is the first failure of one cause, shrunk.
@@ -36,7 +36,7 @@ type Finding struct {
 	Replay    *report.Run
 	Confirmed bool
 
-	ingredients []string
+	keyTypes []stepType
 }
 
 // Reproduces reports whether the scenario breaks an invariant because of the bug.
@@ -52,7 +52,7 @@ func (f *Finding) hit(symptom string) {
 
 // investigate turns a failed run into a finding, or counts it towards one.
 func (s *search) investigate(ctx context.Context, o *outcome) error {
-	sign := signature(o.failure)
+	sign := signatureOf(o.failure)
 	for _, known := range s.causes[sign] {
 		// Two switched-on bugs can look alike.
 		if len(known.Bugs) == len(s.Bugs) || known.Symptom == result.SymptomError || s.failsWith(ctx, o, switches(known.Bugs)) {
@@ -60,27 +60,28 @@ func (s *search) investigate(ctx context.Context, o *outcome) error {
 			return nil
 		}
 	}
-	f := &Finding{Symptom: o.failure.Symptom, Run: o.number, After: o.ended.Sub(s.began), Hits: 1, Unshrunk: len(o.story.steps)}
+	f := &Finding{Symptom: o.failure.Symptom, Run: o.number, After: o.ended.Sub(s.began), Hits: 1, Unshrunk: len(o.draft.steps)}
 	shrunk, err := s.shrink(ctx, o)
 	if err != nil {
 		return fmt.Errorf("shrink run %d: %w", o.number, err)
 	}
 	// What was found is kept, even if the search has been interrupted.
 	ctx = context.WithoutCancel(ctx)
-	f.Steps, f.Message, f.ingredients = len(shrunk.story.steps), shrunk.failure.Error(), ingredients(shrunk.story)
+	// A line that the failure cites is not one of the file that will be written.
+	failure := *shrunk.failure
+	failure.Problem = cmp.Or(failure.Unnumbered, failure.Problem)
+	f.Steps, f.Message, f.keyTypes = len(shrunk.draft.steps), failure.Error(), keyTypes(shrunk.draft)
 	if o.move != "" {
 		f.Message = fmt.Sprintf("after the move %q: %s", o.move, o.failure.Error())
 	}
-	f.Bugs = s.blame(ctx, shrunk)
+	f.Bugs = s.neededBugs(ctx, shrunk)
 	if i := slices.IndexFunc(s.Findings, func(known *Finding) bool { return sameCause(known, f) }); i >= 0 {
-		if known := s.Findings[i]; !slices.Contains(s.causes[sign], known) {
-			s.causes[sign] = append(s.causes[sign], known)
-		}
+		includeAt(s.causes, sign, s.Findings[i])
 		s.Findings[i].hit(f.Symptom)
 		return nil
 	}
 	s.causes[sign], s.Findings = append(s.causes[sign], f), append(s.Findings, f)
-	err = s.write(f, shrunk.story)
+	err = s.write(f, shrunk.draft)
 	s.confirm(ctx, f)
 	if s.Found != nil {
 		s.Found(f)
@@ -88,10 +89,10 @@ func (s *search) investigate(ctx context.Context, o *outcome) error {
 	return err
 }
 
-// blame switches bugs off one by one, and returns those without which the story
+// neededBugs switches bugs off one by one, and returns those without which the draft
 // does not fail as it did. It only labels a failure that has been found and shrunk.
-func (s *search) blame(ctx context.Context, o *outcome) []string {
-	// What does not come again with every bug on says nothing about them.
+func (s *search) neededBugs(ctx context.Context, o *outcome) []string {
+	// A failure that does not repeat with every bug on says nothing about the bugs.
 	if len(s.Bugs) == 0 || !s.failsWith(ctx, o, s.Bugs) {
 		return nil
 	}
@@ -106,7 +107,7 @@ func (s *search) blame(ctx context.Context, o *outcome) []string {
 }
 
 func (s *search) failsWith(ctx context.Context, o *outcome, bugs seam.Bugs) bool {
-	f := s.bench.play(context.WithoutCancel(ctx), o.story, runner.Options{Bugs: bugs}).failure
+	f := s.play(context.WithoutCancel(ctx), s.player, o.draft, bugs, nil).failure
 	return f != nil && f.Symptom == o.failure.Symptom
 }
 
@@ -119,18 +120,13 @@ func switches(names []string) seam.Bugs {
 }
 
 func (s *search) confirm(ctx context.Context, f *Finding) {
-	file := f.File
-	if file == "" {
-		file = f.Symptom + ".yaml"
-	}
-	scenarios, err := s.Registry.Read(file, []byte(f.YAML))
+	scenarios, err := s.Registry.Read(cmp.Or(f.File, f.Symptom+".yaml"), []byte(f.YAML))
 	if err != nil {
 		f.Message += "; and the scenario is not valid: " + err.Error()
 		return
 	}
 	bugs := switches(f.Bugs)
-	f.Replay = &report.Run{Scenario: scenarios[0], Bugs: bugs}
-	f.Replay.Result = runner.Execute(ctx, scenarios[0], runner.Options{Bugs: bugs}, nil)
+	f.Replay = &report.Run{Scenario: scenarios[0], Bugs: bugs, Result: s.player.Replay(ctx, scenarios[0], bugs)}
 	f.Confirmed = f.Replay.Failure != nil && f.Replay.Failure.Symptom == f.Symptom
 	if f.Confirmed && f.Symptom != result.SymptomError {
 		f.Message = f.Replay.Failure.Error()

@@ -5,49 +5,50 @@ import (
 	"fmt"
 
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/result"
-	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
 const (
-	// A run comes to its last plot once it has between minSteps and maxSteps.
+	// A run comes to its last pattern once it has between minSteps and maxSteps.
 	minSteps, maxSteps = 16, 36
 	// packetBudget ends a run early, since packets are much of its cost.
 	packetBudget = 100
 	// tries is how often a draw is repeated when the move makes no sense now.
 	tries = 8
-	// maxNesting is how deep plots go inside plots.
+	// maxNesting is how deep patterns go inside patterns.
 	maxNesting = 2
 )
 
-// generator writes a story while it runs, so that each move sees the cluster
+// generator writes a draft while it runs, so that each move sees the cluster
 // that the earlier ones left.
 type generator struct {
 	sim.Gen
-	swarm
-	run    *runner.Run
-	story  story
-	ledger ledger
+	mix
+	scenario *scenario.Scenario
+	run      player.Run
+	draft    draft
+	history  *history
 	// last is the change that was drawn last.
 	last    *sim.Move
 	nesting int
-	// probed is the length of the story just after its last probe.
+	// probed is the length of the draft just after its last probe.
 	probed int
 	ended  bool
 	// invalid is why a move's step could not be read.
 	invalid error
 }
 
-func (s *search) generate(ctx context.Context, b *bench, number int) *outcome {
-	g, err := s.improvise(ctx, b, number)
+func (s *search) generate(ctx context.Context, p player.Player, number int) *outcome {
+	g, err := s.playGenerated(ctx, p, number)
 	if err != nil {
 		return &outcome{err: err}
 	}
-	o := summarize(g.run, g.story)
+	o := summarize(g.run.Result(), g.draft)
 	if g.invalid != nil {
-		o.failure = refusal(g.invalid)
+		o.failure = parseFailure(g.invalid)
 	}
 	if o.failure != nil && o.failure.Symptom == result.SymptomError && g.last != nil {
 		o.move = g.last.Name
@@ -55,22 +56,20 @@ func (s *search) generate(ctx context.Context, b *bench, number int) *outcome {
 	return o
 }
 
-// improvise returns a generator whose run is over.
-func (s *search) improvise(ctx context.Context, b *bench, number int) (*generator, error) {
-	g := &generator{Gen: sim.Gen{Rand: s.random(number)}}
+// playGenerated plays one generated run to its end, and returns its generator.
+func (s *search) playGenerated(ctx context.Context, p player.Player, number int) (*generator, error) {
+	g := &generator{Gen: sim.Gen{Rand: s.random(number)}, history: newHistory()}
 	sc, err := g.chooseCluster(s.Registry)
 	if err != nil {
 		return nil, err
 	}
-	options := b.options()
-	options.OnEvent = g.ledger.observe
-	if g.run, err = b.start(ctx, sc, options); err != nil {
+	if g.run, err = p.Start(ctx, sc, s.Bugs, g.history.observe); err != nil {
 		return nil, err
 	}
 	defer g.run.Close()
-	g.World, g.ended = g.run.World(), g.run.Result().Failure != nil
-	g.swarm = g.chooseSwarm(sc.Language.Systems, !s.NoSlowMoves && number%slowOneIn == 0)
-	g.tell()
+	g.scenario, g.World, g.ended = sc, g.run.World(), g.run.Result().Failure != nil
+	g.mix = g.chooseMix(sc.Language.Systems, !s.NoSlowMoves && number%slowOneIn == 0)
+	g.takeSteps()
 	if g.invalid == nil {
 		g.run.Converge()
 	}
@@ -78,26 +77,27 @@ func (s *search) improvise(ctx context.Context, b *bench, number int) (*generato
 }
 
 func (g *generator) chooseCluster(registry *scenario.Registry) (*scenario.Scenario, error) {
-	g.story = story{nodes: nodeNames()[:sim.Pick(g.Gen, 1, 2, 2, 2, 2, 3, 3, 3)], seed: g.interleaving()}
+	g.draft = draft{nodes: nodeNames()[:sim.Pick(g.Gen, 1, 2, 2, 2, 2, 3, 3, 3)], seed: g.drawSeed()}
 	for _, system := range registry.Systems {
 		if system.Generate == nil {
 			continue
 		}
-		settings, err := parseFlow(system.Generate(g.Gen))
+		text := "{" + system.Generate(g.Gen) + "}"
+		docs, err := yamldoc.Parse("", []byte(text))
 		if err != nil {
-			return nil, fmt.Errorf("the settings that system %s generated: %w", system.Name, err)
+			return nil, fmt.Errorf("the settings that system %s generated: %s: %w", system.Name, text, err)
 		}
-		g.story.settings = yamldoc.Merge(g.story.settings, settings)
+		g.draft.settings = yamldoc.Merge(g.draft.settings, docs[0])
 	}
-	sc, err := registry.Parse(g.story.document())
+	sc, err := registry.Parse(g.draft.document())
 	if err != nil {
-		return nil, fmt.Errorf("the generated settings %s: %w", g.story.settings, err)
+		return nil, fmt.Errorf("the generated settings %s: %w", g.draft.settings, err)
 	}
 	return sc, nil
 }
 
-// interleaving draws a scenario's seed.
-func (g *generator) interleaving() uint64 {
+// drawSeed draws a scenario's seed.
+func (g *generator) drawSeed() uint64 {
 	if g.chance(15) {
 		return 0
 	}
@@ -108,36 +108,36 @@ func (g *generator) chance(percent int) bool { return g.Rand.IntN(100) < percent
 
 func (g *generator) between(low, high int) int { return low + g.Rand.IntN(high-low+1) }
 
-// tell makes the whole story: a working cluster first, then what befalls it.
-func (g *generator) tell() {
-	g.populate(g.between(2, min(g.room, 4)))
+// takeSteps generates and takes all steps: first pods that work, then changes and patterns.
+func (g *generator) takeSteps() {
+	g.populate(g.between(2, min(g.maxPods, 4)))
 	g.probe()
 	length := g.between(minSteps, maxSteps)
-	for turn := 0; turn < tries*length && len(g.story.steps) < length && g.run.Result().Packets < packetBudget && !g.ended; turn++ {
-		if g.chance(g.impatience) {
-			g.recover()
+	for turn := 0; turn < tries*length && len(g.draft.steps) < length && g.run.Result().Packets < packetBudget && !g.ended; turn++ {
+		if g.chance(g.endAllChance) {
+			g.endAll()
 		}
 		if !g.hasPair() && g.chance(50) {
-			g.take(g.fitted(g.createPod(g.Gen))...)
+			g.take(g.withinPodLimit(g.createPod(g.Gen))...)
 		}
-		g.turn(g.plotting)
-		if g.chance(g.curiosity) {
+		g.turn(g.patternChance)
+		if g.chance(g.probeChance) {
 			g.probe()
 		}
 	}
-	// What only converging checks is best seen in the last thing that happened.
+	// A pattern comes last, so that no later change repairs what the final checks would find.
 	g.turn(100)
-	// Converging ends every trouble before it looks.
+	// Converging ends every disturbance before it probes, so probe while they last.
 	if !g.World.Calm() {
 		g.probe()
 	}
 }
 
-// populate begins with what the pods of the run's system may build on.
+// populate creates some objects of the system in focus, which its pods may need, and then pods.
 func (g *generator) populate(pods int) {
-	for try := 0; try < tries && g.focus.total > 0 && len(g.story.steps) == 0 && !g.ended; try++ {
-		if texts := g.focus.draw(g.Gen).Make(g.Gen); onlyCreates(texts) && !createsPod(texts) {
-			g.take(g.parse(texts...)...)
+	for try := 0; try < tries && g.focus.total > 0 && len(g.draft.steps) == 0 && !g.ended; try++ {
+		if steps := g.parseCreates(g.focus.draw(g.Gen).Make(g.Gen)); !endsWithPod(steps) {
+			g.take(steps...)
 		}
 	}
 	for i := 0; i < pods && !g.ended; i++ {
@@ -145,27 +145,27 @@ func (g *generator) populate(pods int) {
 	}
 }
 
-// turn is a plot, with a chance in percent, or else a change.
-func (g *generator) turn(plotting int) {
-	if g.ended || g.nesting == maxNesting || !g.chance(plotting) {
+// turn plays a pattern, with the given chance in percent, or else makes a change.
+func (g *generator) turn(patternChance int) {
+	if g.ended || g.nesting == maxNesting || !g.chance(patternChance) {
 		g.take(g.draw()...)
 		return
 	}
 	g.nesting++
-	g.plots.draw(g.Gen)(g)
+	g.patterns.draw(g.Gen)(g)
 	g.nesting--
 }
 
-// churn is what happens in the middle of a plot.
-func (g *generator) churn(least, most int) {
+// someTurns takes a few turns in the middle of a pattern.
+func (g *generator) someTurns(least, most int) {
 	for range g.between(least, most) {
-		g.turn(g.plotting / 3)
+		g.turn(g.patternChance / 3)
 	}
 }
 
 func (g *generator) parse(texts ...string) (steps []scenario.Step) {
 	for _, text := range texts {
-		parsed, err := g.run.World().Scenario.ParseStep(text)
+		parsed, err := g.scenario.ParseStep(text)
 		if err != nil {
 			g.ended, g.invalid = true, fmt.Errorf("{%s}: %w", text, err)
 			return nil
@@ -188,17 +188,17 @@ func (g *generator) take(steps ...scenario.Step) {
 			continue
 		}
 		// Run the step as it is kept, so that the file gives the same trace.
-		if value := unjudged(step); value != step.Value {
+		if value := withoutExpectation(step); value != step.Value {
 			step = g.parse(inside(value))[0]
 		}
-		g.story.steps = append(g.story.steps, step.Value)
-		g.ledger.begin(step, g.World)
+		g.draft.steps = append(g.draft.steps, step.Value)
+		g.history.begin(step, g.World)
 		g.ended = !g.run.Step(step)
-		g.ledger.note(step, g.World)
+		g.history.note(step, g.World)
 	}
 }
 
-// inside is a step as ParseStep takes it.
+// inside returns a step without its braces, which is how moves and ParseStep spell it.
 func inside(step *yamldoc.Value) string {
 	text := step.String()
 	return text[1 : len(text)-1]

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -14,51 +15,52 @@ import (
 // lag keeps events from a process, and lets them through in another order or form.
 func (g *generator) lag() {
 	process, kinds := g.watcher(), ""
-	kind, missed := g.missable(process)
+	kind, missed := g.drawMissed(process)
 	switch n := g.Rand.IntN(10); {
-	case n < 5 && slices.Contains(g.ledger.watched, point{classOf(process), kind}):
+	case n < 5 && slices.Contains(g.history.watched[process.Kind], kind):
 		kinds = ", kinds: [" + kind + "]"
 	case n >= 8:
 		kinds = g.someKinds(process)
 	}
 	g.do("hold: %s%s", process, kinds)
 	missed()
-	if g.chance(35) && g.troubled("release", process) {
-		g.trickle(process)
-		g.churn(0, 1)
+	if g.chance(35) && g.disturbed(untilRelease, process) {
+		g.releaseSome(process)
+		g.someTurns(0, 1)
 	}
-	g.conclude("release", process)
+	g.finishPattern(untilRelease, process)
 }
 
-// missable draws what a process is to miss, and the kind that it begins with.
-func (g *generator) missable(process string) (kind string, happen func()) {
-	peer, create := sim.Pick(g.Gen, g.peersOf(nameOf(process))...), g.earlierCreate()
+// drawMissed draws changes for a process to miss. It returns the kind of the first object
+// that they change, and a function that makes them.
+func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
+	peer, create := sim.Pick(g.Gen, g.peersOf(process.Name)...), g.earlierCreate()
 	switch n := g.Rand.IntN(10); {
 	case n < 3 && peer != nil:
 		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindNode)
-		return kind, func() { g.turnover(kind, peer.Name, peer.Node) }
+		return kind, func() { g.replacePeer(kind, peer.Name, peer.Node) }
 	case n >= 7 && create != nil:
-		return classOf(subjectOf(create)), func() { g.impostor(create) }
+		return subjectOf(create).Kind, func() { g.reuseName(create) }
 	}
 	steps := g.draw()
 	if len(steps) > 0 {
-		kind = classOf(lead(steps[0]).Subject.String())
+		kind = lastOf(steps[0]).Subject.Kind
 	}
 	return kind, func() {
 		g.take(steps...)
-		g.churn(0, 3)
+		g.someTurns(0, 3)
 	}
 }
 
-// turnover has a pod or its node go, and a newcomer inherit what it held.
-func (g *generator) turnover(kind, pod, node string) {
+// replacePeer deletes a pod or replaces its node, and then creates a pod that may get its address or ID.
+func (g *generator) replacePeer(kind, pod, node string) {
 	if kind == seam.KindPod {
 		g.do("delete: pod/%s", pod)
 	} else {
 		g.take(g.parse(g.replaceMachine(g.World.Node(node))...)...)
 	}
 	if g.chance(50) {
-		g.do("advance: %s", longWait(g.run.World().Scenario.Language.Systems))
+		g.do("advance: %s", longWait(g.scenario.Language.Systems))
 	}
 	if o := g.World.Get(seam.KindNode, node); o != nil && !o.Terminating && !g.ended {
 		g.take(g.parse(g.podOn(node)...)...)
@@ -66,22 +68,22 @@ func (g *generator) turnover(kind, pod, node string) {
 	g.probe()
 }
 
-// impostor gives an object's name to another, with other fields if a move has
-// any. Whoever is behind may see the two as one.
-func (g *generator) impostor(create *yamldoc.Value) {
-	ref := subjectOf(create)
-	exists := func() bool { return g.World.Get(classOf(ref), nameOf(ref)) != nil }
-	if classOf(ref) == seam.KindPod {
+// reuseName gives an object's name to another, with other fields if a move has
+// any. A process that is behind may take the two objects for one.
+func (g *generator) reuseName(create *yamldoc.Value) {
+	object := subjectOf(create)
+	exists := func() bool { return g.World.Get(object.Kind, object.Name) != nil }
+	if object.Kind == seam.KindPod {
 		g.take(g.parse(g.replacePod(g.Gen)...)...)
 		return
 	}
 	if exists() {
-		g.do("delete: %s", ref)
+		g.do("delete: %s", object)
 	}
 	for try := 0; try < 4*tries && !exists() && !g.ended; try++ {
 		texts := g.changes.draw(g.Gen).Make(g.Gen)
-		if len(texts) > 0 && strings.HasPrefix(texts[0]+",", "create: "+ref+",") {
-			g.take(g.parse(texts[0])...)
+		if first := g.parseCreates(texts[:min(len(texts), 1)]); len(first) > 0 && first[0].Subject == object {
+			g.take(first...)
 		}
 	}
 	if !exists() {
@@ -110,58 +112,59 @@ func longWait(systems []sim.System) string {
 	return strconv.Itoa(int((grace+2*seam.SweepInterval).Minutes())+1) + "m"
 }
 
-func (g *generator) trickle(process string) {
-	switch object := sim.Pick(g.Gen, whatOf(g.ledger.held, process)...); {
-	case object != "" && g.chance(40):
-		g.do("release: %s, only: [%s]%s", process, object, g.manner())
+// releaseSome lets only some held events through.
+func (g *generator) releaseSome(process ref.Ref) {
+	switch object := sim.Pick(g.Gen, g.history.held[process]...); {
+	case object != ref.Ref{} && g.chance(40):
+		g.do("release: %s, only: [%s]%s", process, object, g.releaseMode())
 	case g.chance(50):
-		g.do("release: %s, count: %d%s", process, g.between(1, 3), g.manner())
+		g.do("release: %s, count: %d%s", process, g.between(1, 3), g.releaseMode())
 	default:
-		g.do("release: %s%s%s", process, g.someKinds(process), g.manner())
+		g.do("release: %s%s%s", process, g.someKinds(process), g.releaseMode())
 	}
 }
 
-// outage has a process miss changes altogether.
+// outage stops a process, makes changes, and starts it again.
 func (g *generator) outage() {
 	process := g.watcher()
-	_, missed := g.missable(process)
+	_, missed := g.drawMissed(process)
 	g.do("stop: %s", process)
 	missed()
-	if g.chance(30) && g.troubled("start", process) {
-		g.startBlind("start", process)
+	if g.chance(30) && g.disturbed(untilStart, process) {
+		g.startHeld("start", process)
 		return
 	}
-	g.conclude("start", process)
+	g.finishPattern(untilStart, process)
 }
 
 func (g *generator) restart() {
 	if process := g.watcher(); g.chance(50) {
-		g.startBlind("restart", process)
+		g.startHeld("restart", process)
 	} else {
 		g.do("restart: %s", process)
 		g.probe()
 	}
 }
 
-// startBlind starts a process whose first listing comes late, or piece by piece.
-func (g *generator) startBlind(verb, process string) {
+// startHeld starts a process whose first listing comes late, or piece by piece.
+func (g *generator) startHeld(verb string, process ref.Ref) {
 	g.do("hold: %s%s", process, sim.Pick(g.Gen, "", g.someKinds(process)))
 	g.do("%s: %s", verb, process)
 	if g.chance(40) {
-		g.trickle(process)
+		g.releaseSome(process)
 	}
 	if g.chance(45) {
 		g.do("advance: 5m")
 	}
-	g.churn(0, 2)
+	g.someTurns(0, 2)
 	g.probe()
-	g.conclude("release", process)
+	g.finishPattern(untilRelease, process)
 }
 
 // someKinds returns an option that names kinds which the process watches, and
 // mostly ones that have objects.
-func (g *generator) someKinds(process string) string {
-	watched := whatOf(g.ledger.watched, classOf(process))
+func (g *generator) someKinds(process ref.Ref) string {
+	watched := slices.Clone(g.history.watched[process.Kind])
 	if g.chance(85) {
 		watched = slices.DeleteFunc(watched, func(kind string) bool { return len(g.World.List(kind)) == 0 })
 	}
@@ -175,6 +178,6 @@ func (g *generator) someKinds(process string) string {
 	return ", kinds: [" + strings.Join(kinds, ", ") + "]"
 }
 
-func (g *generator) manner() string {
+func (g *generator) releaseMode() string {
 	return sim.Pick(g.Gen, "", ", as: coalesced", ", as: relist")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
 )
@@ -153,7 +154,7 @@ func registryOf(t *testing.T, system sim.System) *scenario.Registry {
 func search(t *testing.T, o explore.Options) *explore.Report {
 	t.Helper()
 	testenv.Privileged(t)
-	report, err := explore.Explore(t.Context(), o)
+	report, err := explore.Explore(t.Context(), runner.NewPlayer, o)
 	require.NoError(t, err)
 	return report
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -44,8 +45,8 @@ func freeNodeName(g sim.Gen) string {
 	return sim.Pick(g, slices.DeleteFunc(nodeNames(), func(name string) bool { return g.World.Get(seam.KindNode, name) != nil })...)
 }
 
-// populated mostly follows the creation of a node with that of a pod on it.
-func (g *generator) populated(node string, steps []string) []string {
+// withPod mostly follows the creation of a node with that of a pod on it.
+func (g *generator) withPod(node string, steps []string) []string {
 	if g.chance(65) {
 		return append(steps, g.podOn(node)...)
 	}
@@ -59,9 +60,9 @@ func (g *generator) createNode(sim.Gen) []string {
 	}
 	create := "create: node/" + name
 	if g.World.Node(name) == nil && g.chance(60) {
-		create += g.someOf(sim.Pick(g.Gen, g.ledger.addresses...), nil)
+		create += g.addressFields(sim.Pick(g.Gen, g.history.addresses...), nil)
 	}
-	return g.populated(name, []string{create})
+	return g.withPod(name, []string{create})
 }
 
 func deleteNode(g sim.Gen) []string {
@@ -85,9 +86,9 @@ func (g *generator) replaceMachine(old sim.Node) []string {
 	}
 	create := "create: node/" + name
 	if g.chance(75) {
-		create += g.someOf(old.Machine().Addresses(), old)
+		create += g.addressFields(old.Machine().Addresses(), old)
 	}
-	return g.populated(name, oneOrTwo(g.Gen, "delete: node/"+old.Name(), create))
+	return g.withPod(name, oneOrTwo(g.Gen, "delete: node/"+old.Name(), create))
 }
 
 func (g *generator) registerAnew(sim.Gen) []string {
@@ -95,13 +96,13 @@ func (g *generator) registerAnew(sim.Gen) []string {
 	if node == nil {
 		return nil
 	}
-	ref := "node/" + node.Name()
-	return g.populated(node.Name(), oneOrTwo(g.Gen, "delete: "+ref+", keepMachine: true", "create: "+ref))
+	name := ref.Node(node.Name()).String()
+	return g.withPod(node.Name(), oneOrTwo(g.Gen, "delete: "+name+", keepMachine: true", "create: "+name))
 }
 
 func (g *generator) readdressNode(sim.Gen) []string {
 	node := g.Node()
-	addresses := sim.Pick(g.Gen, g.ledger.addresses...)
+	addresses := sim.Pick(g.Gen, g.history.addresses...)
 	if g.chance(40) {
 		// No node of a run gets these by default.
 		n := byte(g.between(201, 202))
@@ -110,17 +111,17 @@ func (g *generator) readdressNode(sim.Gen) []string {
 			IPv6: netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 15: n}),
 		}
 	}
-	fields := g.someOf(addresses, nil)
+	fields := g.addressFields(addresses, nil)
 	if node == "" || fields == "" {
 		return nil
 	}
 	return step("update: node/%s%s", node, fields)
 }
 
-// someOf returns all of the addresses or one, as fields of a step. It leaves out
+// addressFields returns all of the addresses or one, as fields of a step. It leaves out
 // those of any machine but the one that is leaving: no control plane could serve
 // two machines with one address.
-func (g *generator) someOf(a kernel.Addresses, leaving sim.Node) string {
+func (g *generator) addressFields(a kernel.Addresses, leaving sim.Node) string {
 	var fields strings.Builder
 	only := g.Rand.IntN(5)
 	for i, addr := range []netip.Addr{a.IP, a.IPv6, a.RouterIP} {

@@ -1,21 +1,22 @@
 package explore
 
 import (
+	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-// objects returns the KIND/NAME of all that a story creates, in order.
-func (st story) objects() (refs []string) {
-	for _, node := range st.nodes {
-		refs = append(refs, "node/"+node)
+// objects returns all that a draft creates, in order.
+func (d draft) objects() (refs []ref.Ref) {
+	for _, node := range d.nodes {
+		refs = append(refs, ref.Node(node))
 	}
-	for _, step := range flat(st.steps) {
+	for _, step := range flat(d.steps) {
 		if verbOf(step) == "create" {
 			include(&refs, subjectOf(step))
 		}
@@ -39,47 +40,45 @@ func rewrite(v *yamldoc.Value, key string, f func(key, text string) string) *yam
 	return &out
 }
 
-func (st story) rewrite(f func(key, text string) string) story {
-	st.steps = rewrite(yamldoc.NewList(st.steps...), "", f).Items
-	return st
+func (d draft) rewrite(f func(key, text string) string) draft {
+	d.steps = rewrite(yamldoc.NewList(d.steps...), "", f).Items
+	return d
 }
 
 // refOf returns the object that a scalar names, in any of the ways to name one.
-func refOf(key, text string) string {
-	switch class, name := classOf(text), nameOf(text); {
-	case name == "":
-		return key + "/" + text
-	case class == "agent":
-		return "node/" + name
-	case class == "cni":
-		return "pod/" + name
+func refOf(key, text string) ref.Ref {
+	r := ref.Parse(text)
+	switch {
+	case r.Name == "":
+		return ref.Ref{Kind: key, Name: text}
+	case r.Kind == ref.KindAgent:
+		return ref.Node(r.Name)
+	case r.Kind == ref.KindCNI:
+		return ref.Pod(r.Name)
 	}
-	return text
+	return r
 }
 
-// rename gives objects, known by KIND/NAME, new names.
-func (st story) rename(names map[string]string) story {
+// rename gives objects new names, wherever the draft names them.
+func (d draft) rename(names map[ref.Ref]string) draft {
 	f := func(key, text string) string {
 		name, ok := names[refOf(key, text)]
-		switch {
-		case !ok:
-			return text
-		case nameOf(text) == "":
-			return name
+		if old := ref.Parse(text); ok && old.Name != "" {
+			return ref.Ref{Kind: old.Kind, Name: name}.String()
 		}
-		return classOf(text) + "/" + name
+		return cmp.Or(name, text)
 	}
-	nodes := st.nodes
-	st.nodes = nil
+	nodes := d.nodes
+	d.nodes = nil
 	for _, node := range nodes {
-		include(&st.nodes, f(seam.KindNode, node))
+		include(&d.nodes, f(seam.KindNode, node))
 	}
-	return st.rewrite(f)
+	return d.rewrite(f)
 }
 
 // without takes out the steps that name one of the objects, and then those that
 // name what those steps created.
-func without(steps []*yamldoc.Value, gone map[string]bool) (kept []*yamldoc.Value) {
+func without(steps []*yamldoc.Value, gone map[ref.Ref]bool) (kept []*yamldoc.Value) {
 	for _, step := range steps {
 		if verbOf(step) == "together" {
 			if inner := without(step.Entries[0].Value.Items, gone); len(inner) > 0 {
@@ -103,7 +102,7 @@ func without(steps []*yamldoc.Value, gone map[string]bool) (kept []*yamldoc.Valu
 
 // renumber moves the default addresses of every node after the nth down by one,
 // as happens to those nodes when the nth is taken out.
-func (st story) renumber(nth int) story {
+func (d draft) renumber(nth int) draft {
 	const most = 32
 	moved := map[string]string{}
 	for n := nth + 1; n < most; n++ {
@@ -111,122 +110,82 @@ func (st story) renumber(nth int) story {
 			moved[fmt.Sprintf(format, n)] = fmt.Sprintf(format, n-1)
 		}
 	}
-	return st.rewrite(func(_, text string) string {
-		if to, ok := moved[text]; ok {
-			return to
-		}
-		return text
-	})
+	return d.rewrite(func(_, text string) string { return cmp.Or(moved[text], text) })
 }
 
-// renumbered yields a story that has lost a node, as it is and then with the
-// addresses that it names following the nodes that they meant.
-func renumbered(st story, yield func(story) bool) bool {
-	machines := len(st.nodes)
-	for _, step := range flat(st.steps) {
-		if verbOf(step) == "create" && classOf(subjectOf(step)) == seam.KindNode {
-			machines++
-		}
-	}
-	for nth := machines + 1; nth > 0; nth-- {
-		if !yield(st.renumber(nth)) {
-			return false
-		}
-	}
-	return yield(st)
-}
-
-// dropObjects takes out an object with all that depends on it.
-func dropObjects(st story) iter.Seq[story] {
-	return func(yield func(story) bool) {
-		for _, ref := range slices.Backward(st.objects()) {
-			less := st.with(without(st.steps, map[string]bool{ref: true}))
-			if classOf(ref) != seam.KindNode {
-				if !yield(less) {
-					return
-				}
-				continue
+// dropObjects takes out an object with all that depends on it. Later nodes then get other
+// default addresses, so it also proposes drafts in which the addresses follow them.
+func dropObjects(d draft, propose proposer) {
+	for _, object := range slices.Backward(d.objects()) {
+		less := d.with(without(d.steps, map[ref.Ref]bool{object: true}))
+		if object.Kind == ref.KindNode {
+			less.nodes = slices.DeleteFunc(slices.Clone(d.nodes), func(node string) bool { return node == object.Name })
+			created := slices.DeleteFunc(flat(less.steps), func(step *yamldoc.Value) bool { return !creates(step, ref.KindNode) })
+			for nth := len(less.nodes) + len(created) + 1; nth > 0; nth-- {
+				propose(less.renumber(nth))
 			}
-			less.nodes = slices.DeleteFunc(slices.Clone(st.nodes), func(node string) bool { return node == nameOf(ref) })
-			if !renumbered(less, yield) {
+		}
+		if !propose(less) {
+			return
+		}
+	}
+}
+
+// mergeObjects uses an earlier object in place of a later one of its kind.
+func mergeObjects(d draft, propose proposer) {
+	refs := d.objects()
+	for j, later := range slices.Backward(refs) {
+		less := d
+		if i := slices.IndexFunc(d.steps, func(s *yamldoc.Value) bool { return verbOf(s) == "create" && subjectOf(s) == later }); i >= 0 {
+			less = d.splice(i, i+1)
+		} else if j >= len(d.nodes) {
+			continue
+		}
+		for _, earlier := range refs[:j] {
+			if earlier.Kind == later.Kind && !propose(less.rename(map[ref.Ref]string{later: earlier.Name})) {
 				return
-			}
-		}
-	}
-}
-
-// mergeObjects lets an earlier object play the part of a later one of its kind.
-func mergeObjects(st story) iter.Seq[story] {
-	return func(yield func(story) bool) {
-		refs := st.objects()
-		for j, later := range slices.Backward(refs) {
-			less := st
-			if i := slices.IndexFunc(st.steps, func(s *yamldoc.Value) bool { return verbOf(s) == "create" && subjectOf(s) == later }); i >= 0 {
-				less = st.splice(i, i+1)
-			} else if j >= len(st.nodes) {
-				continue
-			}
-			for _, earlier := range refs[:j] {
-				if classOf(earlier) == classOf(later) && !yield(less.rename(map[string]string{later: nameOf(earlier)})) {
-					return
-				}
 			}
 		}
 	}
 }
 
 // hoistNodes has a node there from the start, in place of the step that creates it.
-func hoistNodes(st story) iter.Seq[story] {
-	return func(yield func(story) bool) {
-		for i, step := range st.steps {
-			name := nameOf(subjectOf(step))
-			if verbOf(step) != "create" || classOf(subjectOf(step)) != seam.KindNode || slices.Contains(st.nodes, name) {
-				continue
-			}
-			less := st.splice(i, i+1)
-			if less.nodes = append(slices.Clone(st.nodes), name); !yield(less) {
-				return
-			}
+func hoistNodes(d draft, propose proposer) {
+	for i, step := range d.steps {
+		if name := subjectOf(step).Name; creates(step, ref.KindNode) && !slices.Contains(d.nodes, name) {
+			less := d.splice(i, i+1)
+			less.nodes = append(slices.Clone(d.nodes), name)
+			propose(less)
 		}
 	}
 }
 
 // foldUpdates creates an object as its first update would leave it.
-func foldUpdates(st story) iter.Seq[story] {
-	return func(yield func(story) bool) {
-		for j, update := range st.steps {
-			if verbOf(update) != "update" {
-				continue
-			}
-			for i, create := range slices.Backward(st.steps[:j]) {
-				if subjectOf(create) != subjectOf(update) {
-					continue
-				}
-				folded := yamldoc.Merge(create, update.Without("update"))
-				if verbOf(create) == "create" && !yield(st.splice(j, j+1).splice(i, i+1, folded)) {
-					return
-				}
-				break
-			}
+func foldUpdates(d draft, propose proposer) {
+	for j, update := range d.steps {
+		if verbOf(update) != "update" {
+			continue
+		}
+		i := d.lastBefore(j, func(step *yamldoc.Value) bool { return subjectOf(step) == subjectOf(update) })
+		if i >= 0 && verbOf(d.steps[i]) == "create" {
+			propose(d.splice(j, j+1).splice(i, i+1, yamldoc.Merge(d.steps[i], update.Without("update"))))
 		}
 	}
 }
 
-// tidyNames names the nodes and pods of a generated story in their order of appearance.
-func tidyNames(st story) iter.Seq[story] {
-	return func(yield func(story) bool) {
-		names, count := map[string]string{}, map[string]int{}
-		for _, ref := range st.objects() {
-			switch kind := classOf(ref); kind {
-			case seam.KindNode:
-				names[ref] = string(rune('a' + count[kind]))
-			case seam.KindPod:
-				names[ref] = "p" + strconv.Itoa(count[kind]+1)
-			}
-			count[classOf(ref)]++
+// tidyNames names the nodes and pods of a generated draft in their order of appearance.
+func tidyNames(d draft, propose proposer) {
+	names, count := map[ref.Ref]string{}, map[string]int{}
+	for _, object := range d.objects() {
+		switch object.Kind {
+		case ref.KindNode:
+			names[object] = string(rune('a' + count[object.Kind]))
+		case ref.KindPod:
+			names[object] = "p" + strconv.Itoa(count[object.Kind]+1)
 		}
-		if st.file == "" {
-			yield(st.rename(names))
-		}
+		count[object.Kind]++
+	}
+	if d.file == "" {
+		propose(d.rename(names))
 	}
 }

@@ -19,13 +19,12 @@ func sameAsFresh(t testing.TB, seed uint64, first, last int) {
 	registry, err := scenario.NewRegistry(systems.All()...)
 	require.NoError(t, err)
 	s := &search{Options: Options{Registry: registry, Seed: seed}}
-	b := s.newBench()
-	b.fullTrace = true
-	defer func() { require.NoError(t, b.close()) }()
+	p := &runner.Player{Capacity: generatedCapacity, FullTrace: true}
+	defer func() { require.NoError(t, p.Close()) }()
 	for number := first; number <= last; number++ {
-		g, err := s.improvise(t.Context(), &b, number)
+		g, err := s.playGenerated(t.Context(), p, number)
 		require.NoError(t, err)
-		text := g.story.document().Block()
+		text := g.draft.document().Block()
 		scenarios, err := registry.Read("generated.yaml", []byte(text))
 		require.NoError(t, err, text)
 		reused, fresh := g.run.Result().Events, runner.Execute(t.Context(), scenarios[0], runner.Options{InvariantsOnly: true}, nil).Events

@@ -8,15 +8,16 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-// variation keeps a story's steps and their order, and adds to the gaps between them.
+// variation keeps a draft's steps and their order, and adds to the gaps between them.
 type variation struct {
 	sim.Gen
-	story story
+	draft draft
 	// gaps[i] comes before step i, and the last one after all steps.
 	gaps [][]*yamldoc.Value
 }
@@ -24,41 +25,41 @@ type variation struct {
 // vary plays each scenario once as it is, and from then on with another seed and
 // with late events. It stays with one for some runs, since the next may need
 // another cluster.
-func (s *search) vary(ctx context.Context, b *bench, number int) *outcome {
+func (s *search) vary(ctx context.Context, p player.Player, number int) *outcome {
 	const stay = 8
 	if number <= len(s.Scenarios) {
-		return b.play(ctx, storyOf(s.Scenarios[number-1]).withNth(1), b.options())
+		return s.play(ctx, p, draftOf(s.Scenarios[number-1]).withNth(1), s.Bugs, nil)
 	}
 	sc := s.Scenarios[(number-len(s.Scenarios)-1)/stay%len(s.Scenarios)]
 	g := sim.Gen{Rand: s.random(number)}
-	st := storyOf(sc).withNth(1 + g.Rand.IntN(1+g.Rand.IntN(16)))
-	st.seed = 1 + g.Rand.Uint64N(9999)
-	v := variation{Gen: g, story: st, gaps: make([][]*yamldoc.Value, len(st.steps)+1)}
+	d := draftOf(sc).withNth(1 + g.Rand.IntN(1+g.Rand.IntN(16)))
+	d.seed = 1 + g.Rand.Uint64N(9999)
+	v := variation{Gen: g, draft: d, gaps: make([][]*yamldoc.Value, len(d.steps)+1)}
 	for range g.Rand.IntN(4) {
 		v.delay(kindsIn(sc))
 	}
 	for range g.Rand.IntN(4) {
 		gap := g.Rand.IntN(len(v.gaps))
-		v.add(gap, st.probesBefore(gap)...)
+		v.add(gap, d.probesBefore(gap)...)
 	}
-	st.steps = slices.Clone(v.gaps[0])
-	for i, step := range v.story.steps {
-		st.steps = append(append(st.steps, step), v.gaps[i+1]...)
+	d.steps = slices.Clone(v.gaps[0])
+	for i, step := range v.draft.steps {
+		d.steps = append(append(d.steps, step), v.gaps[i+1]...)
 	}
-	return b.playVaried(ctx, st)
+	return s.playVaried(ctx, p, d)
 }
 
 // playVaried takes a step that has become impossible, such as an update of an
 // object that a late process has yet to write, as the end of that variation.
-func (b *bench) playVaried(ctx context.Context, st story) *outcome {
-	o := b.play(ctx, st, b.options())
+func (s *search) playVaried(ctx context.Context, p player.Player, d draft) *outcome {
+	o := s.play(ctx, p, d, s.Bugs, nil)
 	o.derailed = o.failure != nil && o.failure.Symptom == result.SymptomError
 	return o
 }
 
 // withNth gives `nth: each` a value.
-func (st story) withNth(nth int) story {
-	return st.rewrite(func(key, text string) string {
+func (d draft) withNth(nth int) draft {
+	return d.rewrite(func(key, text string) string {
 		if key == "nth" && text == "each" {
 			return strconv.Itoa(nth)
 		}
@@ -66,26 +67,26 @@ func (st story) withNth(nth int) story {
 	})
 }
 
-// probesBefore returns a probe to put before step i, unless the story has meddled
-// by then: it may have broken something on purpose, which it mends later.
-func (st story) probesBefore(i int) []*yamldoc.Value {
-	for _, step := range flat(st.steps[:i]) {
+// probesBefore returns a probe to put before step i, unless an earlier step changed the
+// kernel itself: it may have broken something on purpose, which it mends later.
+func (d draft) probesBefore(i int) []*yamldoc.Value {
+	for _, step := range flat(d.steps[:i]) {
 		if slices.Contains([]string{"tamper", "inject", "exec"}, verbOf(step)) {
 			return nil
 		}
 	}
-	return []*yamldoc.Value{newStep("probe", "cluster")}
+	return []*yamldoc.Value{newStep("probe", ref.Ref{Kind: "cluster"})}
 }
 
 // kindsIn returns the kinds that may have events in the scenario.
 func kindsIn(sc *scenario.Scenario) []string {
 	kinds := []string{seam.KindNode, seam.KindPod}
-	for _, step := range flat(storyOf(sc).steps) {
-		if kind := classOf(subjectOf(step)); sc.Language.Kinds[kind] != nil {
+	for _, step := range flat(draftOf(sc).steps) {
+		if kind := subjectOf(step).Kind; sc.Language.Kinds[kind] != nil {
 			include(&kinds, kind)
 		}
 	}
-	// Derived kinds are many, and most stories make few of them.
+	// Derived kinds are many, and most drafts make few of them.
 	kinds = slices.Repeat(kinds, 3)
 	for _, name := range sc.Language.KindNames() {
 		if sc.Language.Kinds[name].Derived {
@@ -99,12 +100,12 @@ func (v *variation) add(gap int, steps ...*yamldoc.Value) {
 	v.gaps[gap] = append(v.gaps[gap], steps...)
 }
 
-// delay holds a process's events over a stretch of the story.
+// delay holds a process's events over a stretch of the draft.
 func (v *variation) delay(kinds []string) {
-	processes := []string{ref.Operator.Kind}
-	for _, ref := range v.story.objects() {
-		if classOf(ref) == seam.KindNode {
-			processes = append(processes, "agent/"+nameOf(ref))
+	processes := []ref.Ref{ref.Operator}
+	for _, object := range v.draft.objects() {
+		if object.Kind == ref.KindNode {
+			processes = append(processes, ref.Agent(object.Name))
 		}
 	}
 	process := sim.Pick(v.Gen, processes...)

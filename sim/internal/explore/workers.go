@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/stablehash"
 )
@@ -17,22 +18,22 @@ import (
 // still going. A run with slow moves can take as long as dozens of others.
 const lookAhead = 64
 
-// player carries out the run of a number, from 1.
-type player func(ctx context.Context, b *bench, number int) *outcome
+// playFunc carries out the run of a number, from 1.
+type playFunc func(ctx context.Context, p player.Player, number int) *outcome
 
 // outcome is what is kept of a run.
 type outcome struct {
 	number         int
-	story          story
+	draft          draft
 	failure        *result.Failure
 	steps, packets int
 	reached        reached
 	ended          time.Time
 	// move made the step that could not be carried out, if one did.
 	move string
-	// clashed means that two machines had one address at some point.
-	clashed bool
-	// derailed means that a variation made a step of its story impossible.
+	// sharedAddress means that two machines had one address at some point.
+	sharedAddress bool
+	// derailed means that a variation made a step of its draft impossible.
 	derailed bool
 	// abandoned means that the search ended before the run did.
 	abandoned bool
@@ -54,7 +55,7 @@ type job struct {
 	done   chan *outcome
 }
 
-func (s *search) startWorkers(ctx context.Context, play player, limit int) *workers {
+func (s *search) startWorkers(ctx context.Context, play playFunc, limit int) *workers {
 	w := &workers{outcomes: make(chan chan *outcome, lookAhead*s.Workers), errs: make([]error, s.Workers)}
 	ctx, w.cancel = context.WithCancel(ctx)
 	jobs := make(chan job)
@@ -76,17 +77,17 @@ func (s *search) startWorkers(ctx context.Context, play player, limit int) *work
 	})
 	for i := range s.Workers {
 		w.running.Go(func() {
-			b := s.newBench()
+			p := s.newPlayer()
 			for next := range jobs {
-				next.done <- attempt(ctx, play, &b, next.number)
+				next.done <- attempt(ctx, play, p, next.number)
 			}
-			w.errs[i] = b.close()
+			w.errs[i] = p.Close()
 		})
 	}
 	return w
 }
 
-func attempt(ctx context.Context, play player, b *bench, number int) (o *outcome) {
+func attempt(ctx context.Context, play playFunc, p player.Player, number int) (o *outcome) {
 	defer func() {
 		// The engine catches the panics of processes. This is one of a move or an invariant.
 		if value := recover(); value != nil {
@@ -97,7 +98,7 @@ func attempt(ctx context.Context, play player, b *bench, number int) (o *outcome
 	if ctx.Err() != nil {
 		return &outcome{}
 	}
-	return play(ctx, b, number)
+	return play(ctx, p, number)
 }
 
 func (w *workers) stop() error {

@@ -15,18 +15,22 @@ import (
 
 // write names the file after its content, so that shards and later searches can
 // share a folder without overwriting each other.
-func (s *search) write(f *Finding, st story) error {
-	doc := s.rebase(st.document())
-	head := yamldoc.NewMap().With("name", yamldoc.Text(title(f.Symptom, st)))
+func (s *search) write(f *Finding, d draft) error {
+	doc := d.document()
+	head := yamldoc.NewMap().With("name", yamldoc.Text(title(f.Symptom, d)))
 	if len(f.Bugs) == 1 && f.Symptom != result.SymptomError {
 		head = head.With("reproduces", yamldoc.NewMap().With(f.Bugs[0], yamldoc.Text(f.Symptom)))
 	}
-	if required := s.required(st); len(required) > 0 {
-		head, doc = head.With("requires", words(required...)), doc.Without("requires")
+	// The draft of an error may not be valid, and is then written as it is.
+	if sc, err := s.Registry.Parse(doc); err == nil {
+		doc = rebase(doc, sc, s.Out)
+		if required := appendRequired(sc.Requires, sc.Steps); len(required) > 0 {
+			head, doc = head.With("requires", words(required...)), doc.Without("requires")
+		}
 	}
 	body := yamldoc.Merge(head, doc).Block()
 	message, _, _ := strings.Cut(f.Message, "\n")
-	f.YAML = fmt.Sprintf("# Found by netchurn explore, in run %d of seed %d.\n# %s: %s\n%s", f.Run, s.Seed, f.Symptom, withoutLine(message), body)
+	f.YAML = fmt.Sprintf("# Found by netchurn explore, in run %d of seed %d.\n# %s: %s\n%s", f.Run, s.Seed, f.Symptom, message, body)
 	if s.Out == "" {
 		return nil
 	}
@@ -43,65 +47,44 @@ func (s *search) write(f *Finding, st story) error {
 	return nil
 }
 
-// required adds to a story's own kernel features those of the rows that it puts,
-// so that a lesser kernel skips the file.
-func (s *search) required(st story) []string {
-	sc, err := s.Registry.Parse(st.document())
-	if err != nil {
-		return nil
-	}
-	return appendRequired(sc.Requires, sc.Steps)
-}
-
+// appendRequired adds the kernel features of the rows that steps put, so that a kernel
+// which lacks one skips the file.
 func appendRequired(names []string, steps []scenario.Step) []string {
 	for _, step := range steps {
 		switch action := step.Action.(type) {
 		case *scenario.Together:
 			names = appendRequired(names, action.Steps)
 		case *scenario.Tamper:
-			if name := action.Table.Requires; name != "" && len(action.Put) > 0 && !slices.Contains(names, name) {
-				names = append(names, name)
+			if name := action.Table.Requires; name != "" && len(action.Put) > 0 {
+				include(&names, name)
 			}
 		}
 	}
 	return names
 }
 
-// withoutLine drops a line number that is not one of the file being written.
-func withoutLine(message string) string {
-	before, after, found := strings.Cut(message, " at line ")
-	if !found {
-		return message
-	}
-	return before + " before" + strings.TrimLeft(after, "0123456789")
-}
-
-func title(symptom string, st story) string {
+func title(symptom string, d draft) string {
 	const mostNamed = 3
-	steps := keySteps(st)
+	steps := keySteps(d)
 	if len(steps) == 0 {
 		return symptom + " in an untroubled cluster"
 	}
 	var named []string
 	for _, step := range steps[max(len(steps)-mostNamed, 0):] {
-		named = append(named, strings.TrimSpace(verbOf(step)+" "+subjectOf(step)))
+		named = append(named, strings.TrimSpace(verbOf(step)+" "+step.Entries[0].Value.Text))
 	}
 	return symptom + " after " + strings.Join(named, " then ")
 }
 
-// rebase makes the relative paths of a scenario work from the folder of failures.
-func (s *search) rebase(doc *yamldoc.Value) *yamldoc.Value {
-	sc, err := s.Registry.Parse(doc)
-	if err != nil {
-		return doc
-	}
+// rebase makes the relative paths of a scenario work from the folder out.
+func rebase(doc *yamldoc.Value, sc *scenario.Scenario, out string) *yamldoc.Value {
 	named := sc.NamedFiles()
 	return rewrite(doc, "", func(_, text string) string {
 		path := filepath.Join(sc.Settings.Dir, text)
 		if _, err := os.Stat(path); err != nil || filepath.IsAbs(text) || !slices.Contains(named, path) {
 			return text
 		}
-		return relative(s.Out, path)
+		return relative(out, path)
 	})
 }
 

@@ -24,7 +24,7 @@ func TestAFindingRequiresWhatItsRowsNeed(t *testing.T) {
 		told, err := registry.Read("told.yaml", []byte("{cluster: {nodes: [a]}, "+text+"}"))
 		require.NoError(t, err)
 		s, f := &search{Options: Options{Registry: registry}}, &Finding{Symptom: "no-leaks"}
-		require.NoError(t, s.write(f, storyOf(told[0])))
+		require.NoError(t, s.write(f, draftOf(told[0])))
 		written, err := registry.Read("written.yaml", []byte(f.YAML))
 		require.NoError(t, err)
 		assert.Equal(t, want, written[0].Requires, text)

@@ -12,6 +12,7 @@ import (
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
@@ -29,7 +30,7 @@ func TestExplorerFindsEachBugOfIPAM(t *testing.T) {
 	require.NoError(t, err)
 	for _, bug := range ipam.System().Bugs {
 		t.Run(bug.Name, func(t *testing.T) {
-			report, err := explore.Explore(t.Context(), explore.Options{Registry: registry, Bugs: seam.Bugs{bug.Name: true}, Runs: 2000})
+			report, err := explore.Explore(t.Context(), runner.NewPlayer, explore.Options{Registry: registry, Bugs: seam.Bugs{bug.Name: true}, Runs: 2000})
 			require.NoError(t, err)
 			require.Len(t, report.Findings, 1)
 			found := report.Findings[0]
@@ -48,7 +49,7 @@ func TestExplorerFindsEachBugOfIPsec(t *testing.T) {
 	for _, bug := range ipsec.System(xfrm.Software).Bugs {
 		bug := bug.Name
 		t.Run(bug, func(t *testing.T) {
-			report, err := explore.Explore(t.Context(), explore.Options{Registry: registry, Bugs: seam.Bugs{bug: true}, Runs: 2000, NoSlowMoves: true})
+			report, err := explore.Explore(t.Context(), runner.NewPlayer, explore.Options{Registry: registry, Bugs: seam.Bugs{bug: true}, Runs: 2000, NoSlowMoves: true})
 			require.NoError(t, err)
 			require.Len(t, report.Findings, 1)
 			found := report.Findings[0]

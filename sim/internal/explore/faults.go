@@ -1,0 +1,197 @@
+package explore
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+)
+
+// faultDuringWork chooses steps, arms a crash, a pause or a failure in a process that they
+// will put to work, and then takes them.
+func (g *generator) faultDuringWork(fault scenario.FaultType) {
+	p := g.chooseWorkload()
+	if len(p.steps) == 0 {
+		return
+	}
+	process, fired := p.process, g.history.fired
+	g.do("%s: %s%s", fault, process, g.faultOptions(fault, p))
+	g.take(p.steps...)
+	for try := 0; try < 2 && g.history.fired == fired; try++ {
+		g.take(g.draw()...)
+	}
+	if g.history.fired == fired {
+		return
+	}
+	if g.chance(60) {
+		g.probe()
+	}
+	g.someTurns(0, 2)
+	switch fault {
+	case scenario.Crash:
+		g.finishPattern(untilStart, process)
+	case scenario.Pause:
+		g.finishPattern(untilResume, process)
+	default:
+		if g.chance(60) {
+			g.do("advance: %s", sim.Pick(g.Gen, "1s", "30s"))
+			g.probe()
+		}
+	}
+}
+
+// pauseRepeatedly stops a process after every write or two of one piece of work, and
+// probes each time. It finds a gap between two writes wherever that may be.
+func (g *generator) pauseRepeatedly() {
+	const mostStops = 8
+	p := g.chooseWorkload()
+	process := p.process
+	if len(p.steps) == 0 || g.disturbed(untilResume, process) {
+		return
+	}
+	g.do("pause: %s, nth: %d", process, g.between(1, 2))
+	g.take(p.steps...)
+	for stop := 1; g.disturbed(untilResume, process) && !g.ended; stop++ {
+		g.probe()
+		if stop < mostStops {
+			g.do("pause: %s, nth: %d", process, g.between(1, 1+stop/2))
+		}
+		g.do("resume: %s", process)
+	}
+	if exists(g.World, process) {
+		// This ends the wait for a write that never came.
+		g.do("resume: %s", process)
+	}
+}
+
+// workload is a process, and steps that are likely to put it to work.
+type workload struct {
+	process ref.Ref
+	steps   []scenario.Step
+	// expected is one of the writes that such steps caused before, if they ever came.
+	expected *effect
+}
+
+// chooseWorkload returns a workload, which has no steps if no change makes sense now. It
+// mostly probes first, so that the invariant undisturbed knows which paths work.
+func (g *generator) chooseWorkload() (p workload) {
+	if g.World.Calm() && g.chance(70) {
+		g.probe()
+	}
+	p.steps = g.drawWork()
+	if len(p.steps) > 0 && len(g.history.effects[typeOf(p.steps[len(p.steps)-1])]) == 0 && g.chance(40) {
+		// Taking the move once with no fault shows which writes it causes.
+		g.take(p.steps...)
+		p.steps = nil
+		if g.last != nil && !g.ended {
+			p.steps = g.parse(g.last.Make(g.Gen)...)
+		}
+	}
+	if len(p.steps) == 0 {
+		return p
+	}
+	// The steps before the chosen one are taken before the fault is armed.
+	chosen := max(g.Rand.IntN(len(p.steps)), g.Rand.IntN(len(p.steps)))
+	g.take(p.steps[:chosen]...)
+	p.steps = p.steps[chosen:]
+	role := sim.Pick(g.Gen, roleOperator, roleAgent, rolePeer, roleCNI)
+	if effects := g.history.effects[typeOf(p.steps[0])]; len(effects) > 0 && g.chance(90) {
+		p.expected = sim.Pick(g.Gen, effects...)
+		role = p.expected.role
+	}
+	p.process = g.processFor(p.steps[0], role)
+	return p
+}
+
+// drawWork returns steps that give some process work, without taking them.
+func (g *generator) drawWork() []scenario.Step {
+	if t := sim.Pick(g.Gen, g.history.disturbances...); (t.until == untilStart || t.until == untilRelease) && g.chance(50) {
+		return g.parse(fmt.Sprintf("%s: %s", t.until, t.subject))
+	}
+	if g.chance(10) {
+		return g.parse("restart: " + g.watcher().String())
+	}
+	var steps []scenario.Step
+	moves := &g.changes
+	if g.focus.total > 0 && g.chance(40) {
+		moves = &g.focus
+	}
+	for range tries {
+		if steps = g.drawFrom(moves); slices.ContainsFunc(steps, makesWork) {
+			break
+		}
+	}
+	// The work that tampering makes comes with the next sweep.
+	if len(steps) == 1 && steps[0].Verb == "tamper" {
+		g.take(steps...)
+		return g.parse("advance: 5m")
+	}
+	return steps
+}
+
+func makesWork(step scenario.Step) bool {
+	return step.Verb != "send" && step.Verb != "inject" && step.Verb != "probe"
+}
+
+// processFor returns a process that has a role in a step, or else the nearest to that.
+func (g *generator) processFor(step scenario.Step, role role) ref.Ref {
+	node, pod := locate(step, g.World)
+	switch {
+	case role == roleOperator || lastOf(step).Subject == ref.Operator:
+		return ref.Operator
+	case role == roleCNI && pod != "":
+		return ref.CNI(pod)
+	case role == roleCNI && node != "":
+		for _, p := range g.World.Pods() {
+			if p.Node == node && g.chance(70) {
+				return ref.CNI(p.Name)
+			}
+		}
+	}
+	peers := slices.DeleteFunc(slices.Clone(g.World.Nodes()), func(n sim.Node) bool { return n.Name() == node })
+	switch {
+	case node != "" && (role != rolePeer || len(peers) == 0):
+		return ref.Agent(node)
+	case len(peers) == 0:
+		return ref.Operator
+	}
+	return ref.Agent(sim.Pick(g.Gen, peers...).Name())
+}
+
+// faultOptions draws the options of a fault. Counting all writes reaches the common
+// ones; naming a target reaches those that are few among many.
+func (g *generator) faultOptions(fault scenario.FaultType, p workload) string {
+	operation := "write"
+	if fault != scenario.FailWrite && g.chance(15) {
+		operation = "read"
+	}
+	target, nth := ref.Ref{Kind: scenario.Any}, 1+g.Rand.IntN(1+g.Rand.IntN(10))
+	switch {
+	case operation == "read" && g.chance(70):
+	case p.expected != nil:
+		target, nth = p.expected.target, g.between(1, p.expected.most)
+	case g.chance(30):
+		target, nth = g.target(p.process), sim.Pick(g.Gen, 1, 1, 1, 2)
+	default:
+		nth = 1 + g.Rand.IntN(nth)
+	}
+	options := fmt.Sprintf(", %s: %s, nth: %d", operation, target, nth)
+	if fault == scenario.FailWrite {
+		options += ", error: " + sim.Pick(g.Gen, "timeout", "lost-reply", "lost-reply", "conflict", "full")
+		options += sim.Pick(g.Gen, "", "", "", ", times: 2", ", times: 5", ", times: 20")
+	}
+	return options
+}
+
+// target draws a table or a kind, mostly one that such a process has written in this run.
+func (g *generator) target(process ref.Ref) ref.Ref {
+	if written := g.history.written[process.Kind]; len(written) > 0 && g.chance(70) {
+		return sim.Pick(g.Gen, written...)
+	}
+	if process != ref.Operator && g.chance(60) {
+		return ref.Table(sim.Pick(g.Gen, g.scenario.Language.TableNames()...))
+	}
+	return ref.API(sim.Pick(g.Gen, g.scenario.Language.KindNames()...))
+}

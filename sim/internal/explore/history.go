@@ -1,0 +1,150 @@
+package explore
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// history is what a run has shown so far, beyond the present state of its World.
+// Every list is in the order of first appearance, so that draws from it repeat.
+type history struct {
+	writeStats
+	disturbances []disturbance
+	// watched and written hold the kinds and the targets of each class of process.
+	watched map[string][]string
+	written map[string][]ref.Ref
+	// held has the objects whose events are kept from each process.
+	held map[ref.Ref][]ref.Ref
+	// fired counts crashes, pauses and failed writes.
+	fired int
+	// creates are the steps that created objects other than nodes.
+	creates []*yamldoc.Value
+	// addresses are all that machines have had.
+	addresses []kernel.Addresses
+	// podAddresses are the addresses that pods have had, IPv4 if they had both.
+	podAddresses []podAddress
+}
+
+func newHistory() *history {
+	return &history{
+		writeStats: writeStats{effects: map[stepType][]*effect{}},
+		watched:    map[string][]string{}, written: map[string][]ref.Ref{}, held: map[ref.Ref][]ref.Ref{},
+	}
+}
+
+type podAddress struct {
+	network string
+	addr    netip.Addr
+}
+
+func addressOf(pod *sim.Pod) podAddress { return podAddress{pod.Network, cmp.Or(pod.IP, pod.IPv6)} }
+
+// disturbance is a hold, a stop, a pause or a cut, which lasts until a step ends it.
+type disturbance struct {
+	until   ending
+	subject ref.Ref
+}
+
+// ending is the verb that ends a disturbance.
+type ending string
+
+const (
+	untilRelease ending = "release"
+	untilStart   ending = "start"
+	untilResume  ending = "resume"
+	untilHeal    ending = "heal"
+)
+
+func include[T comparable](list *[]T, item T) {
+	if !slices.Contains(*list, item) {
+		*list = append(*list, item)
+	}
+}
+
+func includeAt[K, T comparable](lists map[K][]T, key K, item T) {
+	if list := lists[key]; !slices.Contains(list, item) {
+		lists[key] = append(list, item)
+	}
+}
+
+func (h *history) end(until ending, subject ref.Ref) {
+	h.disturbances = slices.DeleteFunc(h.disturbances, func(t disturbance) bool { return t == disturbance{until, subject} })
+}
+
+func (h *history) observe(e *trace.Event) {
+	switch e.Type {
+	case trace.Crash, trace.Stop:
+		h.end(untilResume, e.Actor)
+		include(&h.disturbances, disturbance{untilStart, e.Actor})
+	case trace.Pause:
+		include(&h.disturbances, disturbance{untilResume, e.Actor})
+	case trace.Start:
+		h.end(untilStart, e.Actor)
+	case trace.Resume:
+		h.end(untilResume, e.Actor)
+	case trace.Watch:
+		if e.Key == "" {
+			includeAt(h.watched, e.Actor.Kind, e.Target.Name)
+		}
+	case trace.Held:
+		includeAt(h.held, e.Actor, e.Object())
+	}
+	if e.Type == trace.Crash || e.Type == trace.Pause || e.Type == trace.Failed {
+		h.fired++
+	}
+	if e.IsWrite() {
+		includeAt(h.written, e.Actor.Kind, e.Target)
+		h.wrote(e)
+	}
+}
+
+// note records a step that has been taken.
+func (h *history) note(step scenario.Step, w sim.World) {
+	switch action := step.Action.(type) {
+	case *scenario.Together:
+		for _, inner := range action.Steps {
+			h.note(inner, w)
+		}
+	case *scenario.Hold:
+		include(&h.disturbances, disturbance{untilRelease, action.Process})
+	case *scenario.Release:
+		if step.Value.Get("kinds") == nil && action.Count == 0 && len(action.Only) == 0 {
+			h.end(untilRelease, action.Process)
+			delete(h.held, action.Process)
+		}
+	case *scenario.Machine:
+		switch action.Type {
+		case scenario.Cut:
+			include(&h.disturbances, disturbance{untilHeal, step.Subject})
+		case scenario.Heal:
+			h.end(untilHeal, step.Subject)
+		}
+	case *scenario.Create:
+		if action.Object.Kind != seam.KindNode {
+			h.creates = append(h.creates, step.Value)
+		}
+	}
+	for _, node := range w.Nodes() {
+		include(&h.addresses, node.Machine().Addresses())
+	}
+	for _, pod := range w.Pods() {
+		if pod.Running {
+			include(&h.podAddresses, addressOf(pod))
+		}
+	}
+	h.disturbances = slices.DeleteFunc(h.disturbances, func(t disturbance) bool { return !exists(w, t.subject) })
+}
+
+// exists is false for a node that has no machine, and for its agent.
+func exists(w sim.World, subject ref.Ref) bool {
+	return subject.Kind != ref.KindAgent && subject.Kind != ref.KindNode || w.Node(subject.Name) != nil
+}

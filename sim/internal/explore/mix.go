@@ -1,0 +1,132 @@
+package explore
+
+import (
+	"slices"
+
+	"github.com/netchurn/netchurn/sim"
+)
+
+// slowOneIn is the share of runs that may use slow moves. It is prime, so that
+// they spread over the shards.
+const slowOneIn = 23
+
+// mix is the moves, patterns and chances that one run draws from. Leaving most moves
+// out (swarm testing) makes the rest meet each other often, and keeps a move that repairs
+// things from hiding a fault in every run.
+type mix struct {
+	changes weighted[*sim.Move]
+	// focus has the moves of the system that the run concentrates on.
+	// focusPodChance is the chance in percent that a new pod comes from one of them.
+	focus          weighted[*sim.Move]
+	focusPodChance int
+	patterns       weighted[func(*generator)]
+	// These are the chances in percent, at each turn, of a pattern, of a probe, and of an end
+	// to every disturbance.
+	patternChance, probeChance, endAllChance int
+	// maxPods bounds the pods. A probe's cost grows with their square, and few
+	// faults need many.
+	maxPods int
+}
+
+// weighted is a list of items that are drawn by weight.
+type weighted[T any] struct {
+	items   []T
+	weights []int
+	total   int
+}
+
+func (b *weighted[T]) add(item T, weight int) {
+	b.items, b.weights, b.total = append(b.items, item), append(b.weights, weight), b.total+weight
+}
+
+// addScaled adds another list's items, scaled so that together they weigh shares.
+func (b *weighted[T]) addScaled(other weighted[T], shares int) {
+	const share = 1000
+	for i, item := range other.items {
+		b.add(item, max(other.weights[i]*shares*share/other.total, 1))
+	}
+}
+
+func (b *weighted[T]) draw(g sim.Gen) T {
+	i := 0
+	for n := g.Rand.IntN(b.total); n >= b.weights[i]; i++ {
+		n -= b.weights[i]
+	}
+	return b.items[i]
+}
+
+func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
+	s := mix{patternChance: sim.Pick(g.Gen, 20, 40, 60), endAllChance: sim.Pick(g.Gen, 15, 40, 70)}
+	s.maxPods = sim.Pick(g.Gen, 2, 2, 3, 3, 3, 3, 4, 4, 5, 8)
+	// A later change may repair what an earlier one broke, so probe as often as is cheap.
+	s.probeChance = sim.Pick(g.Gen, 200, 500) / (s.maxPods * s.maxPods)
+	var core weighted[*sim.Move]
+	g.addSome(&core, g.changeMoves(), slow, 50)
+	// Without pods nothing is judged.
+	core.add(&sim.Move{Name: "create a pod", Make: g.createPod}, sim.Pick(g.Gen, 2, 5, 10))
+	s.changes.addScaled(core, 2)
+	var nodes weighted[*sim.Move]
+	g.addSome(&nodes, g.nodeMoves(), slow, 55)
+	if shares := sim.Pick(g.Gen, 0, 0, 1, 1, 2, 6); shares > 0 {
+		s.changes.addScaled(nodes, shares)
+	}
+	// A run concentrates on one system, and seldom sees the others. Each gets its share
+	// of the changes, however many moves it has.
+	systems = slices.DeleteFunc(slices.Clone(systems), func(s sim.System) bool { return !slices.ContainsFunc(s.Moves, usable(slow)) })
+	focus := g.Rand.IntN(max(len(systems), 1))
+	if owners := slowOwners(systems); slow && owners.total > 0 {
+		focus = owners.draw(g.Gen)
+	}
+	for i, system := range systems {
+		var moves weighted[*sim.Move]
+		g.addSome(&moves, system.Moves, slow, 70)
+		if i == focus {
+			s.focus, s.focusPodChance = moves, sim.Pick(g.Gen, 50, 90, 100, 100)
+			s.changes.addScaled(moves, sim.Pick(g.Gen, 1, 2, 4, 8))
+		} else if g.chance(15) {
+			s.changes.addScaled(moves, sim.Pick(g.Gen, 1, 2))
+		}
+	}
+	for s.patterns.total == 0 {
+		for _, p := range patterns() {
+			if g.chance(60) {
+				s.patterns.add(p.play, g.varyWeight(p.weight))
+			}
+		}
+	}
+	return s
+}
+
+// addSome adds each move with a chance in percent. The one of most weight, which is likely
+// the one that the others build on, is always in.
+func (g *generator) addSome(changes *weighted[*sim.Move], moves []sim.Move, slow bool, percent int) {
+	most := 0
+	for _, move := range moves {
+		if usable(slow)(move) {
+			most = max(most, move.Weight)
+		}
+	}
+	for i := range moves {
+		if move := &moves[i]; usable(slow)(*move) && (g.chance(percent) || move.Weight == most) {
+			changes.add(move, g.varyWeight(move.Weight))
+		}
+	}
+}
+
+func (g *generator) varyWeight(weight int) int { return max(weight, 1) * sim.Pick(g.Gen, 1, 1, 1, 3) }
+
+func usable(slow bool) func(sim.Move) bool {
+	return func(move sim.Move) bool { return slow || !move.Slow }
+}
+
+// slowOwners has the index of each system, with the weight of its slow moves.
+func slowOwners(systems []sim.System) (owners weighted[int]) {
+	for i, system := range systems {
+		for _, move := range system.Moves {
+			if move.Slow {
+				owners.add(i, max(move.Weight, 1))
+			}
+		}
+	}
+	return owners
+}

@@ -1,0 +1,63 @@
+package explore
+
+import (
+	"context"
+
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/player"
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// generatedCapacity bounds the nodes plus pods of a generated run, with space
+// for those that a system's moves bring.
+const generatedCapacity = 32
+
+// play runs a whole draft. One that is not valid fails with the symptom error.
+func (s *search) play(ctx context.Context, p player.Player, d draft, bugs seam.Bugs, onEvent func(*trace.Event)) *outcome {
+	sc, err := s.Registry.Parse(d.document())
+	if err != nil {
+		return &outcome{draft: d, failure: parseFailure(err)}
+	}
+	run, err := p.Start(ctx, sc, bugs, onEvent)
+	if err != nil {
+		return &outcome{err: err}
+	}
+	defer run.Close()
+	sharedAddress := false
+	for _, step := range sc.Steps {
+		ok := run.Step(step)
+		if sharedAddress = sharedAddress || sharesAddress(run.World()); !ok {
+			break
+		}
+	}
+	run.Converge()
+	o := summarize(run.Result(), d)
+	o.sharedAddress = sharedAddress
+	return o
+}
+
+func parseFailure(err error) *result.Failure {
+	return &result.Failure{Symptom: result.SymptomError, Origin: "parse", Title: "read the scenario", Problem: err.Error()}
+}
+
+// summarize leaves out the steps that a failure kept from running.
+func summarize(res result.Result, d draft) *outcome {
+	d.steps = d.steps[:min(len(d.steps), res.Steps)]
+	return &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, reached: reachedBy(res.Events)}
+}
+
+// sharesAddress reports whether two machines have one address.
+func sharesAddress(w sim.World) bool {
+	nodes := w.Nodes()
+	for i, one := range nodes {
+		for _, other := range nodes[:i] {
+			a, b := one.Machine().Addresses(), other.Machine().Addresses()
+			if a.IP == b.IP || a.IPv6 == b.IPv6 || a.RouterIP == b.RouterIP {
+				return true
+			}
+		}
+	}
+	return false
+}
