@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -50,7 +51,7 @@ func (o *operator) reconcile(name string) error {
 	}
 	states := slices.DeleteFunc(slices.Clone(o.states.List()), func(s *seam.Object) bool { return seam.Spec[StateSpec](s).App != name })
 	app, err := seam.Mutate(o.Client(), KindApp, name, func(app *seam.Object) *seam.Object { return o.refresh(app, states) })
-	if ignoreNotFound(err) != nil {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("write the status: %w", err)
 	}
 	if app != nil && app.Terminating && slices.Contains(app.Finalizers, Finalizer) {
@@ -89,7 +90,7 @@ func (o *operator) finalize(app *seam.Object) (*seam.Object, error) {
 	}
 	next := *app
 	next.Finalizers = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return f == Finalizer })
-	if app, err = o.Client().Update(&next); ignoreNotFound(err) != nil {
+	if app, err = o.Client().Update(&next); notfound.Ignore(err) != nil {
 		return nil, fmt.Errorf("drop the finalizer: %w", err)
 	}
 	if len(next.Finalizers) == 0 {
@@ -108,7 +109,7 @@ func (o *operator) orphan(app, state *seam.Object) (bool, error) {
 	if node := o.nodes.Get(owner.Node); node != nil && node.UID == owner.NodeUID {
 		return false, nil
 	}
-	node, err := lookup(o.Client(), seam.KindNode, owner.Node)
+	node, err := notfound.AsNil(o.Client().Get(seam.KindNode, owner.Node))
 	return err == nil && (node == nil || node.UID != owner.NodeUID), err
 }
 
@@ -117,7 +118,7 @@ func (o *operator) collect(app *seam.Object, states []*seam.Object) (failure err
 	for _, state := range states {
 		orphan, err := o.orphan(app, state)
 		if orphan {
-			err = ignoreNotFound(o.Client().Delete(&seam.Object{Kind: KindState, Name: state.Name, UID: state.UID}))
+			err = notfound.Ignore(o.Client().Delete(&seam.Object{Kind: KindState, Name: state.Name, UID: state.UID}))
 		}
 		failure = cmp.Or(failure, err)
 	}

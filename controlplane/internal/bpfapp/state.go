@@ -1,24 +1,24 @@
 package bpfapp
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/seam"
 )
 
 // findState returns nil if there is none. It deletes one that an earlier
 // application or node of the same name left.
 func (a *agent) findState(owner StateSpec) (*seam.Object, error) {
-	state, err := lookup(a.Client(), KindState, stateName(owner.Node, owner.App))
+	state, err := notfound.AsNil(a.Client().Get(KindState, stateName(owner.Node, owner.App)))
 	switch found := seam.Spec[StateSpec](state); {
 	case state == nil, found == owner:
 		return state, err
 	case found.Node != "" && found.Node != owner.Node:
 		return nil, fmt.Errorf("%s belongs to bpfapp/%s on node/%s", state.Ref(), found.App, found.Node)
 	}
-	return nil, ignoreNotFound(a.Client().Delete(state))
+	return nil, notfound.Ignore(a.Client().Delete(state))
 }
 
 func (a *agent) createState(owner StateSpec, state State) (*seam.Object, error) {
@@ -29,11 +29,11 @@ func (a *agent) createState(owner StateSpec, state State) (*seam.Object, error) 
 // alive makes sure, by live reads, that the application is not being deleted and
 // that the node exists. If not, an event is on its way.
 func (a *agent) alive(owner StateSpec) (bool, error) {
-	app, err := lookup(a.Client(), KindApp, owner.App)
+	app, err := notfound.AsNil(a.Client().Get(KindApp, owner.App))
 	if app == nil || app.UID != owner.AppUID || app.Terminating {
 		return false, err
 	}
-	node, err := lookup(a.Client(), seam.KindNode, owner.Node)
+	node, err := notfound.AsNil(a.Client().Get(seam.KindNode, owner.Node))
 	return node != nil && node.UID == owner.NodeUID, err
 }
 
@@ -51,16 +51,3 @@ func (p *pass) record(next State) error {
 }
 
 func (p *pass) recorded() State { return seam.Status[State](p.state) }
-
-// lookup is a live read that returns nil for what does not exist.
-func lookup(c seam.Client, kind, name string) (*seam.Object, error) {
-	o, err := c.Get(kind, name)
-	return o, ignoreNotFound(err)
-}
-
-func ignoreNotFound(err error) error {
-	if errors.Is(err, seam.ErrNotFound) {
-		return nil
-	}
-	return err
-}

@@ -1,12 +1,12 @@
 package gateway
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
@@ -132,7 +132,7 @@ func (a *agent) remove(name string, hasRow bool) error {
 // portRow reads a port's row, if it has one.
 func (a *agent) portRow(name string) (row datapath.Port, ok bool, err error) {
 	row, err = a.portTable.Get(datapath.PortKey{Port: name})
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return row, false, fmt.Errorf("read port %s: %w", name, err)
 	}
 	return row, err == nil, nil
@@ -152,10 +152,7 @@ func (a *agent) putRow(name string, have datapath.Port) error {
 
 // get is a live read that returns nil for a missing object.
 func (a *agent) get(kind, name string) (*seam.Object, error) {
-	o, err := a.client.Get(kind, name)
-	if errors.Is(err, seam.ErrNotFound) {
-		return nil, nil
-	}
+	o, err := notfound.AsNil(a.client.Get(kind, name))
 	if err != nil {
 		return nil, fmt.Errorf("get %s/%s: %w", kind, name, err)
 	}

@@ -21,22 +21,29 @@ func portFor(pod *seam.Object) port {
 	}
 }
 
-// Add creates the pod's port with all its rules, since no later update is owed.
-func (a *agent) Add(call seam.Call) error {
+func (a *agent) Add(call seam.Call) error   { return a.serve(call, a.addPort) }
+func (a *agent) Del(call seam.Call) error   { return a.serve(call, a.delPort) }
+func (a *agent) Check(call seam.Call) error { return a.serve(call, a.checkPort) }
+
+// serve handles a call under the lock, if its pod is in a VPC.
+func (a *agent) serve(call seam.Call, handle func(name, sandbox string) error) error {
 	if !srv6.InVPC(call.Pod) {
 		return nil
 	}
 	a.p.Lock().Lock()
 	defer a.p.Lock().Unlock()
+	return handle(call.Pod.Name, call.Sandbox)
+}
 
-	name := call.Pod.Name
+// addPort creates the pod's port with all its rules, since no later update is owed.
+func (a *agent) addPort(name, sandbox string) error {
 	pod, err := a.get(seam.KindPod, name)
 	if err != nil {
 		return err
 	}
 	p := portFor(pod)
-	if p.sandbox != call.Sandbox {
-		return fmt.Errorf("create port %s: sandbox %s is no longer the pod's", name, call.Sandbox)
+	if p.sandbox != sandbox {
+		return fmt.Errorf("create port %s: sandbox %s is no longer the pod's", name, sandbox)
 	}
 	row, hasRow, err := a.portRow(name)
 	if err != nil {
@@ -86,40 +93,26 @@ func (a *agent) rulesAtCreation(name string, routesCached bool) rules {
 	return r
 }
 
-// Del removes the port, unless it belongs to another sandbox by now.
-func (a *agent) Del(call seam.Call) error {
-	if !srv6.InVPC(call.Pod) {
-		return nil
-	}
-	a.p.Lock().Lock()
-	defer a.p.Lock().Unlock()
-
-	name := call.Pod.Name
+// delPort removes the port, unless it belongs to another sandbox by now.
+func (a *agent) delPort(name, sandbox string) error {
 	row, hasRow, err := a.portRow(name)
 	if err != nil {
 		return err
 	}
-	if p, known := a.ports[name]; known && p.sandbox != call.Sandbox || hasRow && row.Link != call.Sandbox {
+	if p, known := a.ports[name]; known && p.sandbox != sandbox || hasRow && row.Link != sandbox {
 		return nil
 	}
 	return a.remove(name, hasRow)
 }
 
-// Check verifies the port's row, and its rules once the agent knows what they should be.
-func (a *agent) Check(call seam.Call) error {
-	if !srv6.InVPC(call.Pod) {
-		return nil
-	}
-	a.p.Lock().Lock()
-	defer a.p.Lock().Unlock()
-
-	name := call.Pod.Name
+// checkPort verifies the port's row, and its rules once the agent knows what they should be.
+func (a *agent) checkPort(name, sandbox string) error {
 	row, _, err := a.portRow(name)
 	if err != nil {
 		return err
 	}
-	if row.Link != call.Sandbox {
-		return fmt.Errorf("check port %s: sandbox %s has no row in ports", name, call.Sandbox)
+	if row.Link != sandbox {
+		return fmt.Errorf("check port %s: sandbox %s has no row in ports", name, sandbox)
 	}
 	if _, known := a.ports[name]; !known {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -163,7 +164,7 @@ func (m *mapper) report(pod *seam.Object, port api.Port) error {
 		}
 		return seam.WithStatus(live, api.PodStatus{Port: port})
 	})
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("report the port of %s: %w", pod.Ref(), err)
 	}
 	return nil
@@ -191,7 +192,7 @@ func withdraw(c seam.Client, kind, name string) error {
 	if err == nil && !live.Terminating {
 		err = c.Delete(&seam.Object{Kind: kind, Name: name, UID: live.UID})
 	}
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("withdraw %s/%s: %w", kind, name, err)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
@@ -140,7 +141,7 @@ func (a *agent) owner(name string, row datapath.Port) (p port, live bool, err er
 		return p, false, nil
 	}
 	_, err = a.links.Get(kernel.LinkKey{Name: p.sandbox})
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return p, false, fmt.Errorf("read link %s: %w", p.sandbox, err)
 	}
 	// A running pod that has lost its link gets it back from another sweep.
@@ -173,7 +174,7 @@ func (a *agent) expireFlows() error {
 		if err == nil && flow.LastSeen == row.Value.LastSeen {
 			err = a.flows.Delete(row.Key)
 		}
-		if err != nil && !errors.Is(err, seam.ErrNotFound) {
+		if notfound.Ignore(err) != nil {
 			return fmt.Errorf("expire flow %s: %w", row.Key, err)
 		}
 	}

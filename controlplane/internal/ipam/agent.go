@@ -1,12 +1,12 @@
 package ipam
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/kernel"
@@ -73,7 +73,7 @@ func (a *agent) reconcile() error {
 	}
 	return a.locked(func() error {
 		_, err := seam.Mutate(a.Client(), seam.KindNode, a.Node(), a.adjust)
-		if err != nil && !errors.Is(err, seam.ErrNotFound) {
+		if notfound.Ignore(err) != nil {
 			return fmt.Errorf("request and give back blocks: %w", err)
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	vpcapi "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/blocks"
@@ -50,7 +51,7 @@ func (a *agent) Add(call seam.Call) error {
 func (a *agent) lease(call seam.Call) error {
 	name := PoolOf(call.Pod)
 	pool, err := a.Client().Get(KindPool, name)
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("read pool/%s: %w", name, err)
 	}
 	var reason string

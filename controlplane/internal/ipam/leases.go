@@ -1,13 +1,13 @@
 package ipam
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	vpcapi "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
@@ -96,13 +96,11 @@ func (a *agent) podChanged(e seam.Event) {
 // sandbox that has no owner never gains one.
 func (a *agent) owner(sandbox string) (*seam.Object, error) {
 	name := sandbox[:max(0, strings.LastIndexByte(sandbox, '.'))]
-	pod, err := a.Client().Get(seam.KindPod, name)
+	pod, err := notfound.AsNil(a.Client().Get(seam.KindPod, name))
 	switch {
-	case errors.Is(err, seam.ErrNotFound):
-		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("read the pod of %s: %w", sandbox, err)
-	case vpcapi.InVPC(pod) || seam.Status[seam.PodStatus](pod).Sandbox != sandbox || seam.Spec[seam.PodSpec](pod).Node != a.Node():
+	case pod == nil || vpcapi.InVPC(pod) || seam.Status[seam.PodStatus](pod).Sandbox != sandbox || seam.Spec[seam.PodSpec](pod).Node != a.Node():
 		return nil, nil
 	}
 	return pod, nil

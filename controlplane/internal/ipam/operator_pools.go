@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -106,7 +107,7 @@ func (o *operator) resolveUnsure() error {
 		return nil
 	}
 	live, err := o.Client().Get(KindPool, o.unsure)
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("read back pool/%s: %w", o.unsure, err)
 	}
 	if record := o.pools[o.unsure]; err == nil && live.UID == record.uid {

@@ -1,11 +1,11 @@
 package ipsec
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -56,7 +56,7 @@ func (o *operator) reconcile() error {
 		}
 		return seam.WithStatus(live, next)
 	})
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("write the key's status: %w", err)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
@@ -61,7 +62,7 @@ func (a *addition) run() error {
 		if err != nil {
 			return err
 		}
-		old, err := find(a.client, api.KindAdvertisement, a.call.Sandbox)
+		old, err := notfound.AsNil(a.client.Get(api.KindAdvertisement, a.call.Sandbox))
 		if err != nil || old != nil {
 			// One that is there is the agent's to keep true, under the lock.
 			return err
@@ -73,17 +74,17 @@ func (a *addition) run() error {
 
 // subject reads all of an attachment but its numbers, or says what is missing.
 func (a *agent) subject(call seam.Call) (t attachment, err error) {
-	if t.pod, err = find(a.client, seam.KindPod, call.Pod.Name); err != nil {
+	if t.pod, err = notfound.AsNil(a.client.Get(seam.KindPod, call.Pod.Name)); err != nil {
 		return t, err
 	}
 	if sandboxOf(t.pod) != call.Sandbox || t.pod.Terminating {
 		return t, &seam.WaitError{Reason: api.StaleSandbox}
 	}
-	vpc, err := find(a.client, api.KindVPC, vpcOf(t.pod))
+	vpc, err := notfound.AsNil(a.client.Get(api.KindVPC, vpcOf(t.pod)))
 	if err != nil {
 		return t, err
 	}
-	node, err := find(a.client, seam.KindNode, a.node)
+	node, err := notfound.AsNil(a.client.Get(seam.KindNode, a.node))
 	if err != nil {
 		return t, err
 	}
@@ -138,7 +139,7 @@ func (a *addition) register(instance *seam.Object) (attachment, error) {
 
 // unchanged fails with errMoved if the instance was freed or numbered again.
 func (a *agent) unchanged(instance *seam.Object) error {
-	now, err := find(a.client, api.KindVRFInstance, instance.Name)
+	now, err := notfound.AsNil(a.client.Get(api.KindVRFInstance, instance.Name))
 	if err == nil && (now == nil || now.ResourceVersion != instance.ResourceVersion) {
 		return errMoved
 	}
@@ -150,7 +151,7 @@ func (a *agent) unchanged(instance *seam.Object) error {
 func (a *agent) makeWay(t attachment, instance *seam.Object) error {
 	vrf, err := datapath.VRFs.On(a.tables).Get(a.vrfKey(t.argument))
 	registered := err == nil
-	if ignore(err, seam.ErrNotFound) != nil {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("read argument %d: %w", t.argument, err)
 	}
 	links, err := datapath.VRFLinks.On(a.tables).List()
@@ -203,11 +204,11 @@ func (a *addition) rollBack() error {
 // The wait may never end, and until then the pod must hold no link or argument.
 func (a *addition) clearEarlierTry() error {
 	if _, err := kernel.Links.On(a.tables).Get(kernel.LinkKey{Name: a.call.Sandbox}); err != nil {
-		return ignore(err, seam.ErrNotFound)
+		return notfound.Ignore(err)
 	}
 	a.lock.Lock()
 	defer a.lock.Unlock()
-	pod, err := find(a.client, seam.KindPod, a.call.Pod.Name)
+	pod, err := notfound.AsNil(a.client.Get(seam.KindPod, a.call.Pod.Name))
 	if err != nil || sandboxOf(pod) != a.call.Sandbox || seam.Status[seam.PodStatus](pod).Phase == seam.Running {
 		return err
 	}

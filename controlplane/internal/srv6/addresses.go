@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -136,7 +137,7 @@ func (a *assigner) assign(b *book, vpc api.VPCSpec, name string) error {
 	if len(seam.Status[api.PodStatus](pod).Addresses()) > 0 {
 		delete(b.waiting, name)
 	}
-	return ignore(err, seam.ErrNotFound)
+	return notfound.Ignore(err)
 }
 
 // choose finds an address in each of the VPC's families, or says why it cannot.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
@@ -89,7 +90,7 @@ func rowLike[K seam.Key[K], V any](a *agent, name seam.TableName[K, V], key K, w
 		name: func() string { return fmt.Sprintf("%s[%s]", name, key) },
 		holds: func() (bool, error) {
 			got, err := table.Get(key)
-			return err == nil && same(got, want), ignore(err, seam.ErrNotFound)
+			return err == nil && same(got, want), notfound.Ignore(err)
 		},
 		put: func() error { return table.Put(key, want) },
 	}
@@ -184,7 +185,7 @@ func (a *agent) report(pod, sandbox string, want api.PodStatus) error {
 		}
 		return seam.WithStatus(pod, status)
 	})
-	if err != nil && !errors.Is(err, seam.ErrNotFound) {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("write status of pod/%s: %w", pod, err)
 	}
 	return nil
@@ -219,7 +220,9 @@ func (a *agent) advertise(t attachment, old *seam.Object) (err error) {
 		// If another writer came first, its event has the agent compare it.
 		ad := &seam.Object{Kind: api.KindAdvertisement, Name: t.link().Name, Labels: onNode(a.node)}
 		_, err = a.client.Create(seam.WithSpec(ad, want))
-		err = ignore(err, seam.ErrExists)
+		if errors.Is(err, seam.ErrExists) {
+			return nil
+		}
 	default:
 		_, err = a.client.Update(seam.WithSpec(old, want))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -34,7 +35,7 @@ func (a *agent) Check(call seam.Call) error {
 			return fmt.Errorf("check %s: %s is missing or wrong", call.Sandbox, r.name())
 		}
 	}
-	ad, err := find(a.client, api.KindAdvertisement, call.Sandbox)
+	ad, err := notfound.AsNil(a.client.Get(api.KindAdvertisement, call.Sandbox))
 	if err == nil && !a.advertised(t, ad) {
 		return fmt.Errorf("check %s: its advertisement is missing or wrong", call.Sandbox)
 	}

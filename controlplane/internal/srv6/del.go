@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
@@ -69,7 +70,7 @@ func (a *agent) unregister(n numbers) (user string, err error) {
 	if err == nil && vrf.Table == n.table {
 		err = vrfs.Delete(a.vrfKey(n.argument))
 	}
-	if ignore(err, seam.ErrNotFound) != nil {
+	if notfound.Ignore(err) != nil {
 		return "", fmt.Errorf("unregister argument %d: %w", n.argument, err)
 	}
 	return "", nil
@@ -77,7 +78,7 @@ func (a *agent) unregister(n numbers) (user string, err error) {
 
 // release frees a VPC's row and instance, if none of its links is left.
 func (a *agent) release(vpc string) error {
-	instance, err := find(a.client, api.KindVRFInstance, api.InstanceName(a.node, vpc))
+	instance, err := notfound.AsNil(a.client.Get(api.KindVRFInstance, api.InstanceName(a.node, vpc)))
 	if instance == nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (a *agent) release(vpc string) error {
 	}
 	if user != "" {
 		// An instance that lost a collision shares its table with the winner.
-		pod, err := find(a.client, seam.KindPod, podOf(user))
+		pod, err := notfound.AsNil(a.client.Get(seam.KindPod, podOf(user)))
 		if err != nil || sandboxOf(pod) != user || vpcOf(pod) == vpc {
 			return err
 		}

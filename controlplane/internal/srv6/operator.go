@@ -3,6 +3,7 @@ package srv6
 import (
 	"fmt"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -31,7 +32,7 @@ func admitVPC(c seam.Client, name string) (*seam.Object, error) {
 		}
 		return seam.WithStatus(vpc, status)
 	})
-	return vpc, ignore(err, seam.ErrNotFound)
+	return vpc, notfound.Ignore(err)
 }
 
 // startCollector removes the instances and advertisements of nodes that are
@@ -83,7 +84,7 @@ func collectNode(c seam.Client, name string) error {
 		}
 		left = append(left, objects...)
 	}
-	if node, err := find(c, seam.KindNode, name); node != nil || err != nil {
+	if node, err := notfound.AsNil(c.Get(seam.KindNode, name)); node != nil || err != nil {
 		return err
 	}
 	for _, o := range left {

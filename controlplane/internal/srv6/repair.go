@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
@@ -151,7 +152,7 @@ func (a *agent) reportNode(s *survey) error {
 	_, err := seam.Mutate(a.client, seam.KindNode, a.node, func(node *seam.Object) *seam.Object {
 		return seam.WithStatus(node, api.NodeStatus{Reason: a.nodeReason(node)})
 	})
-	if ignore(err, seam.ErrNotFound) != nil {
+	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("write status of node/%s: %w", a.node, err)
 	}
 	return nil

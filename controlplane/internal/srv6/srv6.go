@@ -4,11 +4,11 @@
 package srv6
 
 import (
-	"errors"
 	"maps"
 	"net/netip"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -35,28 +35,12 @@ type Config struct {
 	Arguments int
 }
 
-// find is a live read that returns nil for an object that does not exist.
-func find(c seam.Client, kind, name string) (*seam.Object, error) {
-	o, err := c.Get(kind, name)
-	if errors.Is(err, seam.ErrNotFound) {
-		return nil, nil
-	}
-	return o, err
-}
-
 // remove deletes an object as it was read. One that has gone already is no error.
 func remove(c seam.Client, o *seam.Object) error {
 	if o.Terminating {
 		return nil
 	}
-	return ignore(c.Delete(o), seam.ErrNotFound)
-}
-
-func ignore(err, harmless error) error {
-	if errors.Is(err, harmless) {
-		return nil
-	}
-	return err
+	return notfound.Ignore(c.Delete(o))
 }
 
 func onNode(node string) map[string]string { return map[string]string{api.LabelNode: node} }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath/sid"
 	"github.com/netchurn/netchurn/kernel"
@@ -25,7 +26,7 @@ type survey struct {
 
 func (a *agent) survey() (s *survey, err error) {
 	s = &survey{ads: map[string]*seam.Object{}, bySandbox: map[string]attachment{}, live: map[string]bool{}}
-	if s.node, err = find(a.client, seam.KindNode, a.node); err != nil {
+	if s.node, err = notfound.AsNil(a.client.Get(seam.KindNode, a.node)); err != nil {
 		return nil, err
 	}
 	ads, err := a.client.List(api.KindAdvertisement, onNode(a.node))
@@ -77,7 +78,7 @@ func (a *agent) findAttached(s *survey) error {
 		names[name] = true
 	}
 	for _, name := range sortedKeys(names) {
-		pod, err := find(a.client, seam.KindPod, name)
+		pod, err := notfound.AsNil(a.client.Get(seam.KindPod, name))
 		if err != nil {
 			return err
 		}
@@ -98,7 +99,7 @@ func (a *agent) findTags(s *survey) error {
 	for _, t := range s.attached {
 		name := vpcOf(t.pod)
 		if _, seen := tags[name]; !seen {
-			vpc, err := find(a.client, api.KindVPC, name)
+			vpc, err := notfound.AsNil(a.client.Get(api.KindVPC, name))
 			if err != nil {
 				return err
 			}
