@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -36,23 +37,16 @@ type nodeHistory struct {
 	changes int
 }
 
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
-}
-
 func (h *history) app(uid string) *appHistory {
 	if h.apps[uid] == nil {
-		put(&h.apps, uid, &appHistory{})
+		h.apps = lazymap.Put(h.apps, uid, &appHistory{})
 	}
 	return h.apps[uid]
 }
 
 func (h *history) boot(w sim.World, name string) *nodeHistory {
 	h.forgiveUncounted(w)
-	put(&h.nodes, name, &nodeHistory{world: w})
+	h.nodes = lazymap.Put(h.nodes, name, &nodeHistory{world: w, loads: map[string]int{}, refusedCode: map[string]apps.Code{}, refused: map[apps.AttachmentKey]bool{}})
 	return h.nodes[name]
 }
 
@@ -66,11 +60,11 @@ func (h *history) forgiveUncounted(w sim.World) {
 func (n *nodeHistory) Loaded(_ apps.LoadKey, load apps.Load, err error) {
 	app := sim.State[history](n.world).app(load.UID)
 	if err != nil {
-		put(&n.refusedCode, load.UID, load.Code)
+		n.refusedCode[load.UID] = load.Code
 		return
 	}
 	app.loads++
-	put(&n.loads, load.UID, n.loads[load.UID]+1)
+	n.loads[load.UID]++
 	for _, state := range n.world.List(bpfapp.KindState) {
 		if state.UID == load.State {
 			return
@@ -79,7 +73,7 @@ func (n *nodeHistory) Loaded(_ apps.LoadKey, load apps.Load, err error) {
 	app.lost++
 }
 
-func (n *nodeHistory) Attached(key apps.AttachmentKey, err error) { put(&n.refused, key, err != nil) }
+func (n *nodeHistory) Attached(key apps.AttachmentKey, err error) { n.refused[key] = err != nil }
 
 func observe(w sim.World, _ string, e seam.Event) {
 	switch o := e.Latest(); o.Kind {

@@ -59,7 +59,7 @@ func (m machine) runs(app *seam.Object) bool {
 // valid is false if it has a link that can be attached nowhere.
 func (m machine) wanted(w sim.World, app *seam.Object) (wanted map[apps.AttachmentKey]apps.Attachment, valid bool) {
 	spec := seam.Spec[bpfapp.Spec](app)
-	valid = true
+	wanted, valid = map[apps.AttachmentKey]apps.Attachment{}, true
 	for _, program := range spec.Programs {
 		for _, link := range program.Links {
 			if spec.CheckLink(program.Type, link) != nil {
@@ -73,7 +73,7 @@ func (m machine) wanted(w sim.World, app *seam.Object) (wanted map[apps.Attachme
 			for _, point := range m.points(w, spec.Namespace, link) {
 				key := apps.AttachmentKey{App: app.Name, Program: program.Name, Point: point}
 				if first, ok := wanted[key]; !ok || value.Priority < first.Priority {
-					put(&wanted, key, value)
+					wanted[key] = value
 				}
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipam"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	vpcapi "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
@@ -48,10 +49,7 @@ func (b *barred) admit(w sim.World, pod *seam.Object) {
 	if len(orphans) == 0 || vpcapi.InVPC(pod) || !w.Informed("agent/"+node, seam.KindNode) {
 		return
 	}
-	if b.byPod == nil {
-		b.byPod = map[string]bar{}
-	}
-	b.byPod[pod.Name] = bar{node, pool, slices.Clone(orphans)}
+	b.byPod = lazymap.Put(b.byPod, pod.Name, bar{node, pool, slices.Clone(orphans)})
 }
 
 func (b *barred) nodeChanged(node *seam.Object) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -50,9 +51,6 @@ func holders(w sim.World) map[netip.Addr][]string {
 
 func checkUniqueIDs(w sim.World) error {
 	state := sim.State[checked](w)
-	if state.nodes == nil {
-		state.nodes = map[string]checkedNode{}
-	}
 	var truth map[netip.Addr][]string
 	for _, node := range w.Nodes() {
 		now := checkedNode{state.moves, node.Version(string(datapath.NodeIDs))}
@@ -65,7 +63,7 @@ func checkUniqueIDs(w sim.World) error {
 		if err := uniqueIDsOn(node, truth); err != nil {
 			return err
 		}
-		state.nodes[node.Name()] = now
+		state.nodes = lazymap.Put(state.nodes, node.Name(), now)
 	}
 	return nil
 }

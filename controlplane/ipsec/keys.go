@@ -1,6 +1,7 @@
 package ipsec
 
 import (
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -23,12 +24,9 @@ type witness struct {
 
 func newWitness(p seam.Process, w sim.World) witness {
 	used := sim.State[usedKeys](w)
-	if used.byNode == nil {
-		used.byNode = map[string]map[string]bool{}
-	}
 	// No agent can know of a state that was removed, with every trace, before it started.
 	if used.byNode[p.Node()] == nil || w.Node(p.Node()).Tampered() {
-		used.byNode[p.Node()] = map[string]bool{}
+		used.byNode = lazymap.Put(used.byNode, p.Node(), map[string]bool{})
 	}
 	return witness{p, used}
 }

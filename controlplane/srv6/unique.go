@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/ref"
@@ -81,9 +82,6 @@ func (c *checked) uniqueNumbers(w sim.World) error {
 }
 
 func (c *checked) uniqueTables(w sim.World) error {
-	if c.nodes == nil {
-		c.nodes = map[string]int64{}
-	}
 	for _, node := range w.Nodes() {
 		version := node.Version(string(datapath.VRFLinks))
 		if c.nodes[node.Name()] == version {
@@ -99,7 +97,7 @@ func (c *checked) uniqueTables(w sim.World) error {
 				return err
 			}
 		}
-		c.nodes[node.Name()] = version
+		c.nodes = lazymap.Put(c.nodes, node.Name(), version)
 	}
 	return nil
 }

@@ -51,24 +51,24 @@ func Parse(tb testing.TB, systems []sim.System, text string) *scenario.Scenario 
 	return scenarios[0]
 }
 
-func options(bugs []string) runner.Options {
-	o := runner.Options{Bugs: seam.Bugs{}}
-	for _, bug := range bugs {
-		o.Bugs[bug] = true
+func switchOn(names []string) seam.Bugs {
+	bugs := seam.Bugs{}
+	for _, name := range names {
+		bugs[name] = true
 	}
-	return o
+	return bugs
 }
 
 // Execute runs a whole scenario, and returns what happened.
 func Execute(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	tb.Helper()
-	return execute(tb, sc, options(bugs))
+	return execute(tb, sc, runner.Options{Bugs: switchOn(bugs)})
 }
 
 // Capture is Execute, and keeps the run's frames and tables.
 func Capture(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	tb.Helper()
-	return execute(tb, sc, runner.Options{Bugs: options(bugs).Bugs, Capture: true})
+	return execute(tb, sc, runner.Options{Bugs: switchOn(bugs), Capture: true})
 }
 
 func execute(tb testing.TB, sc *scenario.Scenario, o runner.Options) *report.Run {
@@ -107,7 +107,7 @@ func Start(tb testing.TB, sc *scenario.Scenario, bugs ...string) *Live {
 	testenv.Require(tb, sc.Requires...)
 	built, err := lab.New(cluster.Options{Capacity: sc.Capacity + spareCapacity})
 	require.NoError(tb, err)
-	run := runner.Start(tb.Context(), built, sc, options(bugs))
+	run := runner.Start(tb.Context(), built, sc, runner.Options{Bugs: switchOn(bugs)})
 	l := &Live{run, run.World(), tb}
 	tb.Cleanup(func() {
 		run.Close()

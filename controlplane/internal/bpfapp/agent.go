@@ -114,10 +114,3 @@ func (a *agent) madeRoom() {
 	}
 	a.crowded = nil
 }
-
-func set[V any](m *map[string]V, key string, value V) {
-	if *m == nil {
-		*m = map[string]V{}
-	}
-	(*m)[key] = value
-}

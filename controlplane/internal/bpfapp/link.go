@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -74,7 +75,7 @@ func (p *pass) attach(key apps.AttachmentKey, want apps.Attachment, have attachm
 	}
 	link.Error = err.Error()
 	if apps.Refused(err) {
-		set(&p.crowded, p.name, true)
+		p.crowded = lazymap.Put(p.crowded, p.name, true)
 		return link, nil
 	}
 	return link, err

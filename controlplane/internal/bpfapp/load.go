@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -168,7 +169,7 @@ func (p *pass) load(owner StateSpec) error {
 	}
 	switch err := p.put(0); {
 	case apps.Refused(err):
-		set(&p.rejected, p.name, rejection{code, err})
+		p.rejected = lazymap.Put(p.rejected, p.name, rejection{code, err})
 		return p.loadFailed(err)
 	case err != nil:
 		return errors.Join(err, p.loadFailed(err))

@@ -3,6 +3,7 @@ package bpfapp
 import (
 	"cmp"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -16,7 +17,7 @@ func rollUp(app *seam.Object, nodes, states []*seam.Object) Status {
 			byNode[owner.NodeUID] = state
 			if counted := max(state.Loads, before.Counted[o.UID]); counted > 0 {
 				status.Loads += counted - before.Counted[o.UID]
-				set(&status.Counted, o.UID, counted)
+				status.Counted = lazymap.Put(status.Counted, o.UID, counted)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/seam"
@@ -96,10 +97,7 @@ func (m *mapper) podChanged(e seam.Event) {
 	if srv6.InVPC(e.New) {
 		node := nodeOf(e.New)
 		m.claims.Add(e.New)
-		if m.onNode[node] == nil {
-			m.onNode[node] = map[string]bool{}
-		}
-		m.onNode[node][e.New.Name] = true
+		m.onNode[node] = lazymap.Put(m.onNode[node], e.New.Name, true)
 		m.enqueueWithRivals(e.New)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	vpcapi "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
@@ -95,8 +94,7 @@ func (a *agent) podChanged(e seam.Event) {
 // pod names its sandbox before the first ADD and no name is used twice, so a
 // sandbox that has no owner never gains one.
 func (a *agent) owner(sandbox string) (*seam.Object, error) {
-	name := sandbox[:max(0, strings.LastIndexByte(sandbox, '.'))]
-	pod, err := notfound.AsNil(a.Client().Get(seam.KindPod, name))
+	pod, err := notfound.AsNil(a.Client().Get(seam.KindPod, vpcapi.PodOf(sandbox)))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("read the pod of %s: %w", sandbox, err)

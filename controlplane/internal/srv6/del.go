@@ -3,7 +3,6 @@ package srv6
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
@@ -88,7 +87,7 @@ func (a *agent) release(vpc string) error {
 	}
 	if user != "" {
 		// An instance that lost a collision shares its table with the winner.
-		pod, err := notfound.AsNil(a.client.Get(seam.KindPod, podOf(user)))
+		pod, err := notfound.AsNil(a.client.Get(seam.KindPod, api.PodOf(user)))
 		if err != nil || sandboxOf(pod) != user || vpcOf(pod) == vpc {
 			return err
 		}
@@ -97,9 +96,4 @@ func (a *agent) release(vpc string) error {
 		return fmt.Errorf("free %s: %w", instance.Ref(), err)
 	}
 	return nil
-}
-
-// podOf returns the pod of a sandbox, POD.N.
-func podOf(sandbox string) string {
-	return sandbox[:max(strings.LastIndexByte(sandbox, '.'), 0)]
 }

@@ -1,12 +1,12 @@
 package srv6
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
@@ -100,9 +100,7 @@ func (r *remotes) flush() error {
 
 func (r *remotes) write(key datapath.RemoteKey) error {
 	got, err := r.table.Get(key)
-	if errors.Is(err, seam.ErrNotFound) {
-		got = datapath.RemoteSID{}
-	} else if err != nil {
+	if notfound.Ignore(err) != nil {
 		return err
 	}
 	switch want := r.want(key); {

@@ -109,7 +109,7 @@ func (a *agent) pruneLinks(s *survey) error {
 		if _, ok := s.bySandbox[r.Key.Name]; ok {
 			continue
 		}
-		if s.live[r.Key.Name] && !api.InVPC(a.pods.Get(podOf(r.Key.Name))) {
+		if s.live[r.Key.Name] && !api.InVPC(a.pods.Get(api.PodOf(r.Key.Name))) {
 			err = members.Delete(r.Key) // The link is not ours to take.
 		} else {
 			err = a.unlink(r.Key)

@@ -65,14 +65,14 @@ func (a *agent) findAttached(s *survey) error {
 	names, linked := map[string]bool{}, map[string]bool{}
 	for _, link := range links {
 		sandbox := link.Key.Name
-		if cached := a.pods.Get(podOf(sandbox)); sandboxOf(cached) == sandbox && !api.InVPC(cached) {
+		if cached := a.pods.Get(api.PodOf(sandbox)); sandboxOf(cached) == sandbox && !api.InVPC(cached) {
 			s.live[sandbox] = true
 			continue
 		}
-		names[podOf(sandbox)], linked[sandbox] = true, true
+		names[api.PodOf(sandbox)], linked[sandbox] = true, true
 	}
 	for sandbox := range s.ads {
-		names[podOf(sandbox)] = true
+		names[api.PodOf(sandbox)] = true
 	}
 	for name := range a.local {
 		names[name] = true

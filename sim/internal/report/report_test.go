@@ -124,3 +124,12 @@ func TestJUnit(t *testing.T) {
 	require.Len(t, read.Cases, 4)
 	assert.Equal(t, "<fails> & ]]> \uFFFD", read.Cases[1].Name)
 }
+
+func TestReportNamesTheStateThatXFRMNeeded(t *testing.T) {
+	assert.Contains(t, failure(t, `cluster: {nodes: [a, b], ipsec: true}
+steps:
+  - {create: pod/web, node: a}
+  - {create: pod/db, node: b}
+  - {tamper: node/b, table: xfrm_states, delete: {id: 1, spi: 1, dir: in}}
+  - {send: pod/web, to: pod/db, expect: {delivered: pod/db}}`), "last  scenario deleted xfrm_states[id 1 spi 1 in]")
+}

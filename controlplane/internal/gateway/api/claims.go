@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
@@ -41,10 +42,7 @@ type Claims map[netip.Addr]map[string]Claim
 // Add enters a pod's claims.
 func (c Claims) Add(pod *seam.Object) {
 	for _, e := range PortOf(pod).External {
-		if c[e.IP] == nil {
-			c[e.IP] = map[string]Claim{}
-		}
-		c[e.IP][pod.Name] = e.Claim()
+		c[e.IP] = lazymap.Put(c[e.IP], pod.Name, e.Claim())
 	}
 }
 

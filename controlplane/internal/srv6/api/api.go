@@ -140,3 +140,6 @@ const (
 	InvalidSRv6ID     = "InvalidSRv6ID"
 	DuplicateSRv6ID   = "DuplicateSRv6ID"
 )
+
+// PodOf returns the pod of a sandbox, POD.N.
+func PodOf(sandbox string) string { return sandbox[:max(strings.LastIndexByte(sandbox, '.'), 0)] }

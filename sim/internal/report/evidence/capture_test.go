@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/systems"
@@ -89,4 +90,23 @@ steps:
 	assert.Regexp(t, "^1 0x0002 line 9,", frames[3], "SYN")
 	assert.Regexp(t, "^1 0x0012 line 9,", frames[4], "SYN and ACK")
 	assert.Equal(t, "1 7771", tshark(t, dir, fields, "-C", "until-frame-3", "-Y", onA)[0])
+}
+
+func TestSystemsAddToACapture(t *testing.T) {
+	testenv.Program(t, "tshark")
+	adding := func(name, path string) sim.System {
+		return sim.System{Name: name, Wireshark: func(_ sim.World, frames [][]byte) sim.Wireshark {
+			return sim.Wireshark{Files: map[string]string{path: "# " + name + "\n"}, Comments: map[int]string{len(frames) - 1: name}}
+		}}
+	}
+	all := append(systems.All(), adding("one", "preferences"), adding("two", "../preferences"))
+	run := enginetest.Capture(t, enginetest.Parse(t, all, "cluster: {nodes: [a]}\nsteps: [{create: pod/web, node: a}, {create: pod/db, node: a}]"))
+	write(t, t.TempDir(), run)
+	dir := filepath.Dir(run.Page)
+	text, err := os.ReadFile(filepath.Join(dir, "wireshark", "preferences"))
+	require.NoError(t, err)
+	assert.Equal(t, "# one\n# two\n", string(text))
+	comments := tshark(t, dir, "frame.comment")
+	assert.Contains(t, comments[len(comments)-1], "(one) (two)")
+	assert.NotContains(t, comments[0], "(one)")
 }

@@ -24,15 +24,15 @@ type Delays struct {
 // FindDelays reads a trace.
 func FindDelays(events []trace.Event) *Delays {
 	d := &Delays{events: events, Until: map[int]int{}, Overtaken: map[int]int{}, held: map[ref.Ref][]*trace.Event{}}
-	type object = ref.Ref
-	waiting := map[ref.Ref]map[object][]*trace.Event{}
+	// waiting is by process, and then by object.
+	waiting := map[ref.Ref]map[ref.Ref][]*trace.Event{}
 	youngest := map[ref.Ref]*trace.Event{}
 	for i := range events {
 		e := &events[i]
 		switch o := e.Object(); e.Type {
 		case trace.Held:
 			if waiting[e.Actor] == nil {
-				waiting[e.Actor] = map[object][]*trace.Event{}
+				waiting[e.Actor] = map[ref.Ref][]*trace.Event{}
 			}
 			waiting[e.Actor][o] = append(waiting[e.Actor][o], e)
 			d.held[e.Actor] = append(d.held[e.Actor], e)

@@ -54,10 +54,10 @@ func Failure(events []trace.Event, f *result.Failure) *Account {
 		}
 		return a
 	}
-	if a.Worked != nil && !changed(telling) {
-		a.Suspect = cmp.Or(a.blindWrite(), latestChange(a.Lookups))
-	} else {
-		a.Suspect = cmp.Or(a.blindWrite(), a.Last)
+	if a.Suspect = a.blindWrite(); a.Worked == nil || changed(telling) {
+		a.Suspect = cmp.Or(a.Suspect, a.Last)
+	} else if changed(a.Lookups) {
+		a.Suspect = cmp.Or(a.Suspect, latest(a.Lookups))
 	}
 	return a
 }
@@ -85,13 +85,6 @@ func changed(lookups []Lookup) bool {
 	return slices.ContainsFunc(lookups, func(l Lookup) bool {
 		return slices.ContainsFunc(l.Rows, func(h *History) bool { return h.Changed })
 	})
-}
-
-func latestChange(lookups []Lookup) *trace.Event {
-	if !changed(lookups) {
-		return nil
-	}
-	return latest(lookups)
 }
 
 // latest prefers the rows that have changed.
