@@ -55,9 +55,13 @@ func (g *generator) podOn(node string) []string {
 // parseCreates returns a move's steps if each is a create, and otherwise nil. A step that
 // is not valid is reported when its move is drawn as a change.
 func (g *generator) parseCreates(texts []string) (steps []scenario.Step) {
+	// Most moves do something else, and parsing them all would slow the search down.
+	if slices.ContainsFunc(texts, func(text string) bool { return !strings.HasPrefix(text, "create: ") }) {
+		return nil
+	}
 	for _, text := range texts {
 		parsed, err := g.scenario.ParseStep(text)
-		if err != nil || len(parsed) != 1 || parsed[0].Verb != "create" {
+		if err != nil {
 			return nil
 		}
 		steps = append(steps, parsed[0])

@@ -30,7 +30,8 @@ type Run interface {
 	// Step and Converge report whether the run is still free of failures.
 	Step(scenario.Step) bool
 	Converge() bool
-	// Result is the state so far. It is cheap, and can be called after Close.
+	// Result is the state so far. It is cheap, and can be called after Close. Its Events
+	// last until the Player starts another run.
 	Result() result.Result
 	Close()
 }

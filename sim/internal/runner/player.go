@@ -23,6 +23,8 @@ type Player struct {
 	lab       *lab.Lab
 	// loaded names the files and systems whose programs are attached in the lab.
 	loaded []string
+	// last is the trace of the latest run.
+	last *trace.Recorder
 }
 
 // NewPlayer is a player.Factory.
@@ -32,7 +34,13 @@ func (p *Player) Start(ctx context.Context, sc *scenario.Scenario, bugs seam.Bug
 	if err := p.prepare(sc); err != nil {
 		return nil, err
 	}
-	return playerRun{Start(ctx, p.lab, sc, Options{Bugs: bugs, OnEvent: onEvent, InvariantsOnly: true, Terse: !p.FullTrace})}, nil
+	options := Options{Bugs: bugs, OnEvent: onEvent, InvariantsOnly: true, Terse: !p.FullTrace}
+	if p.last != nil {
+		options.spareEvents = p.last.Events
+	}
+	r := Start(ctx, p.lab, sc, options)
+	p.last = r.trace
+	return playerRun{r}, nil
 }
 
 // prepare resets the lab. Programs stay attached through a reset, so a scenario with

@@ -39,6 +39,8 @@ type Options struct {
 	OnEvent func(*trace.Event)
 	// Capture has Execute return every frame, and the tables as the run left them.
 	Capture bool
+	// spareEvents is the trace of a finished run, whose memory this run takes over.
+	spareEvents []trace.Event
 }
 
 // Run is one scenario under way.
@@ -61,7 +63,7 @@ type Run struct {
 
 // Start builds the scenario's cluster in the lab, and runs none of its steps.
 func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options) *Run {
-	recorder := &trace.Recorder{Events: make([]trace.Event, 0, 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent}
+	recorder := &trace.Recorder{Events: slices.Grow(options.spareEvents[:0], 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent}
 	w := world.New(ctx, lab, sc, recorder)
 	r := &Run{world: w, oracle: oracle.New(w, options.InvariantsOnly), capture: startCapture(w, options.Capture), trace: recorder, options: options}
 	r.sender = newSender(w, r.oracle)
