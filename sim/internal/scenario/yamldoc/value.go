@@ -2,19 +2,6 @@
 // written, and converts between such trees and tagged Go structs. A scalar gets
 // its type from the field that receives it, never from how it looks. The tags
 // are described in package seam.
-//
-// The library go.yaml.in/yaml does all the scanning and parsing. This package
-// adds what that library lacks:
-//
-//   - dialect.go lets through what scenarios may say and strict YAML may not.
-//   - syntax.go words the library's errors for people who are new to YAML.
-//   - parse.go resolves aliases and merge keys, and finds duplicate keys. The
-//     library does so only while it fills Go values, which have no positions.
-//   - decode.go and scalar.go fill structs. The library's decoder types a scalar
-//     by its looks (010 is 8), cannot share one map among several structs, and
-//     knows nothing of required fields, bounds or updates.
-//   - encode.go, fields.go and format.go write values. Their text goes into the
-//     hash of a trace, so it must not change with a library's version.
 package yamldoc
 
 import (
