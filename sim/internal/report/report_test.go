@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -125,7 +126,9 @@ func TestJUnit(t *testing.T) {
 	assert.Equal(t, "<fails> & ]]> \uFFFD", read.Cases[1].Name)
 }
 
-func TestReportNamesTheStateThatXFRMNeeded(t *testing.T) {
+// The software engine reports its own rows, so only the kernel's needs Traffic.Rows.
+func TestGuestReportNamesTheStateThatXFRMNeeded(t *testing.T) {
+	testenv.Require(t, "esp")
 	assert.Contains(t, failure(t, `cluster: {nodes: [a, b], ipsec: true}
 steps:
   - {create: pod/web, node: a}
