@@ -9,19 +9,17 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/cilium/ebpf"
 
-	"github.com/netchurn/netchurn/bpf/apps/callcounter"
-	"github.com/netchurn/netchurn/bpf/apps/portfilter"
+	bpf "github.com/netchurn/netchurn/bpf/apps"
 )
 
 const builtinPrefix = "builtin:"
 
-var builtins = map[string]func() (*ebpf.CollectionSpec, error){
-	"callcounter": sync.OnceValues(callcounter.LoadCallCounter),
-	"portfilter":  sync.OnceValues(portfilter.LoadPortFilter),
+var builtins = map[string]bpf.Object{
+	"callcounter": bpf.CallCounter,
+	"portfilter":  bpf.PortFilter,
 }
 
 // readObject returns a spec that is the caller's to change.
@@ -30,8 +28,7 @@ func (n *Node) readObject(bytecode string) (*ebpf.CollectionSpec, error) {
 		if builtins[name] == nil {
 			return nil, fmt.Errorf("no such built-in: want %s", listed(builtins))
 		}
-		spec, err := builtins[name]()
-		return spec.Copy(), err
+		return builtins[name]()
 	}
 	path := n.resolve(bytecode)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {

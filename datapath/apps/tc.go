@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	bpf "github.com/netchurn/netchurn/bpf/apps/chain"
+	bpf "github.com/netchurn/netchurn/bpf/apps"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/tc"
 )
@@ -20,24 +19,23 @@ const (
 	chainPriority = datapath.Priority / 2
 )
 
-var chainSpec = sync.OnceValues(bpf.LoadChain)
-
 // chain is bpf/apps/chain, filled.
 type chain struct {
-	bpf.ChainObjects
-	pins pins
+	Chain  *ebpf.Program `ebpf:"chain"`
+	Stages *ebpf.Map     `ebpf:"stages"`
+	pins   pins
 }
 
 func (n *Node) newChain(members []*attachment) (*chain, error) {
 	if len(members) > chainStages {
 		return nil, fmt.Errorf("all %d TC slots of the hook are taken", chainStages)
 	}
-	spec, err := configured(chainSpec, bpf.ChainVarStagesUsed, chainStages, members)
+	spec, err := configured(bpf.Chain, "stages_used", chainStages, members)
 	if err != nil {
 		return nil, err
 	}
 	c := &chain{pins: n.newPins("chain")}
-	if err := spec.LoadAndAssign(&c.ChainObjects, nil); err != nil {
+	if err := spec.LoadAndAssign(c, nil); err != nil {
 		return nil, fmt.Errorf("load a chain: %w", err)
 	}
 	// The kernel empties a program array that is neither open nor pinned.
@@ -52,24 +50,23 @@ func (n *Node) newChain(members []*attachment) (*chain, error) {
 }
 
 // configured tells a copy of a chain or a dispatcher about its members.
-func configured(template func() (*ebpf.CollectionSpec, error), used string, slots int, members []*attachment) (*ebpf.CollectionSpec, error) {
-	spec, err := template()
+func configured(object bpf.Object, used string, slots int, members []*attachment) (*ebpf.CollectionSpec, error) {
+	spec, err := object()
 	if err != nil {
 		return nil, err
 	}
-	spec = spec.Copy()
 	masks := make([]uint32, slots)
 	for i, a := range members {
 		masks[i] = a.proceed
 	}
-	return spec, errors.Join(spec.Variables[used].Set(uint32(len(members))), spec.Variables[bpf.ChainVarProceedOn].Set(masks))
+	return spec, errors.Join(spec.Variables[used].Set(uint32(len(members))), spec.Variables["proceed_on"].Set(masks))
 }
 
 func (c *chain) close() error {
 	if c == nil {
 		return nil
 	}
-	return errors.Join(c.pins.remove(), c.Close())
+	return errors.Join(c.pins.remove(), c.Chain.Close(), c.Stages.Close())
 }
 
 // awaitPackets returns once no packet is inside a program that has been replaced,

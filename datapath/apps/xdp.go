@@ -10,13 +10,11 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 
-	bpf "github.com/netchurn/netchurn/bpf/apps/dispatcher"
+	bpf "github.com/netchurn/netchurn/bpf/apps"
 	"github.com/netchurn/netchurn/internal/features"
 )
 
 const dispatcherSlots = 10
-
-var dispatcherSpec = sync.OnceValues(bpf.LoadDispatcher)
 
 // pattern is the dispatcher that programs are verified against. It runs nowhere.
 // One slot is in use, or the verifier would remove them all as dead code.
@@ -41,11 +39,13 @@ func fitDispatcher(spec *ebpf.CollectionSpec, programs []Program) error {
 }
 
 func loadDispatcher(members []*attachment) (*ebpf.Program, error) {
-	spec, err := configured(dispatcherSpec, bpf.DispatcherVarSlotsUsed, dispatcherSlots, members)
+	spec, err := configured(bpf.Dispatcher, "slots_used", dispatcherSlots, members)
 	if err != nil {
 		return nil, err
 	}
-	var programs bpf.DispatcherPrograms
+	var programs struct {
+		Dispatch *ebpf.Program `ebpf:"dispatch"`
+	}
 	if err := spec.LoadAndAssign(&programs, nil); err != nil {
 		return nil, fmt.Errorf("load a dispatcher: %w", err)
 	}

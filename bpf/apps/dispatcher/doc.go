@@ -1,5 +1,0 @@
-// Package dispatcher, which is not part of the API, holds the object and bindings of
-// the program that runs an interface's XDP applications in turn.
-package dispatcher
-
-//go:generate go tool bpf2go -cc clang-19 -strip llvm-strip-19 -target bpfel -output-stem dispatcher Dispatcher dispatcher.c -- -O2 -g -mcpu=v3 -Wall -Werror -I/usr/include/x86_64-linux-gnu -I/usr/include/aarch64-linux-gnu
