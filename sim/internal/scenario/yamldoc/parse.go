@@ -49,8 +49,7 @@ func parseSource(file string, src source) ([]*Value, error) {
 	return docs, nil
 }
 
-// parser builds values from go-yaml's tokens. That library's own parser drops
-// the documents after an empty one, and takes quadratic time on long maps.
+// parser builds values from go-yaml's tokens.
 type parser struct {
 	// rest always ends with a DocumentEnd.
 	rest    []lexeme

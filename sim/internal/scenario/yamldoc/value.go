@@ -2,6 +2,22 @@
 // written, and converts between such trees and tagged Go structs. A scalar gets
 // its type from the field that receives it, never from how it looks. The tags
 // are described in package seam.
+//
+// The tokens come from goccy/go-yaml's scanner. The rest of the parsing is done
+// here, for these reasons, measured with v1.19.2:
+//
+//   - Documents (parse.go): the library's parser drops every document after an
+//     empty one, without an error.
+//   - Block style (parse.go): it takes a key that follows an empty "-" for that
+//     item's value, and needs 2.4 s for a map of 20,000 keys, against 0.07 s here.
+//   - Flow style (flow.go): it refuses "[b: ]", and reads the slips "{b:1}" and
+//     "{b: 1, c}" as keys without a value.
+//   - Anchors and merge keys (anchor.go): its tree leaves them unresolved, and so
+//     unchecked and unlimited.
+//   - Tokens (scan.go): it reads "{b: 1 c: 2}" as one entry, and loses a column at
+//     each tag.
+//   - The text (source.go): it refuses "a: fd00::", "{a: p${i}}" and a line that
+//     holds only a tab, and takes a byte order mark for part of the first key.
 package yamldoc
 
 import (
