@@ -2,6 +2,7 @@ package bpftests
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -74,7 +75,9 @@ var tenantOfPod = map[string]tenant{"pod/red1": red, "pod/red2": red, "pod/red9"
 // mayEnter is the rule for a packet from the uplink, stated without the datapath.
 func mayEnter(packet []byte, t tenant) bool {
 	src, dst := addresses(packet)
-	return dst == t.sid(1) && (!block.Contains(src) || sid.Tag(src) == 0 || sid.Tag(src) == t.tag)
+	source := src.As16()
+	tag := binary.BigEndian.Uint64(source[8:]) & sid.MaxTag
+	return dst == t.sid(1) && (!block.Contains(src) || tag == 0 || tag == t.tag)
 }
 
 func TestMutatedPacketsFromTheUplink(t *testing.T) {

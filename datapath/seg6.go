@@ -39,7 +39,7 @@ func (t *seg6Table) Get(key Seg6Key) (Seg6Route, error) {
 			return row.Value, nil
 		}
 	}
-	return Seg6Route{}, fmt.Errorf("get %s[%s]: %w", Seg6Routes, key, cmp.Or(err, seam.ErrNotFound))
+	return Seg6Route{}, rowError("get", Seg6Routes, key, cmp.Or(err, seam.ErrNotFound))
 }
 
 func (t *seg6Table) List() ([]seam.Row[Seg6Key, Seg6Route], error) {
@@ -71,10 +71,7 @@ func (t *seg6Table) Put(key Seg6Key, value Seg6Route) error {
 	if errors.Is(err, unix.EOPNOTSUPP) {
 		err = fmt.Errorf("this kernel lacks seg6 or VRF devices (add requires: [seg6], and run with --kernel auto): %w", errors.ErrUnsupported)
 	}
-	if err != nil {
-		return fmt.Errorf("put %s[%s]: %w", Seg6Routes, key, err)
-	}
-	return nil
+	return rowError("put", Seg6Routes, key, err)
 }
 
 func (t *seg6Table) Delete(key Seg6Key) error {
@@ -84,10 +81,7 @@ func (t *seg6Table) Delete(key Seg6Key) error {
 	} else if err != nil {
 		return err
 	}
-	if err := errors.Join(t.ns.Netlink().RouteDel(seg6Route(key)), t.releaseVRF(old.Table)); err != nil {
-		return fmt.Errorf("delete %s[%s]: %w", Seg6Routes, key, err)
-	}
-	return nil
+	return rowError("delete", Seg6Routes, key, errors.Join(t.ns.Netlink().RouteDel(seg6Route(key)), t.releaseVRF(old.Table)))
 }
 
 func (t *seg6Table) clear() error {

@@ -96,19 +96,6 @@ func Split(addr netip.Addr) SID {
 	}
 }
 
-// Parse is the reverse of New.
-func Parse(addr netip.Addr) (SID, error) {
-	s := Split(addr)
-	again, err := New(s.Block, int(s.Node), int(s.Argument))
-	if err != nil {
-		return SID{}, fmt.Errorf("parse SID %s: %w", addr, err)
-	}
-	if again != addr {
-		return SID{}, fmt.Errorf("%w SID %s: want function %#x, and zeros after the argument", ErrInvalid, addr, EndDT46)
-	}
-	return s, nil
-}
-
 // Locator returns the /64 that holds a node's SIDs and outer sources.
 func Locator(block netip.Prefix, node int) (netip.Prefix, error) {
 	addr, err := Source(block, node, 0)
@@ -126,10 +113,4 @@ func Source(block netip.Prefix, node int, tag uint64) (netip.Addr, error) {
 	b := SID{Block: block, Node: uint16(node)}.Addr().As16()
 	binary.BigEndian.PutUint64(b[8:], tag)
 	return netip.AddrFrom16(b), nil
-}
-
-// Tag returns the tenant tag in an outer source address.
-func Tag(source netip.Addr) uint64 {
-	b := source.As16()
-	return binary.BigEndian.Uint64(b[8:]) & MaxTag
 }

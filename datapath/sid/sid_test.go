@@ -20,8 +20,7 @@ func TestLayout(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, addr.String())
 
-		fields, err := sid.Parse(addr)
-		require.NoError(t, err)
+		fields := sid.Split(addr)
 		assert.Equal(t, sid.SID{Block: sid.DefaultBlock(), Node: uint16(in[0]), Function: 0xE, Argument: uint16(in[1])}, fields)
 	}
 }
@@ -40,18 +39,10 @@ func TestBadBlocks(t *testing.T) {
 	assert.ErrorIs(t, sid.CheckBlock(netip.Prefix{}), sid.ErrInvalid)
 }
 
-func TestParseRefusesOtherAddresses(t *testing.T) {
-	for _, addr := range []string{"10.0.0.1", "2001:db8:ff01:1:d001::", "2001:db8:ff01:1:e000::", "2001:db8:ff01:1:e001::1"} {
-		_, err := sid.Parse(netip.MustParseAddr(addr))
-		assert.ErrorIs(t, err, sid.ErrInvalid, addr)
-	}
-}
-
 func TestSourceAndLocator(t *testing.T) {
 	source, err := sid.Source(sid.DefaultBlock(), 7, 0xA1B2C3D4E5F6)
 	require.NoError(t, err)
 	assert.Equal(t, "2001:db8:ff01:7:0:a1b2:c3d4:e5f6", source.String())
-	assert.EqualValues(t, 0xA1B2C3D4E5F6, sid.Tag(source))
 
 	locator, err := sid.Locator(sid.DefaultBlock(), 7)
 	require.NoError(t, err)
