@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,14 +33,7 @@ variables and each --input, at the same paths. What the program writes to an
 			inputs, outputs := goTestFiles(o.Args)
 			o.Inputs = append(o.Inputs, existing(append(inputs, os.Getenv("NETCHURN_VECTORS")))...)
 			o.Outputs = append(o.Outputs, outputs...)
-			status, err := runInGuest(cmd, o)
-			if err != nil {
-				fmt.Fprintln(cmd.ErrOrStderr(), "netchurn:", err)
-			}
-			if exitError(status) == exitPassed {
-				return nil
-			}
-			return exitError(status)
+			return runInGuest(cmd, o)
 		},
 	}
 	flags := cmd.Flags()
@@ -52,36 +44,20 @@ variables and each --input, at the same paths. What the program writes to an
 	return cmd
 }
 
-// rerunInGuest runs the current command line in a guest, without its --kernel
-// flag. With an error, which it does not print, the status is exitUsage,
-// exitUnavailable or that of an interrupted program.
-func rerunInGuest(cmd *cobra.Command, kernel string, inputs, outputs []string) (status int, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return int(exitUnavailable), fmt.Errorf("find this program: %w", err)
-	}
-	return runInGuest(cmd, guest.Options{
-		Kernel:  kernel,
-		Program: self,
-		Args:    withoutKernelFlag(cmd, os.Args[1:]),
-		// The command reports a missing input in its own words.
-		Inputs:  existing(inputs),
-		Outputs: outputs,
-	})
-}
-
-func runInGuest(cmd *cobra.Command, o guest.Options) (int, error) {
+// runInGuest returns the program's exit status, or prints why the guest failed.
+func runInGuest(cmd *cobra.Command, o guest.Options) error {
 	o.Env = guestEnvironment(os.Environ())
 	o.Stdout, o.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
 	status, err := guest.Run(cmd.Context(), o)
-	if _, badPath := errors.AsType[*guest.PathError](err); badPath {
-		return int(exitUsage), err
-	} else if errors.Is(err, context.Canceled) {
-		return 128 + int(syscall.SIGINT), err
-	} else if err != nil {
-		return int(exitUnavailable), err
+	switch _, badPath := errors.AsType[*guest.PathError](err); {
+	case badPath:
+		return failWith(cmd, exitUsage, err)
+	case errors.Is(err, context.Canceled):
+		return failWith(cmd, exitInterrupted, err)
+	case err != nil:
+		return failWith(cmd, exitUnavailable, err)
 	}
-	return status, nil
+	return exitError(status)
 }
 
 func guestEnvironment(environ []string) []string {

@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -22,8 +23,24 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-// exitInterrupted is what a shell reports for a program that Ctrl-C ended.
-const exitInterrupted = exitError(128 + syscall.SIGINT)
+// The exit statuses of netchurn.
+const (
+	exitPassed exitError = iota
+	// exitFailed means that a scenario failed, or the explorer found a failure.
+	exitFailed
+	// exitUsage means bad input or usage.
+	exitUsage
+	// exitUnavailable means that this machine could run nothing or, with
+	// --no-skip, not everything.
+	exitUnavailable
+	// exitInterrupted is what a shell reports for a program that Ctrl-C ended.
+	exitInterrupted = exitError(128 + syscall.SIGINT)
+)
+
+// exitError only carries an exit status: the reason has been printed already.
+type exitError int
+
+func (e exitError) Error() string { return "exit status " + strconv.Itoa(int(e)) }
 
 // Main runs the process's command line, and exits. The given systems join the
 // built-in ones, or replace them if one sets sim.System.PodNetwork.

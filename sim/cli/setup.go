@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -94,11 +96,18 @@ func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenari
 	}
 	slices.Sort(inputs)
 	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })
-	status, err := rerunInGuest(cmd, s.kernel, slices.Compact(inputs), outputs)
+	self, err := os.Executable()
 	if err != nil {
-		return failWith(cmd, exitError(status), err)
+		return failWith(cmd, exitUnavailable, fmt.Errorf("find this program: %w", err))
 	}
-	return exitError(status)
+	return runInGuest(cmd, guest.Options{
+		Kernel:  s.kernel,
+		Program: self,
+		Args:    withoutKernelFlag(cmd, os.Args[1:]),
+		// The command reports a missing input in its own words.
+		Inputs:  existing(slices.Compact(inputs)),
+		Outputs: outputs,
+	})
 }
 
 func needsPaths(cmd *cobra.Command, paths []string) error {
@@ -106,4 +115,9 @@ func needsPaths(cmd *cobra.Command, paths []string) error {
 		return fmt.Errorf("name a scenario file or a folder of them; '%s init DIR' writes one", cmd.Root().Name())
 	}
 	return nil
+}
+
+// completeScenarios makes the shell offer scenario files and folders.
+func completeScenarios(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 }
