@@ -166,6 +166,18 @@ func (l *Language) KindNames() []string { return slices.Sorted(maps.Keys(l.Kinds
 // TableNames returns the tables, sorted.
 func (l *Language) TableNames() []string { return slices.Sorted(maps.Keys(l.Tables)) }
 
+// Targets returns what the reads or writes of a fault can be narrowed to.
+func (l *Language) Targets() []string {
+	targets := []string{Any, "table", "api"}
+	for _, name := range l.TableNames() {
+		targets = append(targets, "table/"+name)
+	}
+	for _, name := range l.KindNames() {
+		targets = append(targets, "api/"+name)
+	}
+	return targets
+}
+
 // VerbNames returns the verbs, sorted.
 func (l *Language) VerbNames() []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(l.builtin)), maps.Keys(l.Verbs))

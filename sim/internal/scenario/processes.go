@@ -204,7 +204,7 @@ func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err
 		target = options.Get("read")
 	}
 	if given(target) {
-		if err := p.target(target); err != nil {
+		if err := oneOf(target, "target", p.Targets()); err != nil {
 			return nil, err
 		}
 		f.Target = ref.Parse(target.Text)
@@ -221,17 +221,6 @@ func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err
 		f.Nth, p.each = 0, true
 	}
 	return f, nil
-}
-
-func (p *parser) target(v *yamldoc.Value) error {
-	known := []string{Any, "table", "api"}
-	for _, name := range p.TableNames() {
-		known = append(known, "table/"+name)
-	}
-	for _, name := range p.KindNames() {
-		known = append(known, "api/"+name)
-	}
-	return oneOf(v, "target", known)
 }
 
 func (p *parser) cni(subject, options *yamldoc.Value) (Action, error) {

@@ -52,16 +52,7 @@ func (b *builder) withKinds(s *schema) *schema {
 }
 
 func (b *builder) fault(s *schema) *schema {
-	target := b.define("target", func() *schema {
-		known := []string{scenario.Any, "table", "api"}
-		for _, name := range b.TableNames() {
-			known = append(known, "table/"+name)
-		}
-		for _, name := range b.KindNames() {
-			known = append(known, "api/"+name)
-		}
-		return names(known)
-	})
+	target := b.define("target", func() *schema { return names(b.Targets()) })
 	if s.Properties["read"] != nil {
 		refine(s, "read", target)
 	}
