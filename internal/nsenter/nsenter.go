@@ -45,11 +45,11 @@ func DoFrom(origin, target netns.NsHandle, f func() error) error {
 // DoInNew makes a namespace and calls f in it. The handle is f's to close.
 func DoInNew(f func(netns.NsHandle) error) error {
 	return withCurrent(func(origin netns.NsHandle) error {
-		defer restore(origin)
 		// This is netns.New, but with Current in place of netns.Get.
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("make a namespace: %w", err)
 		}
+		defer restore(origin)
 		created, err := Current()
 		if err != nil {
 			return err
