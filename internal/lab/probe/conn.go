@@ -16,6 +16,8 @@ type conn struct {
 	fd int
 }
 
+var streamOptions = []option{{unix.SOL_SOCKET, unix.SO_REUSEPORT, 1}, {unix.SOL_TCP, unix.TCP_NODELAY, 1}}
+
 // openTCP returns a socket bound to a port that others may be bound to as well.
 func openTCP(at cluster.Endpoint, ipv6 bool, port uint16) (*conn, error) {
 	fd, err := at.Socket(family(ipv6), unix.SOCK_STREAM, 0)
@@ -23,7 +25,7 @@ func openTCP(at cluster.Endpoint, ipv6 bool, port uint16) (*conn, error) {
 		return nil, fmt.Errorf("%s: %w", at.Place(), err)
 	}
 	c := &conn{fd}
-	if err = setOptions(fd, option{unix.SOL_SOCKET, unix.SO_REUSEPORT, 1}, option{unix.SOL_TCP, unix.TCP_NODELAY, 1}); err == nil {
+	if err = setOptions(fd, streamOptions...); err == nil {
 		err = bindPort(fd, ipv6, port)
 	}
 	if err != nil {
@@ -38,13 +40,20 @@ func (c *conn) isOpen() bool { return c != nil && c.fd >= 0 }
 func (c *conn) set(name, value int) error { return setOptions(c.fd, option{unix.SOL_TCP, name, value}) }
 
 // abandon closes the socket in repair mode, in which it sends neither FIN nor
-// reset and leaves no timer behind. A listener refuses the mode, and needs none.
+// reset and leaves no timer behind.
 func (c *conn) abandon() {
 	if c.isOpen() {
 		_ = c.set(unix.TCP_REPAIR, unix.TCP_REPAIR_ON)
 		_ = unix.Close(c.fd)
 		c.fd = -1
 	}
+}
+
+// abort closes the socket with a reset, which leaves no timer behind either.
+func (c *conn) abort() error {
+	err := errors.Join(unix.SetsockoptLinger(c.fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}), unix.Close(c.fd))
+	c.fd = -1
+	return err
 }
 
 // transient reports an error that says no more than the trace will.

@@ -23,12 +23,17 @@ func (p *Prober) sendDatagram(s Send, f *flow) (*kernel.Fate, error) {
 		to = netip.AddrPortFrom(s.To, to.Port())
 	}
 	b := binding{at: s.From, protocol: s.Protocol, ipv6: to.Addr().Is6(), port: near.port}
+	if s.Protocol == ICMP {
+		b.port = 0
+	}
 	from, err := p.open(b)
 	if err != nil {
 		return nil, err
 	}
-	if b.port = cmp.Or(s.ArrivalPort, to.Port()); s.Protocol == ICMP {
+	if s.Protocol == ICMP {
 		s.Receivers = p.withAnswerers(s.Receivers, to.Addr(), far.at)
+	} else {
+		b.port = cmp.Or(s.ArrivalPort, to.Port())
 	}
 	if err := p.openAt(s.Receivers, b); err != nil {
 		return nil, err
@@ -108,7 +113,7 @@ func (p *Prober) armAndSend(from *socket, to netip.AddrPort, message []byte) (*k
 	return refusal(from.at, unix.Sendto(from.fd, message, 0, sockaddr(to)))
 }
 
-func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (*kernel.Fate, *arrival, error) {
+func (p *Prober) sendOneUDP(from *socket, to netip.AddrPort, size int) (*kernel.Fate, *arrival, error) {
 	payload := p.payload(size)
 	if fate, err := p.armAndSend(from, to, payload); fate != nil || err != nil {
 		return fate, nil, err

@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const maxIdle = 48
+const maxIdle = 96
 
-// idleSockets keeps UDP sockets between probes, oldest first, since opening and
+// idleSockets keeps UDP sockets and TCP listeners between probes, oldest first, since opening and
 // closing one costs more than its packet does. An idle socket is bound to the
 // loopback, so to every packet from a link it is as good as closed.
 type idleSockets []*socket

@@ -61,7 +61,11 @@ func (p *Prober) listenFor(in *Inject) error {
 	if in.Protocol == ICMP {
 		in.Receivers = append(slices.Clip(in.Receivers), in.At)
 	}
-	return p.openAt(in.Receivers, binding{protocol: in.Protocol, ipv6: in.IPv6, port: in.Port})
+	b := binding{protocol: in.Protocol, ipv6: in.IPv6}
+	if in.Protocol == UDP {
+		b.port = in.Port
+	}
+	return p.openAt(in.Receivers, b)
 }
 
 // interpret tells the packet from the answers to it. If there is nothing but

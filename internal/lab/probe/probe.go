@@ -48,7 +48,7 @@ type Send struct {
 	Port, SrcPort uint16
 	// ArrivalPort, unless zero, is what something on the way turns Port into.
 	ArrivalPort uint16
-	// Size is that of the payload. Zero is a small default.
+	// Size is that of the payload, or FullMTU. Zero is a small default.
 	Size  int
 	Reply bool
 	// Flow names sockets that stay open. A later Send on the flow, from either
@@ -57,8 +57,9 @@ type Send struct {
 	Close bool
 	// Receivers each get a socket on Port.
 	Receivers []cluster.Endpoint
-	// Often says that these ports will be used again, so that UDP sockets are
-	// worth keeping. It changes no fate.
+	// Often says that these ports will be used again, so that sockets are worth
+	// keeping, and that a TCP connection must end with a reset, which frees its
+	// ports in whatever tracks it on the way. It changes no fate.
 	Often bool
 }
 
@@ -131,7 +132,9 @@ func (s *Send) complete() error {
 		return errors.New("a probe needs a sender")
 	case !s.To.IsValid():
 		return errors.New("a probe needs a destination address")
-	case s.Size < 0 || s.Size > maxSize:
+	case s.Size == FullMTU && s.Protocol != UDP:
+		return fmt.Errorf("only udp can fill the MTU, not %s", s.Protocol)
+	case s.Size < FullMTU || s.Size > maxSize:
 		return fmt.Errorf("size %d is outside 0 to %d", s.Size, maxSize)
 	}
 	return checkProtocol(s.Protocol)
@@ -194,4 +197,9 @@ func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error))
 			wait = time.Millisecond
 		}
 	}
+}
+
+// awaitQuiet carries packets whose fate does not matter, until nothing moves.
+func (p *Prober) awaitQuiet() error {
+	return p.await(func([]cluster.Event) (bool, error) { return true, nil })
 }

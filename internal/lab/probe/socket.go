@@ -15,14 +15,17 @@ import (
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 )
 
-// binding is what a socket listens for. Only UDP has a port: ICMP, and injected
-// TCP, are read by raw sockets.
+// binding is what a socket listens for. With no port it is a raw socket, by which
+// ICMP and injected TCP are read.
 type binding struct {
 	at       cluster.Endpoint
 	protocol string
 	ipv6     bool
 	port     uint16
 }
+
+// listens reports whether the socket accepts connections, and so reads nothing.
+func (b binding) listens() bool { return b.protocol == TCP && b.port != 0 }
 
 // socket is an unconnected socket, shared by all who want its binding.
 type socket struct {
@@ -106,9 +109,6 @@ func bindPort(fd int, ipv6 bool, port uint16) error {
 
 // open returns the socket for b, which lasts until the probe is finished.
 func (p *Prober) open(b binding) (*socket, error) {
-	if b.protocol != UDP {
-		b.port = 0
-	}
 	if i := slices.IndexFunc(p.sockets, func(s *socket) bool { return s.binding == b }); i >= 0 {
 		return p.sockets[i], nil
 	}
@@ -120,10 +120,12 @@ func (p *Prober) open(b binding) (*socket, error) {
 	if b.ipv6 {
 		protocol, options = unix.IPPROTO_ICMPV6, ipv6Options
 	}
-	switch b.protocol {
-	case UDP:
+	switch {
+	case b.listens():
+		kind, protocol, options = unix.SOCK_STREAM, unix.IPPROTO_TCP, streamOptions
+	case b.protocol == UDP:
 		kind, protocol = unix.SOCK_DGRAM, unix.IPPROTO_UDP
-	case TCP:
+	case b.protocol == TCP:
 		protocol = unix.IPPROTO_TCP
 	}
 	fd, err := b.at.Socket(family(b.ipv6), kind, protocol)
@@ -134,6 +136,11 @@ func (p *Prober) open(b binding) (*socket, error) {
 	p.sockets = append(p.sockets, s)
 	if err = setOptions(fd, options...); err == nil && b.protocol == UDP {
 		err = errors.Join(setOptions(fd, option{unix.SOL_SOCKET, unix.SO_ATTACH_BPF, p.acceptAll.FD()}), bindPort(fd, b.ipv6, b.port))
+	}
+	if err == nil && b.listens() {
+		if err = bindPort(fd, b.ipv6, b.port); err == nil {
+			err = unix.Listen(fd, 4)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b.at.Place(), err)
@@ -174,7 +181,7 @@ type arrival struct {
 func (p *Prober) readAll(to []arrival, wanted func(arrival) bool) ([]arrival, error) {
 	var control [64]byte
 	for _, s := range p.sockets {
-		for {
+		for !s.listens() {
 			n, controlLen, _, from, err := unix.Recvmsg(s.fd, p.buffer, control[:], 0)
 			if err == unix.EAGAIN {
 				break

@@ -34,6 +34,9 @@ func (p *Prober) sendStream(s Send, f *flow) (*kernel.Fate, error) {
 	if err == nil && s.Close && near.conn.isOpen() {
 		err = p.shutDown(near, far)
 	}
+	if err == nil && s.Often && s.Flow == "" && !s.Close {
+		err = p.abort(near)
+	}
 	s.Close = s.Close || err != nil || !near.conn.isOpen()
 	p.conclude(s, f)
 	return fate, err
@@ -66,15 +69,12 @@ func (p *Prober) awaitTCP(k tracker, done func() (bool, error)) ([]packetTrace, 
 
 // connect returns a fate if the handshake fails.
 func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
-	listeners := make([]*conn, len(s.Receivers))
+	listeners := make([]*socket, len(s.Receivers))
 	for i, at := range s.Receivers {
-		if listeners[i], err = openTCP(at, s.To.Is6(), cmp.Or(s.ArrivalPort, s.Port)); err != nil {
+		if listeners[i], err = p.open(binding{at: at, protocol: TCP, ipv6: s.To.Is6(), port: cmp.Or(s.ArrivalPort, s.Port)}); err != nil {
 			return nil, err
 		}
-		defer listeners[i].abandon()
-		if err := unix.Listen(listeners[i].fd, 4); err != nil {
-			return nil, fmt.Errorf("listen at %s: %w", at.Place(), err)
-		}
+		listeners[i].often = false
 	}
 	if f.client.conn, err = openTCP(s.From, s.To.Is6(), s.SrcPort); err != nil {
 		return nil, err
@@ -93,11 +93,13 @@ func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
 	return fate, err
 }
 
-func (f *flow) accept(s Send, listeners []*conn) (bool, error) {
+func (f *flow) accept(s Send, listeners []*socket) (bool, error) {
 	for i := 0; i < len(listeners) && f.server.conn == nil; i++ {
 		fd, peer, err := unix.Accept4(listeners[i].fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err == nil {
 			f.server = end{at: s.Receivers[i], port: cmp.Or(s.ArrivalPort, s.Port), peer: addrPort(peer), conn: &conn{fd}}
+			// Any other listener may hold half a handshake, whose timer ends only with it.
+			listeners[i].often = s.Often
 		} else if !transient(err) {
 			return false, cluster.ExplainLimit(fmt.Errorf("accept at %s: %w", s.Receivers[i].Place(), err))
 		}
@@ -143,6 +145,17 @@ func (p *Prober) sendSegments(from, to *end, size int) (*kernel.Fate, error) {
 	return fate, nil
 }
 
+// abort resets a connection. What becomes of the reset is no part of the fate.
+func (p *Prober) abort(e *end) error {
+	if err := p.cluster.Arm(); err != nil {
+		return err
+	}
+	if err := e.conn.abort(); err != nil {
+		return fmt.Errorf("reset at %s: %w", e.at.Place(), err)
+	}
+	return p.awaitQuiet()
+}
+
 // shutDown has each end send its FIN, for the sake of whatever tracks the flow on
 // the way. What becomes of them is no part of the fate.
 func (p *Prober) shutDown(near, far *end) error {
@@ -153,7 +166,7 @@ func (p *Prober) shutDown(near, far *end) error {
 		if err := unix.Shutdown(e.conn.fd, unix.SHUT_WR); err != nil && !errors.Is(err, unix.ENOTCONN) {
 			return fmt.Errorf("close at %s: %w", e.at.Place(), err)
 		}
-		if err := p.await(func([]cluster.Event) (bool, error) { return true, nil }); err != nil {
+		if err := p.awaitQuiet(); err != nil {
 			return err
 		}
 	}
