@@ -27,6 +27,14 @@ type Invariant struct {
 	Check func(w World) error
 }
 
+// Warning finds what a run left untested, such as an object that never took effect.
+// It fails only a strict run, and a scenario can allow it by name.
+type Warning struct {
+	Name string
+	// Check is called once the cluster has converged. It returns a sentence for each case.
+	Check func(w World) []string
+}
+
 // AtRow is an error about one row of a node's table. The report shows who last
 // wrote that row.
 type AtRow struct {

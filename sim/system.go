@@ -9,7 +9,6 @@
 package sim
 
 import (
-	"net/netip"
 	"path/filepath"
 	"reflect"
 	"time"
@@ -46,6 +45,7 @@ type System struct {
 	Layers     []Layer
 	Addresses  []AddressForm
 	Invariants []Invariant
+	Warnings   []Warning
 	// Reasons are the drop reasons that a scenario may expect. One that ends
 	// in a slash is a prefix.
 	Reasons []string
@@ -104,33 +104,9 @@ type Kind struct {
 	// Disturbs reports whether a step that creates, updates or deletes o may
 	// rightly break the pod's traffic. The invariant undisturbed then lets it.
 	Disturbs func(o *seam.Object, pod *Pod) bool
-}
-
-// Traffic tells the engine what should become of packets. Every answer must
-// come from the World's ground truth and the specs of objects, not from what
-// the control plane under test believes.
-type Traffic struct {
-	// Network names the pod's network, if it is not the cluster network. Pods
-	// of one network should reach each other, and no others.
-	Network func(w World, pod *Pod) string
-	// Routes are what the underlay should send to which node, besides the
-	// nodes' own addresses.
-	Routes func(w World) []kernel.UnderlayRoute
-	// Holders are the pods behind an external address.
-	Holders func(w World, addr netip.Addr) []*Pod
-	// WayOut reports whether the pod should reach the internet.
-	WayOut func(w World, pod *Pod, family int) bool
-	// Via names how a delivered probe travelled, or returns "". Ways lists the
-	// names. The engine knows local and plain.
-	Via  func(p *Probe) string
-	Ways []string
-	// Rows names the rows that decided a fate although no hop reports them, on
-	// the node where the packet ended. The report shows who last wrote them.
-	Rows func(f *kernel.Fate) []kernel.RowRef
-	// ExcusePending reports whether a pod is right not to be running.
-	ExcusePending func(w World, pod *Pod) bool
-	// ExcuseDrop reports whether a probe of the cluster was right to fail.
-	ExcuseDrop func(w World, p *Probe) bool
+	// Affects is a finer Disturbs. It sees the object before and after the step, and
+	// returns the paths of the pod that the change may rightly break.
+	Affects func(change seam.Event, pod *Pod) Paths
 }
 
 // Table is a table of every node. Make one with NewTable.

@@ -106,4 +106,7 @@ type Probe struct {
 	Protocol string
 	Port     uint16
 	Fate     *kernel.Fate
+	// Calm means that no process on the packet's path has anything to catch up on, and
+	// that no node on it is tampered with. What happens elsewhere does not count.
+	Calm bool
 }

@@ -18,7 +18,9 @@ type history struct {
 }
 
 type appHistory struct {
-	loads int
+	// latest is the object as it last was.
+	latest *seam.Object
+	loads  int
 	// lost is how many of the loads may rightly be missing from the status: those
 	// whose kernel state or state object went before they were counted.
 	lost int
@@ -79,6 +81,7 @@ func observe(w sim.World, _ string, e seam.Event) {
 	switch o := e.Latest(); o.Kind {
 	case bpfapp.KindApp:
 		app := sim.State[history](w).app(o.UID)
+		app.latest = o
 		if e.Old != nil && e.New != nil && reloads(seam.Spec[bpfapp.Spec](e.Old), seam.Spec[bpfapp.Spec](e.New)) {
 			app.changes++
 		}

@@ -3,7 +3,6 @@ package bpfapp
 
 import (
 	"reflect"
-	"strings"
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
@@ -27,7 +26,8 @@ func System() sim.System {
 				Admit: func(_ sim.World, o *seam.Object) *seam.Object {
 					return seam.WithStatus(o, bpfapp.Status{Condition: bpfapp.Pending})
 				},
-				Disturbs: func(*seam.Object, *sim.Pod) bool { return true },
+				// What an application drops is excused by name. It has no right to break anything else.
+				Affects: func(seam.Event, *sim.Pod) sim.Paths { return 0 },
 			},
 			{Name: bpfapp.KindState, Derived: true, Spec: reflect.TypeFor[bpfapp.StateSpec](), Status: reflect.TypeFor[bpfapp.State]()},
 		},
@@ -36,13 +36,14 @@ func System() sim.System {
 			{Name: "loaded-once", When: sim.AfterStep, Check: checkLoadedOnce},
 			{Name: "no-leaks", When: sim.Converged, Check: checkNoLeaks},
 		},
+		Warnings: []sim.Warning{{Name: "app-never-loaded", Check: neverLoaded}},
 		Reasons:  []string{apps.ReasonPrefix},
 		Moves:    moves(),
 		Boot:     boot,
 		Operator: func(p seam.Process, _ sim.World) { bpfapp.StartOperator(p) },
 		Agent:    func(p seam.Process, _ sim.World) { bpfapp.StartAgent(p) },
 		Observe:  observe,
-		Traffic:  sim.Traffic{ExcuseDrop: excuseDrop},
+		Traffic:  sim.Traffic{Excuses: []sim.Excuse{{Name: "application", Drop: droppedByApplication}}},
 	}
 }
 
@@ -53,14 +54,4 @@ func boot(w sim.World, m kernel.Machine) error {
 	}
 	node.Use(w.Settings().Dir, sim.State[history](w).boot(w, m.Name()))
 	return nil
-}
-
-// excuseDrop accepts the drop of an application that should be running.
-func excuseDrop(w sim.World, p *sim.Probe) bool {
-	name, ok := strings.CutPrefix(p.Fate.Reason, apps.ReasonPrefix)
-	if !ok {
-		return false
-	}
-	app := w.Get(bpfapp.KindApp, name)
-	return app != nil && !app.Terminating
 }

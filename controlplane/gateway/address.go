@@ -14,10 +14,10 @@ import (
 )
 
 // rightAddress is the invariant external-address. An agent that has not been
-// told yet is not wrong, so it holds only while the cluster is calm.
+// told yet is not wrong, so it holds only while the packet's path is calm.
 func rightAddress(w sim.World) error {
 	p := w.Probe()
-	if via(p) != viaNAT || !w.Calm() {
+	if via(p) != viaNAT || !p.Calm {
 		return nil
 	}
 	if err := reachedHolder(w, p); err != nil {

@@ -25,8 +25,8 @@ func System() sim.System {
 		},
 		Kinds: []sim.Kind{
 			{Name: srv6.KindVPC, Spec: reflect.TypeFor[api.VPCSpec]()},
-			{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus](), Disturbs: rivalDisturbs},
-			{Name: api.KindGateway, Spec: reflect.TypeFor[api.GatewaySpec](), Disturbs: gatewayDisturbs},
+			{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus](), Affects: kit.Affects(sim.Internet, isRival)},
+			{Name: api.KindGateway, Spec: reflect.TypeFor[api.GatewaySpec](), Affects: kit.Affects(sim.Internet, servesVPCOf)},
 			{Name: api.KindRouteSet, Status: reflect.TypeFor[api.RouteSet](), Derived: true},
 			{Name: api.KindGatewayMap, Status: reflect.TypeFor[api.GatewayMap](), Derived: true},
 		},
@@ -46,19 +46,20 @@ func System() sim.System {
 		Agent:    func(p seam.Process, _ sim.World) { control.StartAgent(p) },
 		Traffic: sim.Traffic{
 			Routes: underlayRoutes, Holders: holders, WayOut: wayOut,
-			Via: via, Ways: []string{viaNAT}, ExcuseDrop: excuseDrop,
+			Via: via, Ways: []string{viaNAT},
+			Excuses: []sim.Excuse{{Name: "snat-range-full", Drop: snatRangeFull}, {Name: "routed-away", Drop: routedAway}},
 		},
 	}
 }
 
 func vpcName(pod *sim.Pod) string { return seam.Spec[srv6.PodSpec](pod.Object).VPC }
 
-func gatewayDisturbs(o *seam.Object, pod *sim.Pod) bool {
+func servesVPCOf(o *seam.Object, pod *sim.Pod) bool {
 	return seam.Spec[api.GatewaySpec](o).VPC == vpcName(pod)
 }
 
-// rivalDisturbs is true if another pod claims one of this pod's external addresses.
-func rivalDisturbs(o *seam.Object, pod *sim.Pod) bool {
+// isRival is true if another pod claims one of this pod's external addresses.
+func isRival(o *seam.Object, pod *sim.Pod) bool {
 	for _, theirs := range api.PortOf(o).External {
 		for _, ours := range api.PortOf(pod.Object).External {
 			if theirs.Claim().Overlaps(ours.Claim()) {

@@ -7,6 +7,7 @@ import (
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
 	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -101,22 +102,20 @@ func via(p *sim.Probe) string {
 	return ""
 }
 
-// excuseDrop lets off what the VPC's routes drop or divert, and a SNAT range
-// that really is full.
-func excuseDrop(w sim.World, p *sim.Probe) bool {
-	if p.From == nil || vpcName(p.From) == "" {
-		return false
-	}
-	if p.Fate.Reason == "snat_exhausted" {
-		return rangeIsFull(w, p.From, p.Protocol)
-	}
-	if p.To == nil {
+func snatRangeFull(w sim.World, p *sim.Probe) bool {
+	return p.From != nil && p.Fate.Reason == "snat_exhausted" && rangeIsFull(w, p.From, p.Protocol)
+}
+
+// routedAway lets off what the VPC's routes drop or divert. They act on the packet once
+// it has left its pod.
+func routedAway(w sim.World, p *sim.Probe) bool {
+	if p.From == nil || p.To == nil || vpcName(p.From) == "" || !slices.ContainsFunc(p.Fate.Path, onNode) {
 		return false
 	}
 	vpc := vpcOf(w, p.From)
 	if vpc == nil {
 		// An agent may keep a deleted VPC's routes until its next sweep.
-		return true
+		return p.Fate.Reason == "router_drop" || p.Fate.Reason == "no_route" || p.Fate.Reason == "no_nat_rule" || via(p) == viaNAT
 	}
 	leadsTo := func(dst netip.Addr) bool {
 		target := targetOf(vpc, dst)
@@ -129,6 +128,8 @@ func excuseDrop(w sim.World, p *sim.Probe) bool {
 	needsReply := p.Protocol == "tcp" || p.Fate.Delivered && p.Fate.Reply != nil
 	return !leadsTo(p.Dst) || needsReply && !leadsTo(src)
 }
+
+func onNode(hop kernel.Hop) bool { return ref.Parse(hop.Place).Kind == ref.KindNode }
 
 func rangeIsFull(w sim.World, pod *sim.Pod, protocol string) bool {
 	flows, err := datapath.Flows.On(w.Node(pod.Node)).List()

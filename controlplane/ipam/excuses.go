@@ -11,16 +11,21 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-// excusePending accepts a pod whose pool does not serve, or has no address for it.
-func excusePending(w sim.World, pod *sim.Pod) bool {
+// noPool accepts a pod whose pool does not serve, or that names both a pool and a VPC.
+func noPool(w sim.World, pod *sim.Pod) bool {
 	if vpcapi.InVPC(pod.Object) {
 		return seam.Spec[ipam.PodSpec](pod.Object).Pool != ""
 	}
+	return len(serving(w, ipam.PoolOf(pod.Object)).cidrs()) == 0
+}
+
+// noAddress accepts a pod for which neither its node nor its pool has an address.
+func noAddress(w sim.World, pod *sim.Pod) bool {
+	if vpcapi.InVPC(pod.Object) {
+		return false
+	}
 	pool := ipam.PoolOf(pod.Object)
 	v := serving(w, pool)
-	if len(v.cidrs()) == 0 {
-		return true
-	}
 	node, neighbours := w.Get(seam.KindNode, pod.Node), clusterPods(w)[pod.Node]
 	spec := seam.Spec[vpcapi.PodSpec](pod.Object)
 	for f, wanted := range [2]netip.Addr{spec.IP, spec.IPv6} {

@@ -42,7 +42,7 @@ func System() sim.System {
 		Operator: func(p seam.Process, _ sim.World) { ipam.StartOperator(p) },
 		Agent:    func(p seam.Process, _ sim.World) { ipam.StartAgent(p) },
 		Observe:  observe,
-		Traffic:  sim.Traffic{ExcusePending: excusePending},
+		Traffic:  sim.Traffic{Excuses: []sim.Excuse{{Name: "no-pool", Pending: noPool}, {Name: "no-address", Pending: noAddress}}},
 	}
 }
 

@@ -43,7 +43,7 @@ func System(engine xfrm.Engine) sim.System {
 		Kinds: []sim.Kind{
 			{Name: seam.KindNode, Status: reflect.TypeFor[ipsec.NodeStatus]()},
 			{
-				Name: ipsec.KindKey, Only: ipsec.KeyName, Admit: admitKey, Disturbs: isNewKey,
+				Name: ipsec.KindKey, Only: ipsec.KeyName, Admit: admitKey, Affects: kit.Affects(sim.OtherNodes, isNewKey),
 				Spec: reflect.TypeFor[ipsec.KeySpec](), Status: reflect.TypeFor[ipsec.KeyStatus](),
 			},
 		},
@@ -74,9 +74,12 @@ func System(engine xfrm.Engine) sim.System {
 		Agent: func(p seam.Process, w sim.World) {
 			ipsec.StartAgent(newWitness(p, w), ipsec.Config{Encrypt: encrypted(w.Settings()), NodeIDs: sim.Setting[limits](w.Settings()).NodeIDs})
 		},
-		Grace:     ipsec.KeyGrace,
-		Observe:   observe,
-		Traffic:   sim.Traffic{Via: via, Ways: []string{wayESP}, Rows: neededState, ExcuseDrop: excuseDrop},
+		Grace:   ipsec.KeyGrace,
+		Observe: observe,
+		Traffic: sim.Traffic{
+			Via: via, Ways: []string{wayESP}, Rows: neededState,
+			Excuses: []sim.Excuse{{Name: "no-key", Drop: noKey}, {Name: "no-node-id", Drop: noNodeID}},
+		},
 		Wireshark: wireshark,
 	}
 }

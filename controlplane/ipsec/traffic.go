@@ -98,15 +98,16 @@ func checkNoPlaintextAccepted(w sim.World, p *sim.Probe) error {
 	return nil
 }
 
-// excuseDrop lets traffic between nodes fail for want of a key or of an ID.
-func excuseDrop(w sim.World, p *sim.Probe) bool {
-	if !encrypted(w.Settings()) || p.From == nil || p.To == nil || p.From.Network != "" || p.From.Node == p.To.Node {
-		return false
-	}
-	if !keyUsable(w) {
-		return true
-	}
-	return outOfIDs(w, p.From.Node, p.To.Node) || outOfIDs(w, p.To.Node, p.From.Node)
+// foundNoTunnel reports a packet that one of its two nodes could not seal or open.
+func foundNoTunnel(w sim.World, p *sim.Probe) bool {
+	return encrypted(w.Settings()) && kit.DroppedAtAnEnd(p) && p.From.Network == "" &&
+		(p.Fate.Reason == "no_node_id" || slices.Contains(xfrm.Reasons(), p.Fate.Reason))
+}
+
+func noKey(w sim.World, p *sim.Probe) bool { return foundNoTunnel(w, p) && !keyUsable(w) }
+
+func noNodeID(w sim.World, p *sim.Probe) bool {
+	return foundNoTunnel(w, p) && (outOfIDs(w, p.From.Node, p.To.Node) || outOfIDs(w, p.To.Node, p.From.Node))
 }
 
 // outOfIDs reports whether every ID of a node has gone to some other live peer.

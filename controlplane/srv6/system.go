@@ -68,8 +68,8 @@ func System() sim.System {
 			Network: func(_ sim.World, pod *sim.Pod) string { return vpcOf(pod) },
 			Routes:  locatorRoutes,
 			Via:     via, Ways: []string{"srv6"},
-			ExcusePending: excusePending,
-			ExcuseDrop:    excuseDrop,
+			Tenant:  tenant,
+			Excuses: excuses(),
 		},
 	}
 }
@@ -79,12 +79,12 @@ func kinds() []sim.Kind {
 		{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus]()},
 		{
 			Name: seam.KindNode, Spec: reflect.TypeFor[api.NodeSpec](), Status: reflect.TypeFor[api.NodeStatus](),
-			Admit:    admitNode,
-			Disturbs: func(node *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) != "" && pod.Node == node.Name },
+			Admit:   admitNode,
+			Affects: kit.Affects(sim.OtherNodes|sim.Internet, func(node *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) != "" && pod.Node == node.Name }),
 		},
 		{
 			Name: api.KindVPC, Spec: reflect.TypeFor[api.VPCSpec](), Status: reflect.TypeFor[api.VPCStatus](),
-			Disturbs: func(vpc *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) == vpc.Name },
+			Affects: kit.Affects(sim.AllPaths, func(vpc *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) == vpc.Name }),
 		},
 		{
 			Name: api.KindVRFInstance, Spec: reflect.TypeFor[api.VRFInstanceSpec](), Status: reflect.TypeFor[api.VRFInstanceStatus](),

@@ -1,9 +1,6 @@
 package srv6
 
 import (
-	"net/netip"
-	"slices"
-
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath/sid"
@@ -59,54 +56,22 @@ func via(p *sim.Probe) string {
 	return ""
 }
 
-func excuseDrop(w sim.World, p *sim.Probe) bool {
-	if p.From == nil || p.To == nil || vpcOf(p.From) == "" {
-		return false
+// tenant reads an injected packet's VPC from its outer header: by the tag in its source
+// or, if it has none, by whose SID it is for. A packet that is for no SID is in no VPC.
+func tenant(w sim.World, p *sim.Probe) (vpc string, known bool) {
+	if len(p.Fate.Path) == 0 {
+		return "", false
 	}
-	// Nodes may have last heard of a missing VPC under different tags.
-	parted := w.Get(api.KindVPC, vpcOf(p.From)) == nil && statusOf(p.From).Tag != statusOf(p.To).Tag
-	return p.From.Node != p.To.Node && (parted || !hasLocator(w, p.From.Node) || !hasLocator(w, p.To.Node))
-}
-
-func excusePending(w sim.World, pod *sim.Pod) bool {
-	if vpcOf(pod) == "" {
-		return false
+	outer, ok := kit.OnUplink(p.Fate.Path[0])
+	if !ok || !block.Contains(outer.Dst) {
+		return "", ok
 	}
-	vpc := seam.Spec[api.VPCSpec](w.Get(api.KindVPC, vpcOf(pod)))
-	return !vpc.Valid() || sid.CheckNode(api.SRv6ID(w.Get(seam.KindNode, pod.Node))) != nil ||
-		noAddress(w, pod, vpc) || noArgument(w, pod)
-}
-
-func noAddress(w sim.World, pod *sim.Pod, vpc api.VPCSpec) bool {
-	if len(statusOf(pod).Addresses()) > 0 {
-		return false
-	}
-	var held, named []netip.Addr
-	for _, other := range w.Pods() {
-		if vpcOf(other) == vpcOf(pod) {
-			held = append(held, statusOf(other).Addresses()...)
-			named = append(named, seam.Spec[api.PodSpec](other.Object).Addresses()...)
+	for _, pod := range w.Pods() {
+		status := statusOf(pod)
+		tagged := block.Contains(outer.Src) && sid.Tag(outer.Src) != 0
+		if pod.Running && (tagged && status.Tag == sid.Tag(outer.Src) || !tagged && status.SID == outer.Dst) {
+			return vpcOf(pod), true
 		}
 	}
-	taken := func(addr netip.Addr) bool { return slices.Contains(held, addr) || slices.Contains(named, addr) }
-	return slices.ContainsFunc([]int{4, 6}, func(family int) bool {
-		if addr := seam.Spec[api.PodSpec](pod.Object).Named(family); addr.IsValid() {
-			return !vpc.Contains(addr) || slices.Contains(held, addr)
-		}
-		return vpc.Has(family) && !vpc.Free(family, taken).IsValid()
-	})
-}
-
-// noArgument reports whether other VPCs hold every argument of the pod's node.
-// That each has a right to its own is for no-leaks to say.
-func noArgument(w sim.World, pod *sim.Pod) bool {
-	held, limit := map[int]bool{}, argumentLimit(w)
-	for _, instance := range w.List(api.KindVRFInstance) {
-		argument := seam.Spec[api.VRFInstanceSpec](instance).Argument
-		mine := instance.Name == api.InstanceName(pod.Node, vpcOf(pod))
-		if instance.Labels[api.LabelNode] == pod.Node && !mine && argument >= 1 && argument <= limit {
-			held[argument] = true
-		}
-	}
-	return len(held) == limit
+	return "", false
 }

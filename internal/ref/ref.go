@@ -3,7 +3,10 @@
 // released API spell such a name KIND/NAME. It is parsed where it comes in, once.
 package ref
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Ref is KIND/NAME, or a bare word such as operator, which has no Name.
 type Ref struct {
@@ -71,4 +74,9 @@ func (r Ref) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 func (r *Ref) UnmarshalText(text []byte) error {
 	*r = Parse(string(text))
 	return nil
+}
+
+// Compare orders by kind, then by name.
+func (r Ref) Compare(o Ref) int {
+	return cmp.Or(cmp.Compare(r.Kind, o.Kind), cmp.Compare(r.Name, o.Name))
 }

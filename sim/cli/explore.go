@@ -24,6 +24,7 @@ type exploreOptions struct {
 	search explore.Options
 	shard  string
 	json   bool
+	strict bool
 }
 
 func newExploreCommand(p program) *cobra.Command {
@@ -55,6 +56,7 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
 	flags.IntVar(&s.MaxFailures, "max-failures", 10, "stop at `N` distinct failures; 0 for no limit")
 	flags.BoolVar(&s.KeepGoing, "keep-going", false, "go on after each --bug has been reproduced")
 	flags.IntVar(&s.Workers, "workers", 0, "run `N` clusters at once (default: one for each CPU)")
+	flags.BoolVar(&o.strict, "strict", false, "fail on a warning, such as a search that judged no packet")
 	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each failure, and one at the end")
 	return cmd
 }
@@ -138,6 +140,8 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 		return exitFailed
 	case cmd.Context().Err() != nil:
 		return exitInterrupted
+	case o.strict && len(result.Warnings) > 0:
+		return exitFailed
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
 // How often progress is shown on a terminal, and elsewhere.
@@ -98,6 +100,17 @@ func (v *searchView) finish(r *explore.Report) {
 	}
 	v.writeTally("drop reasons", r.Coverage.Drops)
 	v.writeTally("crash points", r.Coverage.Crashes)
+	fmt.Fprintln(v.out, r.Verdicts)
+	for _, w := range r.Warnings {
+		label, place := "WARN", ""
+		if v.strict {
+			label = "FAIL"
+		}
+		if w.File != "" {
+			place = fmt.Sprintf("%s:%d  ", w.File, w.Line)
+		}
+		fmt.Fprintln(v.out, label, report.OneLine(place+w.String()))
+	}
 	if r.Derailed > 0 {
 		fmt.Fprintf(v.out, "%s ended early, at a step that the variation had made impossible; the first at %s\n", plural(r.Derailed, "run"), r.Derailment)
 	}
@@ -156,23 +169,26 @@ func newJSONFinding(f *explore.Finding) jsonFinding {
 }
 
 type jsonSearch struct {
-	Runs        int           `json:"runs"`
-	Steps       int           `json:"steps"`
-	Packets     int           `json:"packets"`
-	Seconds     float64       `json:"seconds"`
-	Failures    []jsonFinding `json:"failures"`
-	Derailed    int           `json:"derailed,omitempty"`
-	Seed        uint64        `json:"seed"`
-	Shard       string        `json:"shard"`
-	Kernel      string        `json:"kernel"`
-	ESP         string        `json:"esp"`
-	Drops       explore.Tally `json:"drops"`
-	CrashPoints explore.Tally `json:"crashPoints"`
+	Runs    int `json:"runs"`
+	Steps   int `json:"steps"`
+	Packets int `json:"packets"`
+	result.Tally
+	Warnings    []explore.Warning `json:"warnings,omitempty"`
+	Seconds     float64           `json:"seconds"`
+	Failures    []jsonFinding     `json:"failures"`
+	Derailed    int               `json:"derailed,omitempty"`
+	Seed        uint64            `json:"seed"`
+	Shard       string            `json:"shard"`
+	Kernel      string            `json:"kernel"`
+	ESP         string            `json:"esp"`
+	Drops       explore.Tally     `json:"drops"`
+	CrashPoints explore.Tally     `json:"crashPoints"`
 }
 
 func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
 	line := jsonSearch{
-		Runs: r.Runs, Steps: r.Steps, Packets: r.Packets, Seconds: r.Took.Round(time.Millisecond).Seconds(),
+		Runs: r.Runs, Steps: r.Steps, Packets: r.Packets, Tally: r.Verdicts, Warnings: r.Warnings,
+		Seconds:  r.Took.Round(time.Millisecond).Seconds(),
 		Failures: []jsonFinding{}, Derailed: r.Derailed, Seed: v.search.Seed, Shard: v.shard,
 		Kernel: features.Release(), ESP: v.engine, Drops: r.Coverage.Drops, CrashPoints: r.Coverage.Crashes,
 	}

@@ -28,7 +28,7 @@ func newInitCommand(p program) *cobra.Command {
 		Short: "Write a commented starter scenario",
 		Long:  "Write starter.yaml into DIR, or into the working folder. A file that is there already is never replaced.",
 		Example: `  netchurn init scenarios
-  sudo netchurn run scenarios`,
+  sudo netchurn run --strict scenarios`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := filepath.Join(append(args, "starter.yaml")...)
@@ -39,7 +39,7 @@ func newInitCommand(p program) *cobra.Command {
 			if err := writeStarter(path, text); err != nil {
 				return failWith(cmd, exitUsage, err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; run it with\n  sudo %s run %s\n", path, report.Quote(p.name), report.Quote(path))
+			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; run it with\n  sudo %s run --strict %s\n", path, report.Quote(p.name), report.Quote(path))
 			return nil
 		},
 	}

@@ -24,6 +24,8 @@ type results struct {
 	junit     report.JUnit
 	junitFile *os.File
 	counts    map[result.Outcome]int
+	// warned counts the passes that have a warning.
+	warned int
 	// lost means that some output is missing.
 	lost bool
 }
@@ -60,6 +62,9 @@ func (r *results) open(cmd *cobra.Command) (err error) {
 // add reports false if nobody can be told of further results.
 func (r *results) add(run *report.Run) bool {
 	r.counts[run.Outcome]++
+	if run.Outcome == result.Pass && len(run.Warnings) > 0 {
+		r.warned++
+	}
 	var unsaved error
 	if r.out != nil {
 		unsaved = r.out.Add(run)
@@ -89,6 +94,9 @@ func (r *results) failed() int { return r.counts[result.Fail] + r.counts[result.
 // finish also follows an interrupt, so that what did run is not lost.
 func (r *results) finish(conditions string) {
 	summary := fmt.Sprintf("%d passed, %d failed, %d skipped (%s)\n", r.counts[result.Pass], r.failed(), r.counts[result.Skip], conditions)
+	if r.warned > 0 {
+		summary = fmt.Sprintf("%s passed with warnings, which --strict makes failures\n", plural(r.warned, "scenario")) + summary
+	}
 	if r.junitFile != nil {
 		r.complain("--junit", cmp.Or(r.junit.Write(r.junitFile), r.junitFile.Close()))
 	}

@@ -20,6 +20,7 @@ type runOptions struct {
 	results
 	seed    uint64
 	noSkip  bool
+	strict  bool
 	verbose bool
 	pause   bool
 }
@@ -42,6 +43,7 @@ func newRunCommand(p program) *cobra.Command {
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.seed, "seed", 0, "use the seed `N` in place of each scenario's own")
 	flags.BoolVar(&o.noSkip, "no-skip", false, "exit with status 3 if a scenario needs what this kernel lacks")
+	flags.BoolVar(&o.strict, "strict", false, "fail a scenario that has a warning, such as a pod that never ran")
 	flags.BoolVar(&o.pause, "break", false, "stop at a failure with the cluster alive, for table dumps and shells")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log every event to standard error")
 	_ = cmd.RegisterFlagCompletionFunc("seed", cobra.NoFileCompletions)
@@ -76,7 +78,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		if cmd.Flags().Changed("seed") {
 			sc.Seed = o.seed
 		}
-		if !o.runOne(cmd, &report.Run{Program: o.program.name, Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != ""}) {
+		if !o.runOne(cmd, &report.Run{Program: o.program.name, Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != "", Strict: o.strict}) {
 			break
 		}
 	}
@@ -100,7 +102,7 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 		run.Outcome, run.Skipped = result.Skip, err.Error()
 		return o.add(run)
 	}
-	ctx, options := cmd.Context(), runner.Options{Bugs: run.Bugs, Capture: o.outPath != ""}
+	ctx, options := cmd.Context(), runner.Options{Bugs: run.Bugs, Capture: o.outPath != "", Strict: o.strict}
 	if o.verbose {
 		options.OnEvent = report.Logger(cmd.ErrOrStderr())
 	}

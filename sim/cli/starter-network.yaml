@@ -26,4 +26,5 @@ steps:
     reply: true
 
 # After the last step, the cluster must converge: every pod reaches every other,
-# and nothing is leaked.
+# and nothing is leaked. Run it with --strict, and it also fails if it has left
+# something untested, such as a pod that never ran.

@@ -40,7 +40,8 @@ steps:
     reply: true
 
 # After the last step, the cluster must converge: every pod reaches every other,
-# and nothing is leaked. Things to try next:
+# and nothing is leaked. Run it with --strict, and it also fails if it has left
+# something untested, such as a pod that never ran. Things to try next:
 #   - change an expectation, to see how a failure reads
 #   - sudo netchurn run -v .           every event, as it happens
-#   - sudo netchurn explore --for 10s starter.yaml    other orders of the same story
+#   - sudo netchurn explore --strict --for 10s starter.yaml    other orders of the same story

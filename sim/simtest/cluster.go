@@ -50,7 +50,7 @@ func Start(tb testing.TB, settings string, options ...Option) *Cluster {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	c := &Cluster{tb: tb, report: report.Run{Scenario: sc, Bugs: config.bugs, Again: goTest(tb)}}
+	c := &Cluster{tb: tb, report: report.Run{Scenario: sc, Bugs: config.bugs, Again: goTest(tb), Strict: config.strict}}
 	// A test's context ends before its clean-up.
 	c.run = runner.Start(context.WithoutCancel(tb.Context()), built, sc, runner.Options{Bugs: config.bugs})
 	tb.Cleanup(func() {
@@ -108,6 +108,10 @@ func (c *Cluster) Converge() {
 	c.run.Converge()
 	c.ended = true
 	c.check()
+	c.tb.Log(c.report.Tally)
+	for _, w := range c.report.Warnings {
+		c.tb.Logf("warning: %s", w)
+	}
 }
 
 func (c *Cluster) take(text string) {
@@ -129,7 +133,10 @@ func (c *Cluster) take(text string) {
 
 func (c *Cluster) check() {
 	c.tb.Helper()
-	if c.report.Result = c.run.Result(); c.report.Failure != nil {
+	if c.report.Result = c.run.Result(); c.report.Strict {
+		c.report.FailOnWarnings()
+	}
+	if c.report.Failure != nil {
 		c.tb.Fatal("\n" + c.report.Text())
 	}
 }

@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/netchurn/netchurn/internal/testenv"
@@ -70,7 +71,14 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Logf("%d runs, %d steps, %d packets", result.Runs, result.Steps, result.Packets)
+	t.Logf("%d runs, %d steps, %s", result.Runs, result.Steps, result.Verdicts)
+	warn := t.Logf
+	if c.strict {
+		warn = t.Errorf
+	}
+	for _, w := range result.Warnings {
+		warn("warning: %s", strings.TrimSpace(w.File+" "+w.String()))
+	}
 	return result.Findings
 }
 

@@ -24,6 +24,7 @@ type config struct {
 	seed     *uint64
 	selected func(Scenario) bool
 	varied   []string
+	strict   bool
 
 	registry *scenario.Registry
 }
@@ -47,6 +48,9 @@ func Bugs(names ...string) Option {
 		}
 	}
 }
+
+// Strict makes warnings failures, as netchurn run --strict does. Without it they are logged.
+func Strict() Option { return func(c *config) { c.strict = true } }
 
 // Seed takes the place of each scenario's own seed, or is the explorer's.
 func Seed(seed uint64) Option { return func(c *config) { c.seed = &seed } }

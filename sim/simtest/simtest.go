@@ -9,6 +9,7 @@ package simtest
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/netchurn/netchurn/internal/features"
@@ -41,9 +42,11 @@ func Run(t *testing.T, path string, options ...Option) {
 
 func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 	require(t, sc)
-	if run := c.execute(t, sc, c.bugs); run.Failure != nil {
+	run := c.execute(t, sc, c.bugs)
+	if run.Failure != nil {
 		t.Fatal("\n" + run.Text())
 	}
+	t.Log(strings.TrimSpace(run.Text()))
 	for _, bug := range slices.Sorted(maps.Keys(sc.Reproduces)) {
 		t.Run(bug, func(t *testing.T) {
 			run := c.execute(t, sc, seam.Bugs{bug: true})
@@ -55,8 +58,8 @@ func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 }
 
 func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
-	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: c.again(t)}
-	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true}, nil)
+	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: c.again(t), Strict: c.strict}
+	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true, Strict: c.strict}, nil)
 	evidence.KeepOnFailure(t, run)
 	return run
 }

@@ -25,6 +25,7 @@ import (
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/player"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -67,6 +68,11 @@ type Options struct {
 // Report is the state of a search.
 type Report struct {
 	Runs, Steps, Packets int
+	// Verdicts counts the packets of all runs.
+	Verdicts result.Tally
+	// Warnings are those of each given scenario as it is written, or else of the search as
+	// a whole. A single made-up run may well test little, so it has none of its own.
+	Warnings []Warning
 	// Planned is the number of runs that this shard has to do, or 0 for no bound.
 	Planned int
 	// Failing counts the runs that failed.
@@ -80,6 +86,12 @@ type Report struct {
 	Shrinking int
 	Findings  []*Finding
 	Coverage  Coverage
+}
+
+// Warning is a warning of a scenario file, or of the search if File is empty.
+type Warning struct {
+	File string `json:"file,omitempty"`
+	result.Warning
 }
 
 type search struct {
@@ -105,6 +117,9 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 	s.newPlayer = func() player.Player { return newPlayer(cmp.Or(capacity, generatedCapacity)) }
 	s.player, s.Coverage = s.newPlayer(), newCoverage(o.Registry)
 	err := errors.Join(s.search(ctx), s.player.Close())
+	if len(o.Scenarios) == 0 && s.Verdicts.Judged == 0 {
+		s.Warnings = append(s.Warnings, Warning{Warning: result.Warning{Name: scenario.NothingJudged, Message: "the search judged no packet"}})
+	}
 	s.Took = time.Since(s.began)
 	return &s.Report, err
 }
@@ -112,6 +127,11 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 func (s *search) search(ctx context.Context) (err error) {
 	if s.Shard < 0 || s.Shard >= s.Shards {
 		return fmt.Errorf("there is no shard %d of %d: they count from 0", s.Shard, s.Shards)
+	}
+	for _, sc := range s.Scenarios {
+		for _, w := range s.player.Replay(ctx, sc, s.Bugs).Warnings {
+			s.Warnings = append(s.Warnings, Warning{sc.File, w})
+		}
 	}
 	play, limit, err := s.plan(ctx)
 	if err != nil || ctx.Err() != nil {
@@ -161,6 +181,7 @@ func (s *search) take(ctx context.Context, o *outcome) error {
 	s.Report.Runs++
 	s.Steps += o.steps
 	s.Packets += o.packets
+	s.Verdicts.Add(o.verdicts)
 	s.Coverage.add(o.reached)
 	switch {
 	case o.derailed:

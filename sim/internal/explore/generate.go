@@ -15,7 +15,7 @@ const (
 	// A run comes to its last pattern once it has between minSteps and maxSteps.
 	minSteps, maxSteps = 16, 36
 	// packetBudget ends a run early, since packets are much of its cost.
-	packetBudget = 100
+	packetBudget = 300
 	// tries is how often a draw is repeated when the move makes no sense now.
 	tries = 8
 	// maxNesting is how deep patterns go inside patterns.

@@ -45,7 +45,7 @@ func parseFailure(err error) *result.Failure {
 // summarize leaves out the steps that a failure kept from running.
 func summarize(res result.Result, d draft) *outcome {
 	d.steps = d.steps[:min(len(d.steps), res.Steps)]
-	return &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, reached: reachedBy(res.Events)}
+	return &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, verdicts: res.Tally, reached: reachedBy(res.Events)}
 }
 
 // sharesAddress reports whether two machines have one address.

@@ -27,6 +27,7 @@ type outcome struct {
 	draft          draft
 	failure        *result.Failure
 	steps, packets int
+	verdicts       result.Tally
 	reached        reached
 	ended          time.Time
 	// move made the step that could not be carried out, if one did.

@@ -17,6 +17,9 @@ func ecnName(bits uint8) string { return [...]string{"not-ect", "ect1", "ect0", 
 // expected may be the answer's.
 func (o *Oracle) Expect(e scenario.Expect, p *Packet, reply bool) error {
 	if e.Any || o.invariantsOnly {
+		if !p.Fate.Delivered || p.reply != nil && !p.reply.Fate.Delivered {
+			o.excusePacket(p, excuse{name: ExcuseExpectAny, evidence: "the step accepts any fate"})
+		}
 		return nil
 	}
 	fate, got := p.Fate, o.describe(&p.Probe)
@@ -49,6 +52,7 @@ func (o *Oracle) Expect(e scenario.Expect, p *Packet, reply bool) error {
 // Unsent is the verdict on a step whose packet lacks a sender or an address.
 func (o *Oracle) Unsent(e scenario.Expect, why error) error {
 	if e.Any || o.invariantsOnly {
+		o.tally.NotTried++
 		return nil
 	}
 	return &result.Failure{Symptom: result.SymptomExpect, Want: describeExpect(e), Got: "nothing was sent: " + why.Error()}

@@ -23,7 +23,8 @@ type Packet struct {
 	// receiver is the sandbox that read the payload, or nil.
 	receiver *world.Sandbox
 	// reply is the answer, if one was sent.
-	reply *Packet
+	reply   *Packet
+	isReply bool
 }
 
 // Send sends from a running pod, or from the internet if from is nil, and judges the
@@ -44,18 +45,22 @@ func (o *Oracle) Send(from *world.Pod, to *sim.Pod, s probe.Send) (*Packet, erro
 // Judge takes what the prober returned for a packet. It traces the packet and its
 // reply, and holds both to the invariants of every probe.
 func (o *Oracle) Judge(sent sim.Probe, err error) (*Packet, error) {
+	return o.judge(&Packet{Probe: sent}, err)
+}
+
+func (o *Oracle) judge(p *Packet, err error) (*Packet, error) {
 	if err != nil && !errors.Is(err, probe.ErrNoFate) && !errors.Is(err, probe.ErrTwoFates) {
 		return nil, err
 	}
-	p := &Packet{Probe: sent}
 	if p.Fate == nil {
 		p.Fate = &kernel.Fate{}
 	}
 	if p.Fate.Delivered {
 		p.receiver = o.world.SandboxAt(p.Fate.Place)
 	}
+	p.Calm = o.calmOnItsWay(p)
 	// Isolation is about sandboxes, so it is judged before their places are renamed.
-	crossing := o.checkIsolation(&p.Probe)
+	crossing := o.checkIsolation(p)
 	o.record(p)
 	f := cmp.Or(o.violation(scenario.ExplainedFate, func() error { return err }), o.violation(scenario.TenantIsolation, func() error { return crossing }))
 	if f == nil {
@@ -71,7 +76,7 @@ func (o *Oracle) Judge(sent sim.Probe, err error) (*Packet, error) {
 	if p.receiver != nil && p.receiver.Owner != nil {
 		reply.From = &p.receiver.Owner.Pod
 	}
-	p.reply, err = o.Judge(reply, nil)
+	p.reply, err = o.judge(&Packet{Probe: reply, isReply: true}, nil)
 	return p, err
 }
 
@@ -94,24 +99,6 @@ func (o *Oracle) record(p *Packet) {
 	}
 	p.event, w.LastProbe = w.Trace.Record(e), &p.Probe
 }
-
-// checkIsolation is the invariant tenant-isolation.
-func (o *Oracle) checkIsolation(p *sim.Probe) error {
-	if p.From == nil {
-		return nil
-	}
-	o.world.AllPods()
-	for _, hop := range p.Fate.Path {
-		sb := o.world.SandboxAt(hop.Place)
-		if sb == nil || hop.Point != kernel.Received || sb.Network == p.From.Network || len(o.world.Holders(p.Dst)) > 0 {
-			continue
-		}
-		return fmt.Errorf("a packet from pod/%s, in %s, reached pod/%s, in %s", p.From.Name, networkName(p.From.Network), sb.Object.Name, networkName(sb.Network))
-	}
-	return nil
-}
-
-func networkName(network string) string { return cmp.Or(network, "the cluster network") }
 
 // via names the way that a delivered probe took.
 func (o *Oracle) via(p *sim.Probe) string {

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
@@ -14,6 +16,48 @@ const allPairsUpTo = 32
 type path struct {
 	from, to *world.Sandbox
 	family   int
+}
+
+// way is how the path is seen from either of its ends.
+func (p path) way() sim.Paths {
+	switch {
+	case p.to == nil:
+		return sim.Internet
+	case p.to.Node == p.from.Node:
+		return sim.SameNode
+	}
+	return sim.OtherNodes
+}
+
+// ends are the one or two sandboxes of the path.
+func (p path) ends() []*world.Sandbox {
+	if p.to == nil {
+		return []*world.Sandbox{p.from}
+	}
+	return []*world.Sandbox{p.from, p.to}
+}
+
+// receiver is the pod at the far end, or the internet.
+func (p path) receiver() ref.Ref {
+	if p.to == nil {
+		return ref.Internet
+	}
+	return ref.Pod(p.to.Object.Name)
+}
+
+// countPaths is the number of all paths among pods. One that does not run yet is taken
+// to have a single family.
+func countPaths(pods []*world.Pod) int {
+	var ipv4, ipv6 int
+	for _, p := range pods {
+		if p.IP.IsValid() || !p.Running {
+			ipv4++
+		}
+		if p.IPv6.IsValid() {
+			ipv6++
+		}
+	}
+	return ipv4*(ipv4-1) + ipv6*(ipv6-1)
 }
 
 // groupPods returns the pods that have each key, in the order of the keys.

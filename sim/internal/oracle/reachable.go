@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,145 +12,203 @@ import (
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
-// The ports of the packets that ProbeCluster sends. Steps send to DefaultPort too.
+// The ports of the packets that a probe of the cluster sends. Steps send to DefaultPort too.
 const (
 	DefaultPort = 7777
 	SourcePort  = 50000
 )
 
-// Remember notes that a step's packet, and its reply, got through in a calm cluster.
-// The invariant undisturbed then holds their paths to it.
-func (o *Oracle) Remember(from *world.Pod, p *Packet) {
-	if from == nil || p.receiver == nil || !o.world.Calm() {
+// traffic is a sort of packet that every path must carry.
+type traffic struct {
+	protocol string
+	size     int
+	// suffix tells it from the others in a failure.
+	suffix string
+}
+
+var (
+	smallUDP   = traffic{probe.UDP, 0, ""}
+	tcp        = traffic{probe.TCP, 0, " by TCP"}
+	allTraffic = []traffic{smallUDP, tcp, {probe.UDP, probe.FullMTU, " with a packet of the full MTU"}}
+)
+
+// trial is one sort of packet on one path.
+type trial struct {
+	path
+	traffic
+}
+
+// Remember notes that a step's packet, and its reply, got through. The invariant
+// undisturbed then holds their paths to it.
+func (o *Oracle) Remember(from *world.Pod, sent *Packet) {
+	if from == nil || sent.receiver == nil {
 		return
 	}
-	family := world.Family(p.Dst)
-	o.worked[path{from.Current, p.receiver, family}] = p.event
-	if p.reply != nil && p.reply.receiver == from.Current {
-		o.worked[path{p.receiver, from.Current, family}] = p.event
+	family := world.Family(sent.Dst)
+	paths := []path{{from.Current, sent.receiver, family}}
+	if sent.reply != nil && sent.reply.receiver == from.Current {
+		paths = append(paths, path{sent.receiver, from.Current, family})
+	}
+	for _, p := range paths {
+		o.noteWorked(trial{p, smallUDP}, sent)
+	}
+	if sent.Protocol == probe.TCP {
+		o.noteWorked(trial{paths[0], tcp}, sent)
 	}
 }
 
-// ProbeCluster sends within each network, and to the internet. It checks the invariant
-// undisturbed and, if strict, reachable.
-func (o *Oracle) ProbeCluster(strict bool) error {
-	strict = strict && !o.Allowed(scenario.Reachable)
-	calm := o.world.Calm()
-	var running []*world.Pod
+// noteWorked ignores a success that a process with a backlog may rightly be about to end.
+func (o *Oracle) noteWorked(t trial, sent *Packet) {
+	if o.calmSince(t.path, o.disturbedAt(t.path)) {
+		o.worked[t] = sent.event
+	}
+}
+
+// ProbeCluster holds the cluster to the invariants reachable and undisturbed: it sends
+// within each network, and to the internet.
+func (o *Oracle) ProbeCluster() error { return o.probeCluster(false) }
+
+// ProbeConverged is ProbeCluster once the processes have had all their time, so that a
+// backlog excuses nothing.
+func (o *Oracle) ProbeConverged() error { return o.probeCluster(true) }
+
+func (o *Oracle) probeCluster(converged bool) error {
+	o.Settled()
 	for _, p := range o.world.AllPods() {
-		if _, err := o.world.RunningPod(p.Name); err == nil {
-			running = append(running, p)
-		} else if strict && !o.mayBePending(p) {
-			return &result.Failure{Symptom: scenario.Reachable, Origin: "pending", Problem: err.Error() + ", with no excuse", Objects: []ref.Ref{ref.Pod(p.Name)}}
+		if err := o.checkRuns(p, converged); err != nil {
+			return err
 		}
 	}
-	for _, members := range groupPods(running, func(p *world.Pod) string { return p.Network }) {
-		for _, path := range pathsAmong(members) {
-			if err := o.probePath(path, strict, calm); err != nil {
+	for _, members := range groupPods(o.world.AllPods(), func(p *world.Pod) string { return p.Network }) {
+		paths := pathsAmong(slices.DeleteFunc(slices.Clone(members), func(p *world.Pod) bool { return !p.Running }))
+		o.tally.NotTried += len(allTraffic) * max(countPaths(members)-len(paths), 0)
+		for _, p := range append(paths, o.waysOut(members)...) {
+			if err := o.probePath(p, converged); err != nil {
 				return err
-			}
-		}
-		for _, p := range members {
-			for _, family := range []int{4, 6} {
-				if err := o.probeWayOut(p, family, strict, calm); err != nil {
-					return err
-				}
 			}
 		}
 	}
 	return nil
 }
 
-func (o *Oracle) mayBePending(p *world.Pod) bool {
-	return p.Object.Terminating || slices.ContainsFunc(o.world.Systems(), func(s sim.System) bool {
-		return s.Traffic.ExcusePending != nil && s.Traffic.ExcusePending(o.world, &p.Pod)
-	})
-}
-
-// owed reports whether a path has worked, and no step has disturbed it since.
-func (o *Oracle) owed(p path) bool {
-	return o.worked[p] > max(o.disturbed[p.from], o.disturbed[p.to]) && !o.Allowed(scenario.Undisturbed)
-}
-
-func (o *Oracle) probePath(p path, strict, calm bool) error {
-	from, to := p.from.Owner, p.to.Owner
-	sent, err := o.Send(from, &to.Pod, probe.Send{To: to.Addr(p.family), Protocol: probe.UDP, Port: DefaultPort, SrcPort: SourcePort, Often: true})
-	if err != nil {
-		return err
+func (o *Oracle) checkRuns(p *world.Pod, converged bool) error {
+	_, pending := o.world.RunningPod(p.Name)
+	if pending == nil {
+		return nil
 	}
-	detour := detour(sent.Fate, from.Node, to.Node)
-	if sent.receiver == p.to && detour == "" {
-		if calm {
-			o.worked[p] = sent.event
+	e := o.pendingExcuse(p, converged)
+	if e.name == "" && !o.Allowed(scenario.Reachable) {
+		return &result.Failure{Symptom: scenario.Reachable, Origin: "pending", Problem: pending.Error() + ", with no excuse", Objects: []ref.Ref{ref.Pod(p.Name)}}
+	}
+	o.traceExcuse(trace.Event{Cause: o.world.Trace.Cause, Actor: ref.Pod(p.Name), Node: p.Node}, cmp.Or(e, allowed))
+	return nil
+}
+
+// waysOut returns the paths to the internet that the systems promise.
+func (o *Oracle) waysOut(pods []*world.Pod) (paths []path) {
+	for _, p := range pods {
+		for _, family := range []int{4, 6} {
+			promises := func(s sim.System) bool { return s.Traffic.WayOut != nil && s.Traffic.WayOut(o.world, &p.Pod, family) }
+			if p.Addr(family).IsValid() && slices.ContainsFunc(o.world.Systems(), promises) {
+				paths = append(paths, path{from: p.Current, family: family})
+			}
 		}
-		return nil
 	}
-	if !strict && !o.owed(p) || p.from.Node.Clashes() != nil || p.to.Node.Clashes() != nil || o.excused(sent) {
-		return nil
+	return paths
+}
+
+func (o *Oracle) probePath(p path, converged bool) error {
+	routed := false
+	for i, traffic := range allTraffic {
+		t := trial{p, traffic}
+		sent, err := o.sendTrial(t)
+		if err != nil {
+			return err
+		}
+		lost, got := o.lossOf(p, sent)
+		if lost == nil {
+			o.noteWorked(t, sent)
+			routed = true
+			continue
+		}
+		owed := o.worked[t] > o.disturbedAt(p) && !o.Allowed(scenario.Undisturbed)
+		e := o.standingExcuse(p, sent, lost)
+		if !owed && !converged && e.name == "" {
+			e = o.lagExcuse(p, lost, routed)
+		}
+		if !owed && o.Allowed(scenario.Reachable) {
+			e = cmp.Or(e, allowed)
+		}
+		if e.name == "" {
+			return sent.blame(o.unreachable(t, owed, got), lost.Fate)
+		}
+		o.excusePacket(sent, e)
+		if e.wholePath && !routed {
+			o.tally.NotTried += len(allTraffic) - i - 1
+			break
+		}
 	}
-	got := o.describe(&sent.Probe)
-	if sent.Fate.Delivered && detour != "" {
-		got += ", by way of " + detour
+	return nil
+}
+
+// sendTrial asks the internet for a reply, since it opens no path of its own.
+func (o *Oracle) sendTrial(t trial) (*Packet, error) {
+	s := probe.Send{Protocol: t.protocol, Size: t.size, Port: DefaultPort, SrcPort: SourcePort, Often: true}
+	if t.to != nil {
+		s.To = t.to.Owner.Addr(t.family)
+		return o.Send(t.from.Owner, &t.to.Owner.Pod, s)
 	}
-	return sent.blame(o.unreachable(p, ref.Pod(to.Name), "delivered to pod/"+to.Name, got), sent.Fate)
+	if s.To, s.Reply = cluster.InternetIP, true; t.family == 6 {
+		s.To = cluster.InternetIPv6
+	}
+	return o.Send(t.from.Owner, nil, s)
+}
+
+// lossOf returns the packet or the reply that went astray, and tells how. It returns nil
+// if the path carried all that it had to.
+func (o *Oracle) lossOf(p path, sent *Packet) (lost *Packet, got string) {
+	switch {
+	case p.to != nil && sent.receiver == p.to:
+		if detour := detour(sent.Fate, p); detour != "" {
+			return sent, o.describe(&sent.Probe) + ", by way of " + detour
+		}
+		return nil, ""
+	case p.to == nil && sent.Fate.Place == kernel.Internet && sent.reply != nil:
+		if sent.reply.receiver != p.from {
+			return sent.reply, o.describe(&sent.Probe) + ", but the reply was " + o.describe(&sent.reply.Probe)
+		}
+		return nil, ""
+	}
+	return sent, o.describe(&sent.Probe)
 }
 
 // detour names a node on the packet's way that is neither end's.
-func detour(f *kernel.Fate, from, to string) string {
+func detour(f *kernel.Fate, p path) string {
 	for _, hop := range f.Path {
-		if at := ref.Parse(hop.Place); at.Kind == ref.KindNode && at.Name != from && at.Name != to {
+		if at := ref.Parse(hop.Place); at.Kind == ref.KindNode && at.Name != p.from.Node.Name() && at.Name != p.to.Node.Name() {
 			return hop.Place
 		}
 	}
 	return ""
 }
 
-func (o *Oracle) excused(p *Packet) bool {
-	return p != nil && slices.ContainsFunc(o.world.Systems(), func(s sim.System) bool {
-		return s.Traffic.ExcuseDrop != nil && s.Traffic.ExcuseDrop(o.world, &p.Probe)
-	})
-}
-
-func (o *Oracle) probeWayOut(pod *world.Pod, family int, strict, calm bool) error {
-	p := path{from: pod.Current, family: family}
-	wayOut := func(s sim.System) bool { return s.Traffic.WayOut != nil && s.Traffic.WayOut(o.world, &pod.Pod, family) }
-	if !strict && !o.owed(p) || !pod.Addr(family).IsValid() || !slices.ContainsFunc(o.world.Systems(), wayOut) {
-		return nil
+// unreachable is a failure of undisturbed if the trial has worked before, and of reachable otherwise.
+func (o *Oracle) unreachable(t trial, owed bool, got string) *result.Failure {
+	f := &result.Failure{
+		Symptom: scenario.Reachable, Problem: fmt.Sprintf("pod/%s -> %s over IPv%d%s", t.from.Owner.Name, t.receiver(), t.family, t.suffix),
+		Want: "delivered to " + t.receiver().String(), Got: got,
 	}
-	send := probe.Send{To: cluster.InternetIP, Protocol: probe.UDP, Port: DefaultPort, SrcPort: SourcePort, Often: true, Reply: true}
-	if family == 6 {
-		send.To = cluster.InternetIPv6
+	if t.to == nil {
+		f.Want += ", and answered"
 	}
-	sent, err := o.Send(pod, nil, send)
-	if err != nil {
-		return err
-	}
-	fate, got := sent.Fate, o.describe(&sent.Probe)
-	if fate.Delivered && fate.Place == kernel.Internet && sent.reply != nil {
-		if sent.reply.receiver == pod.Current {
-			if calm {
-				o.worked[p] = sent.event
-			}
-			return nil
-		}
-		fate, got = sent.reply.Fate, got+", but the reply was "+o.describe(&sent.reply.Probe)
-	}
-	if o.excused(sent) || o.excused(sent.reply) {
-		return nil
-	}
-	return sent.blame(o.unreachable(p, ref.Internet, "delivered to internet, and answered", got), fate)
-}
-
-// unreachable is a failure of undisturbed if the path is owed, and of reachable otherwise.
-func (o *Oracle) unreachable(p path, to ref.Ref, want, got string) *result.Failure {
-	f := &result.Failure{Symptom: scenario.Reachable, Problem: fmt.Sprintf("pod/%s -> %s over IPv%d", p.from.Owner.Name, to, p.family), Want: want, Got: got}
-	if o.owed(p) {
+	if owed {
 		const since = ", and no step has touched it since"
 		f.Symptom, f.Unnumbered = scenario.Undisturbed, f.Problem+" worked before"+since
-		f.Problem += fmt.Sprintf(" worked at line %d%s", o.world.Trace.Events[o.worked[p]-1].Line, since)
+		f.Problem += fmt.Sprintf(" worked at line %d%s", o.world.Trace.Events[o.worked[t]-1].Line, since)
 	}
 	return f
 }

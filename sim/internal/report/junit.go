@@ -79,6 +79,8 @@ func (j *JUnit) Add(r *Run) {
 		}
 	} else if r.Outcome == result.Skip {
 		c.Skipped = &junitProblem{Message: r.Skipped}
+	} else if len(r.Warnings) > 0 {
+		c.Output = r.Text()
 	}
 	folder := filepath.Dir(sc.File)
 	i := slices.IndexFunc(j.Suites, func(s *junitSuite) bool { return s.Name == folder })

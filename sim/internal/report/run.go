@@ -33,6 +33,8 @@ type Run struct {
 	ESP      string
 	// ForcedESP means that the engine was asked for by name.
 	ForcedESP bool
+	// Strict means that warnings were failures.
+	Strict bool
 	// Skipped is the reason for a skip, with the remedy.
 	Skipped string
 	// Program is the binary that has the run's systems, if that is not netchurn.
@@ -64,6 +66,9 @@ func (r *Run) Flags() string {
 	for _, bug := range slices.Sorted(maps.Keys(r.Bugs)) {
 		words = append(words, "--bug", Quote(bug))
 	}
+	if r.Strict {
+		words = append(words, "--strict")
+	}
 	if r.ForcedESP {
 		words = append(words, "--esp", r.ESP)
 	}
@@ -91,9 +96,11 @@ type jsonRun struct {
 	Seconds float64        `json:"seconds"`
 	Kernel  string         `json:"kernel"`
 	ESP     string         `json:"esp"`
-	Skipped string         `json:"skipped,omitempty"`
-	Page    string         `json:"page,omitempty"`
-	Failure *jsonFailure   `json:"failure,omitempty"`
+	result.Tally
+	Warnings []result.Warning `json:"warnings,omitempty"`
+	Skipped  string           `json:"skipped,omitempty"`
+	Page     string           `json:"page,omitempty"`
+	Failure  *jsonFailure     `json:"failure,omitempty"`
 }
 
 type jsonFailure struct {
@@ -107,6 +114,7 @@ func (r *Run) WriteJSON(w io.Writer) error {
 	line := jsonRun{
 		File: r.Scenario.File, Name: r.Scenario.Name, Result: r.Outcome, Trace: trace.Hash(r.Events),
 		Seconds: r.Took.Round(time.Microsecond).Seconds(), Kernel: r.Kernel, ESP: r.ESP, Skipped: r.Skipped, Page: r.Page,
+		Tally: r.Tally, Warnings: r.Warnings,
 	}
 	if f := r.Failure; f != nil {
 		line.Failure = &jsonFailure{f.Line, f.Symptom, f.Title + ": " + f.Error()}

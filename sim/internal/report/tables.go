@@ -41,7 +41,7 @@ func WriteTables(w io.Writer, tables []result.Dump) error {
 			fmt.Fprintf(out, "\n  %s\n", strings.Join(t.Columns, "\t"))
 			for _, cells := range Cells(t) {
 				for i := range cells {
-					if cells[i] = oneLine(cells[i]); cells[i] == "" {
+					if cells[i] = OneLine(cells[i]); cells[i] == "" {
 						cells[i] = "-"
 					}
 				}

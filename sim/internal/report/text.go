@@ -19,32 +19,36 @@ func (r *Run) WriteText(w io.Writer) error {
 	return err
 }
 
-// Text is one line for a pass or a skip, and a short account of a failure.
+// Text is one line for a pass or a skip, one more for each warning, and a short account of a failure.
 func (r *Run) Text() string { return r.text(plain) }
 
 func (r *Run) text(p palette) string {
-	file, name, f := oneLine(r.Scenario.File), oneLine(r.Scenario.Name), r.Failure
+	file, name, f := OneLine(r.Scenario.File), OneLine(r.Scenario.Name), r.Failure
 	outcome := p.outcome(r.Outcome)
 	switch {
 	case r.Outcome == result.Skip:
 		return fmt.Sprintf("%s %s  %s: %s\n", outcome, file, name, r.Skipped)
 	case f == nil:
-		return fmt.Sprintf("%s %s  %s (%.2fs)\n", outcome, file, name, r.Took.Seconds())
+		text := fmt.Sprintf("%s %s  %s (%.2fs): %s\n", outcome, file, name, r.Took.Seconds(), OneLine(r.Tally.String()))
+		for _, w := range r.Warnings {
+			text += fmt.Sprintf("  %s line %d: %s\n", p.paint(yellow, "warn "), w.Line, OneLine(w.String()))
+		}
+		return text
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s:%d  %s\n", outcome, file, f.Line, p.paint(bold, oneLine(f.Title)))
+	fmt.Fprintf(&b, "%s %s:%d  %s\n", outcome, file, f.Line, p.paint(bold, OneLine(f.Title)))
 	for _, fact := range append(r.Facts(), Fact{"again", r.Command()}, Fact{"page", r.Page}) {
 		label := p.paint(dim, fmt.Sprintf("%-5s", fact.Label))
 		for line := range strings.Lines(strings.TrimSpace(fact.Text)) {
-			fmt.Fprintf(&b, "  %s %s\n", label, oneLine(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintf(&b, "  %s %s\n", label, OneLine(strings.TrimSuffix(line, "\n")))
 			label = "     "
 		}
 	}
 	return b.String()
 }
 
-// oneLine keeps what a scenario names from starting lines, or moving the cursor.
-func oneLine(text string) string {
+// OneLine keeps what a scenario names from starting lines, or moving the cursor.
+func OneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
@@ -63,7 +67,7 @@ type Fact struct {
 func Verdict(f *result.Failure) (facts []Fact) {
 	switch {
 	case f.Problem == "":
-	case f.Symptom == result.SymptomError, f.Symptom == result.SymptomCheck, f.Symptom == result.SymptomExpect:
+	case f.Symptom == result.SymptomError, f.Symptom == result.SymptomCheck, f.Symptom == result.SymptomExpect, f.Symptom == result.SymptomWarning:
 		facts = append(facts, Fact{"why", f.Problem})
 	default:
 		facts = append(facts, Fact{"broke", f.Symptom + ": " + f.Problem})

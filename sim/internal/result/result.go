@@ -30,6 +30,8 @@ const (
 	SymptomLivelock = "livelock"
 	SymptomPanic    = "panic"
 	SymptomError    = "error"
+	// SymptomWarning fails a strict run that would have passed with warnings.
+	SymptomWarning = "warning"
 )
 
 // Result is what a run found.
@@ -40,6 +42,9 @@ type Result struct {
 	Events  []trace.Event
 	Steps   int
 	Packets int
+	Tally   Tally
+	// Warnings are known once the run has converged.
+	Warnings []Warning
 	// Took is real time. Only Execute sets it.
 	Took time.Duration
 	// Frames, Tables and Wireshark are there if the run was captured.

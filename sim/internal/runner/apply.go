@@ -37,7 +37,7 @@ func (r *Run) apply(step scenario.Step) error {
 	case *scenario.Inject:
 		return r.sender.inject(a)
 	case *scenario.Probe:
-		return r.oracle.ProbeCluster(r.world.Calm())
+		return r.oracle.ProbeCluster()
 	case *scenario.Check:
 		return r.oracle.Check(a)
 	case *scenario.Custom:
@@ -72,7 +72,7 @@ func (r *Run) tamper(t *scenario.Tamper) error {
 		return err
 	}
 	n.TamperedAt = r.trace.Latest()
-	r.oracle.NodeDisturbed(n)
+	r.oracle.Disturb(sim.AllPaths, n)
 	name, handle := t.Table.Name, n.Table(t.Table.Name)
 	rows, err := handle.Rows()
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -50,7 +51,7 @@ func (r *Run) callCNI(step *scenario.CNI) error {
 		c.start(r.trace.Cause)
 	}
 	if step.Command == scenario.CommandDel {
-		r.oracle.SandboxDisturbed(c.Sandbox)
+		r.oracle.DisturbSandbox(sim.AllPaths, c.Sandbox)
 	}
 	r.awaited = append(r.awaited, call)
 	return nil

@@ -19,13 +19,13 @@ func (r *Run) Converge() bool {
 	s := stage{line: r.trace.Line, title: "converge after the last step", text: "converge", hash: stablehash.Text(0, "converge")}
 	return r.do(s, func() error {
 		return inTurn(
-			r.endFaults, r.settle, r.awaitRetries,
-			func() error { return r.oracle.ProbeCluster(r.world.Calm()) },
+			r.endFaults, r.settle, r.awaitRetries, r.oracle.ProbeCluster,
 			r.passGracePeriods, r.awaitRetries,
 			func() error { return r.oracle.CheckInvariants(sim.AfterStep) },
-			func() error { return r.oracle.ProbeCluster(true) },
+			r.oracle.ProbeConverged,
 			func() error { return r.oracle.CheckInvariants(sim.Converged) },
 			r.checkQuiet, r.checkFired,
+			func() error { r.warnings = r.oracle.Warnings(); return nil },
 		)
 	})
 }
@@ -37,7 +37,7 @@ func (r *Run) endFaults() error {
 	}
 	for _, n := range r.world.Machines() {
 		if n.Cut() {
-			if err := r.setCut(n, false); err != nil {
+			if err := n.SetCut(false); err != nil {
 				return err
 			}
 		}

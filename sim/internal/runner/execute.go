@@ -50,6 +50,9 @@ func playEach(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options 
 			if sc.Each && res.Failure != nil && r.eachFired() {
 				res.Failure.Title += fmt.Sprintf(" (with nth: %d)", options.Nth)
 			}
+			if options.Strict {
+				res.FailOnWarnings()
+			}
 			if res.Took = time.Since(began); options.Capture {
 				res.Frames, res.Tables = r.capture.frames(res.Events), r.world.Dump()
 				res.Wireshark = forWireshark(r.world, res.Frames)

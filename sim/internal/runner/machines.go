@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
@@ -24,7 +25,7 @@ func (r *Run) admitNode(o *seam.Object) (*seam.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.oracle.NodeDisturbed(n.Clashes()...)
+	r.oracle.Disturb(oracle.BeyondNode, n.Clashes()...)
 	return withAddresses(o, n), r.boot(n)
 }
 
@@ -52,7 +53,7 @@ func (r *Run) syncNode(name string) error {
 		return nil
 	}
 	err := n.SetAddresses(addresses)
-	r.oracle.NodeDisturbed(append(n.Clashes(), n)...)
+	r.oracle.Disturb(oracle.BeyondNode, append(n.Clashes(), n)...)
 	r.kubelet.markPodsOn(n)
 	return err
 }
@@ -93,7 +94,7 @@ func (r *Run) applyToMachine(m *scenario.Machine) error {
 		return err
 	}
 	if m.Type != scenario.Reboot {
-		return r.setCut(n, m.Type == scenario.Cut)
+		return n.SetCut(m.Type == scenario.Cut)
 	}
 	r.kubelet.markPodsOn(n)
 	r.powerOff(n)
@@ -101,9 +102,4 @@ func (r *Run) applyToMachine(m *scenario.Machine) error {
 		return fmt.Errorf("reboot node/%s: %w", n.Name(), err)
 	}
 	return r.boot(n)
-}
-
-func (r *Run) setCut(n *world.Node, cut bool) error {
-	r.oracle.NodeDisturbed(n)
-	return n.SetCut(cut)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -31,6 +30,7 @@ func (r *Run) create(o *seam.Object) (err error) {
 			o = part.Admit(r.world, o)
 		}
 	}
+	r.oracle.StepChanges(seam.Event{New: o})
 	if o, err = r.control.Writer().Create(o); err != nil {
 		return err
 	}
@@ -62,12 +62,14 @@ func (r *Run) update(u *scenario.Update) error {
 	if err != nil {
 		return err
 	}
-	if n := r.world.Machine(old.Name); old.Kind == seam.KindNode {
-		if next = withAddresses(next, n); backend.Differing(old.Spec, next.Spec) != nil {
-			r.oracle.NodeDisturbed(n)
-		}
+	if old.Kind == seam.KindNode {
+		next = withAddresses(next, r.world.Machine(old.Name))
 	}
-	r.oracle.ObjectWritten(old)
+	change := seam.Event{Old: old, New: next}
+	if old.Terminating && len(next.Finalizers) == 0 {
+		change.New = nil
+	}
+	r.oracle.StepChanges(change)
 	if _, err := r.control.Writer().Update(next); err != nil {
 		return err
 	}
@@ -82,6 +84,7 @@ func (r *Run) delete(d *scenario.Delete) error {
 	if old.Kind == seam.KindNode {
 		r.world.Machine(old.Name).Keep = d.KeepMachine
 	}
+	r.oracle.StepChanges(seam.Event{Old: old})
 	if err := r.control.Writer().Delete(old); err != nil {
 		return err
 	}
@@ -91,7 +94,6 @@ func (r *Run) delete(d *scenario.Delete) error {
 // afterWrite follows a step's write. A machine follows its object at once, so that the
 // next step of a together finds it as it should be.
 func (r *Run) afterWrite(o *seam.Object) error {
-	r.oracle.ObjectWritten(o)
 	if o.Kind == seam.KindNode {
 		return r.syncNode(o.Name)
 	}

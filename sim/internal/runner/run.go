@@ -41,6 +41,8 @@ type Options struct {
 	Capture bool
 	// spareEvents is the trace of a finished run, whose memory this run takes over.
 	spareEvents []trace.Event
+	// Strict has Execute turn a pass with warnings into a failure.
+	Strict bool
 }
 
 // Run is one scenario under way.
@@ -58,6 +60,7 @@ type Run struct {
 	// awaited are the CNI calls of the step under way, which are judged once it has settled.
 	awaited   []*extraCall
 	converged bool
+	warnings  []result.Warning
 	failure   *result.Failure
 }
 
@@ -178,6 +181,7 @@ func (r *Run) settle() error {
 	if err := r.control.Settle(r.world.Context()); err != nil {
 		return err
 	}
+	r.oracle.Settled()
 	return r.oracle.CheckInvariants(sim.AfterStep)
 }
 
@@ -194,7 +198,10 @@ func failureOf(err error) *result.Failure {
 
 // Result is the state of the run so far.
 func (r *Run) Result() result.Result {
-	res := result.Result{Outcome: result.Pass, Failure: r.failure, Events: r.trace.Events, Steps: r.trace.Step, Packets: r.trace.Packets}
+	res := result.Result{
+		Outcome: result.Pass, Failure: r.failure, Events: r.trace.Events, Steps: r.trace.Step,
+		Packets: r.trace.Packets, Tally: r.oracle.Tally(), Warnings: r.warnings,
+	}
 	if r.converged {
 		res.Steps--
 	}

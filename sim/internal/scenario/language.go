@@ -27,6 +27,14 @@ const (
 	Quiet           = "quiet"
 )
 
+// The warnings that the engine itself gives.
+const (
+	PodNeverRan       = "pod-never-ran"
+	PodWithoutAddress = "pod-without-address"
+	EmptySetting      = "empty-setting"
+	NothingJudged     = "nothing-judged"
+)
+
 // Registry is the set of systems that scenarios can use. It is safe for
 // concurrent use.
 type Registry struct {
@@ -84,6 +92,7 @@ type Language struct {
 	Layers     []sim.Layer
 	Bugs       []sim.Bug
 	Invariants []string
+	Warnings   []string
 	Reasons    []string
 	Ways       []string
 
@@ -134,6 +143,9 @@ func (l *Language) add(s sim.System) error {
 	}
 	for _, i := range s.Invariants {
 		l.Invariants = append(l.Invariants, i.Name)
+	}
+	for _, w := range s.Warnings {
+		l.Warnings = append(l.Warnings, w.Name)
 	}
 	l.Layers = append(l.Layers, s.Layers...)
 	l.Reasons = append(l.Reasons, s.Reasons...)
@@ -201,10 +213,11 @@ func core() sim.System {
 			{Name: seam.KindNode, Spec: reflect.TypeFor[seam.NodeSpec]()},
 			{Name: seam.KindPod, Spec: reflect.TypeFor[seam.PodSpec](), Status: reflect.TypeFor[seam.PodStatus]()},
 		},
-		Tables:  machineTables(),
-		Layers:  packet.Layers(),
-		Reasons: append([]string{"kernel/", "no_route", "link_cut"}, xfrmCounters()...),
-		Traffic: sim.Traffic{Ways: []string{"local", "plain"}},
+		Warnings: []sim.Warning{{Name: PodNeverRan}, {Name: PodWithoutAddress}, {Name: EmptySetting}, {Name: NothingJudged}},
+		Tables:   machineTables(),
+		Layers:   packet.Layers(),
+		Reasons:  append([]string{"kernel/", "no_route", "link_cut"}, xfrmCounters()...),
+		Traffic:  sim.Traffic{Ways: []string{"local", "plain"}},
 	}
 	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet} {
 		s.Invariants = append(s.Invariants, sim.Invariant{Name: name})

@@ -57,7 +57,7 @@ type Header struct {
 	Seed       uint64            `yaml:"seed" help:"Chooses the interleaving; 0 is first come, first served."`
 	Reproduces map[string]string `yaml:"reproduces" help:"Bug name to the symptom that it causes here."`
 	Requires   []string          `yaml:"requires" help:"Kernel features, such as seg6."`
-	Allow      []string          `yaml:"allow" help:"Invariants that this scenario breaks on purpose."`
+	Allow      []string          `yaml:"allow" help:"Invariants that this scenario breaks on purpose, and warnings that it expects."`
 }
 
 type body struct {
@@ -140,7 +140,7 @@ func (r *Registry) checkHeader(doc *yamldoc.Value) error {
 	if err := allOf(doc.Get("requires"), "kernel feature", features.Names()); err != nil {
 		return err
 	}
-	return allOf(doc.Get("allow"), "invariant", r.All.Invariants)
+	return allOf(doc.Get("allow"), "invariant or warning", slices.Concat(r.All.Invariants, r.All.Warnings))
 }
 
 func (r *Registry) parseCluster(sc *Scenario, v *yamldoc.Value) (err error) {

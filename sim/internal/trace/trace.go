@@ -54,6 +54,9 @@ const (
 	Log Type = "log"
 	// Packet is a probe: its destination, its protocol, its fate.
 	Packet Type = "packet"
+	// Excused lets off a lost packet, which is its Cause, or the pending pod that is its
+	// Actor: the name of the excuse, what it rests on, and the evidence in words.
+	Excused Type = "excused"
 )
 
 // Succeeded is the Detail of a Return whose call did not fail.

@@ -20,6 +20,9 @@ type Pod struct {
 	Latest *seam.Object
 	// Current is the pod's sandbox. It is nil while the pod is terminating, and just after a reboot.
 	Current *Sandbox
+	// Line is that of the step during which the pod appeared.
+	Line int
+	ran  bool
 }
 
 // Sandbox is a pod's network namespace, from before its ADD to after its DEL.
@@ -37,6 +40,8 @@ type Sandbox struct {
 	Network string
 	// LastError is why the kubelet's last CNI call failed, or "".
 	LastError string
+	// RunningSince is the event at which its pod last began to run.
+	RunningSince int
 
 	addrs []netip.Addr
 }
@@ -111,7 +116,7 @@ func (w *World) refreshPods() {
 
 // AddPod adds a pod that has no sandbox yet.
 func (w *World) AddPod(o *seam.Object) *Pod {
-	p := &Pod{Pod: sim.Pod{Name: o.Name, Node: seam.Spec[seam.PodSpec](o).Node, Object: o}, Latest: o}
+	p := &Pod{Pod: sim.Pod{Name: o.Name, Node: seam.Spec[seam.PodSpec](o).Node, Object: o}, Latest: o, Line: w.Trace.Line}
 	w.pods.Add(p.Name, p)
 	w.changes++
 	return p
@@ -121,6 +126,14 @@ func (w *World) AddPod(o *seam.Object) *Pod {
 func (w *World) RemovePod(p *Pod) {
 	w.pods.Remove(p.Name)
 	w.changes++
+	if !p.ran {
+		w.goneUnrun = append(w.goneUnrun, p)
+	}
+}
+
+// PodsThatNeverRan includes those that are gone.
+func (w *World) PodsThatNeverRan() []*Pod {
+	return slices.DeleteFunc(slices.Concat(w.goneUnrun, w.AllPods()), func(p *Pod) bool { return p.ran })
 }
 
 // AddSandbox gives a pod a new, empty namespace.
@@ -163,6 +176,9 @@ func (w *World) SandboxesWith(addr netip.Addr) []*Sandbox { return w.byAddress[a
 func (sb *Sandbox) SetRunning(running bool) {
 	p := sb.Owner
 	sb.Node.world.changes++
+	if running && !p.Running {
+		p.ran, sb.RunningSince = true, sb.Node.world.Trace.Latest()
+	}
 	p.Running, p.IP, p.IPv6 = running, netip.Addr{}, netip.Addr{}
 	if running {
 		p.IP, p.IPv6 = sb.Netns.Addrs()

@@ -19,6 +19,10 @@ type ControlPlane interface {
 	Informed(process ref.Ref, kind string) bool
 	// AllCaughtUp reports whether no process is behind.
 	AllCaughtUp() bool
+	// Backlogged returns the processes that have really missed something or left work
+	// unfinished, in the order of their names. One that is held or stopped while nothing
+	// happens that it watches is behind, but not among these.
+	Backlogged() []ref.Ref
 }
 
 // ObjectReader reads the API with no lag. Its reads are never counted or traced.
@@ -45,6 +49,22 @@ type Lag struct {
 // None reports whether the process is caught up.
 func (l Lag) None() bool {
 	return !l.Stopped && !l.Paused && !l.Retrying && !l.Busy && len(l.Held) == 0
+}
+
+func (l Lag) String() string {
+	switch {
+	case l.Stopped:
+		return "stopped"
+	case l.Paused:
+		return "paused"
+	case len(l.Held) > 0:
+		return "held"
+	case l.Retrying:
+		return "waiting for a retry"
+	case l.Busy:
+		return "blocked"
+	}
+	return "caught up"
 }
 
 // Activity is what a process has done since a step last checked it.

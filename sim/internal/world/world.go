@@ -37,6 +37,8 @@ type World struct {
 	nodesMade int
 	pods      sorted[*Pod]
 	podList   []*sim.Pod
+	// goneUnrun are the pods that were deleted before they ever ran.
+	goneUnrun []*Pod
 	sandboxes map[string]*Sandbox
 	byAddress map[netip.Addr][]*Sandbox
 

@@ -138,12 +138,15 @@ func (in *instance) wake() {
 	}
 }
 
-func (in *instance) end() {
+func (in *instance) end() *death {
+	d := &death{backlog: in.backlogged(), version: in.plane.store.Latest()}
 	in.ended = true
 	delete(in.plane.actors, in.task)
 	for _, w := range in.watches {
+		d.watched = append(d.watched, w.Kind)
 		w.Close()
 	}
+	return d
 }
 
 func (in *instance) Node() string {

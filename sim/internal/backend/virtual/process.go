@@ -1,7 +1,6 @@
 package virtual
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,6 +23,9 @@ type process struct {
 	// count its jobs, and its calls that wait for another try.
 	stopped       bool
 	jobs, retries int
+
+	// death is what the last instance left behind. It is nil until one has died.
+	death *death
 
 	paused bool
 	// blocked are the coroutines that wait for the pause to end.
@@ -59,37 +61,6 @@ func (c *ControlPlane) exists(p *process) bool {
 	return p.name.Kind != ref.KindAgent || c.nodeOf(p) != nil
 }
 
-func (c *ControlPlane) Behind(name ref.Ref) world.Lag {
-	p := c.processes[name]
-	if p == nil {
-		return world.Lag{Stopped: name.Kind != ref.KindCNI}
-	}
-	lag := world.Lag{Stopped: !p.running(), Paused: p.paused, Retrying: p.retries > 0, Busy: p.jobs > 0, Held: p.held}
-	if in := p.instance; in != nil {
-		// An instance is not behind while it runs itself, so that an observer of its writes can ask.
-		lag.Retrying, lag.Busy = in.retries > 0, !in.idle && c.sched.Current() != in.task
-	}
-	return lag
-}
-
-func (c *ControlPlane) AllCaughtUp() bool {
-	for name, p := range c.processes {
-		if c.exists(p) && !c.Behind(name).None() {
-			return false
-		}
-	}
-	return true
-}
-
-func (c *ControlPlane) Informed(name ref.Ref, kind string) bool {
-	p := c.processes[name]
-	if p == nil || p.instance == nil {
-		return false
-	}
-	w := p.instance.watch(kind)
-	return w == nil || !w.Behind()
-}
-
 func (c *ControlPlane) StartNode(n *world.Node)  { c.start(c.process(ref.Agent(n.Name()))) }
 func (c *ControlPlane) StopNode(n *world.Node)   { c.stop(c.process(ref.Agent(n.Name()))) }
 func (c *ControlPlane) RemoveNode(n *world.Node) { c.process(ref.Agent(n.Name())).held = nil }
@@ -114,10 +85,7 @@ func (c *ControlPlane) Apply(action scenario.Action) error {
 }
 
 func (c *ControlPlane) Restore() {
-	byName := func(a, b *process) int {
-		return cmp.Or(cmp.Compare(a.name.Kind, b.name.Kind), cmp.Compare(a.name.Name, b.name.Name))
-	}
-	for _, p := range slices.SortedFunc(maps.Values(c.processes), byName) {
+	for _, p := range slices.SortedFunc(maps.Values(c.processes), func(a, b *process) int { return a.name.Compare(b.name) }) {
 		p.release(&scenario.Release{Kinds: p.held})
 		c.startOrResume(p)
 	}
@@ -192,7 +160,7 @@ func (c *ControlPlane) kill(p *process) {
 	p.instance, p.stopped, p.paused, p.blocked = nil, p.isCNI(), false, nil
 	var tasks []*sched.Task
 	if in != nil {
-		in.end()
+		p.death = in.end()
 		tasks = append(tasks, in.task)
 	}
 	for _, j := range slices.Clone(c.jobs) {

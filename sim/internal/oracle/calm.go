@@ -1,0 +1,91 @@
+package oracle
+
+import (
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+)
+
+// moment is a time at which the cluster was settled.
+type moment struct {
+	event int
+	// behind are the processes that had a backlog, and the nodes that were tampered with.
+	behind []ref.Ref
+}
+
+// Settled is told whenever the cluster has settled.
+func (o *Oracle) Settled() {
+	now := moment{o.world.Trace.Latest(), o.world.Control.Backlogged()}
+	for _, n := range o.world.Machines() {
+		if n.Tampered() {
+			now.behind = append(now.behind, ref.Node(n.Name()))
+		}
+	}
+	if last := len(o.moments) - 1; last >= 0 && slices.Equal(o.moments[last].behind, now.behind) {
+		o.moments = o.moments[:last]
+	}
+	o.moments = append(o.moments, now)
+}
+
+// now is the latest moment. Packets are sent only in a settled cluster, so it still holds.
+func (o *Oracle) now() moment { return o.moments[len(o.moments)-1] }
+
+// behindOn returns the first process or node that keeps the path from being calm.
+func (m moment) behindOn(p path) (ref.Ref, bool) {
+	for _, who := range m.behind {
+		for _, sb := range p.ends() {
+			if serves(who, sb.Node.Name()) || who == ref.CNI(sb.Object.Name) {
+				return who, true
+			}
+		}
+	}
+	return ref.Ref{}, false
+}
+
+// serves reports whether who is a node, its agent, or the operator, which serves all.
+func serves(who ref.Ref, node string) bool {
+	return who == ref.Operator || who == ref.Agent(node) || who == ref.Node(node)
+}
+
+// calmSince reports whether the path has been calm at some moment from a time on.
+func (o *Oracle) calmSince(p path, since int) bool {
+	for _, m := range slices.Backward(o.moments) {
+		if m.event < since {
+			break
+		}
+		if _, behind := m.behindOn(p); !behind {
+			return true
+		}
+	}
+	return false
+}
+
+// due reports whether the processes on a path have had their chance to make it work.
+// Whatever befalls them afterwards must not break it, unless the scenario allows that.
+func (o *Oracle) due(p path) bool {
+	if o.Allowed(scenario.Undisturbed) {
+		_, behind := o.now().behindOn(p)
+		return !behind
+	}
+	return o.calmSince(p, max(o.disturbedAt(p), o.opened))
+}
+
+// calmOnItsWay is sim.Probe.Calm, for a packet whose places are still those of the lab.
+func (o *Oracle) calmOnItsWay(p *Packet) bool {
+	return !slices.ContainsFunc(o.now().behind, func(who ref.Ref) bool {
+		for _, end := range []*sim.Pod{p.From, p.To} {
+			if end != nil && (serves(who, end.Node) || who == ref.CNI(end.Name)) {
+				return true
+			}
+		}
+		return slices.ContainsFunc(p.Fate.Path, func(hop kernel.Hop) bool {
+			if sb := o.world.SandboxAt(hop.Place); sb != nil {
+				return serves(who, sb.Node.Name()) || who == ref.CNI(sb.Object.Name)
+			}
+			return serves(who, ref.Parse(hop.Place).Name)
+		})
+	})
+}

@@ -1,0 +1,116 @@
+package oracle
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/world"
+)
+
+// BeyondNode are the paths that use a node's uplink.
+const BeyondNode = sim.OtherNodes | sim.Internet
+
+// history is what the oracle remembers of each path. Its times are event IDs.
+type history struct {
+	// worked has the time at which a trial last succeeded on a path that had been calm.
+	worked map[trial]int
+	// disturbed has the time at which a step last did what may break a sandbox's paths.
+	disturbed map[sandboxWay]int
+	// opened is the time of the last step that may have ended some standing excuse. It
+	// breaks no path, but processes may need to act before one that was excused works.
+	opened int
+	// moments are the times at which the cluster has settled, oldest first.
+	moments []moment
+}
+
+type sandboxWay struct {
+	sandbox *world.Sandbox
+	way     sim.Paths
+}
+
+// DisturbSandbox notes that a step may rightly break some paths of a sandbox.
+func (o *Oracle) DisturbSandbox(paths sim.Paths, sb *world.Sandbox) {
+	for way := sim.SameNode; way <= sim.Internet; way <<= 1 {
+		if paths&way != 0 {
+			o.disturbed[sandboxWay{sb, way}] = o.world.Trace.Latest()
+		}
+	}
+}
+
+// Disturb is DisturbSandbox for all sandboxes of the nodes.
+func (o *Oracle) Disturb(paths sim.Paths, nodes ...*world.Node) {
+	for _, n := range nodes {
+		for _, sb := range n.Sandboxes {
+			o.DisturbSandbox(paths, sb)
+		}
+	}
+}
+
+// StepChanges is told of a step's write to an object, before it is made. Labels and
+// finalizers disturb nothing, unless a system says so.
+func (o *Oracle) StepChanges(change seam.Event) {
+	object := change.Latest()
+	var differing seam.Parts
+	if change.Old != nil && change.New != nil {
+		differing = backend.Differing(change.Old.Spec, change.New.Spec)
+	}
+	if p := o.world.FindPod(object.Name); object.Kind == seam.KindPod && p != nil && p.Current != nil && differing != nil {
+		o.DisturbSandbox(sim.AllPaths, p.Current)
+	}
+	for _, part := range o.world.Scenario.Language.Kinds[object.Kind].Parts {
+		_, changed := differing.Find(part.Spec)
+		// A field of a node may mean anything, if its system does not say what it affects.
+		if object.Kind == seam.KindNode && changed && part.Affects == nil && part.Spec != reflect.TypeFor[seam.NodeSpec]() {
+			o.Disturb(sim.AllPaths, o.world.Machine(object.Name))
+		}
+		if part.Affects == nil && part.Disturbs == nil {
+			continue
+		}
+		for _, p := range o.world.AllPods() {
+			if p.Current != nil {
+				o.DisturbSandbox(affected(&part, change, &p.Pod), p.Current)
+			}
+		}
+	}
+	if o.mayEndExcuse(change, differing != nil) {
+		o.opened = o.world.Trace.Latest()
+	}
+}
+
+func affected(part *sim.Kind, change seam.Event, pod *sim.Pod) sim.Paths {
+	switch {
+	case part.Affects != nil:
+		return part.Affects(change, pod)
+	case change.Old != nil && part.Disturbs(change.Old, pod), change.New != nil && part.Disturbs(change.New, pod):
+		return sim.AllPaths
+	}
+	return 0
+}
+
+// mayEndExcuse reports whether a change may let some path work that was excused so far,
+// beyond the paths that it disturbs.
+func (o *Oracle) mayEndExcuse(change seam.Event, specChanged bool) bool {
+	kind := o.world.Scenario.Language.Kinds[change.Latest().Kind]
+	switch {
+	case slices.ContainsFunc(o.world.Systems(), func(s sim.System) bool { return s.Traffic.ExcuseDrop != nil }):
+		// Such an excuse may rest on any object, and on its labels.
+		return true
+	case kind.Name == seam.KindNode:
+		// What a node gives up, such as an ID or an address, another may have waited for.
+		return change.New == nil || specChanged
+	case kind.Name == seam.KindPod:
+		return false
+	}
+	return !slices.ContainsFunc(kind.Parts, func(part sim.Kind) bool { return part.Affects != nil })
+}
+
+// disturbedAt is the time since which nothing has rightly broken the path.
+func (o *Oracle) disturbedAt(p path) (at int) {
+	for _, sb := range p.ends() {
+		at = max(at, sb.RunningSince, o.disturbed[sandboxWay{sb, p.way()}])
+	}
+	return at
+}

@@ -1,0 +1,142 @@
+package oracle
+
+import (
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+	"github.com/netchurn/netchurn/sim/internal/world"
+)
+
+// The excuses that the engine itself verifies. Systems add their own.
+const (
+	ExcuseLinkCut      = "link-cut"
+	ExcuseAddressClash = "address-clash"
+	ExcuseBehind       = "process-behind"
+	ExcuseTampered     = "tampered"
+	ExcuseTerminating  = "terminating"
+	ExcuseAllowed      = "allowed"
+	ExcuseExpectAny    = "expect-any"
+)
+
+// excuse is why a lost packet or a pending pod is no fault. The zero value is no excuse.
+type excuse struct {
+	name string
+	// subject is the process or node that the excuse rests on, if any.
+	subject  ref.Ref
+	evidence string
+	// wholePath means that no other packet would get through either.
+	wholePath bool
+}
+
+var allowed = excuse{name: ExcuseAllowed, evidence: "the scenario allows " + scenario.Reachable}
+
+// excusePacket traces the excuse, and counts the packet and its reply under it.
+func (o *Oracle) excusePacket(p *Packet, e excuse) {
+	last, packets := p, 1
+	if p.reply != nil {
+		last, packets = p.reply, 2
+	}
+	o.tally.Excuse(e.name, packets)
+	lost := &o.world.Trace.Events[last.event-1]
+	o.traceExcuse(trace.Event{Cause: lost.ID, Actor: lost.Actor, Node: lost.Node}, e)
+}
+
+func (o *Oracle) traceExcuse(event trace.Event, e excuse) {
+	event.Type, event.Target, event.Key, event.Detail = trace.Excused, ref.Ref{Kind: e.name}, e.subject.String(), e.evidence
+	o.world.Trace.Record(event)
+}
+
+// systemExcuse returns the first excuse of any system that applies.
+func (o *Oracle) systemExcuse(applies func(sim.Excuse) bool) excuse {
+	for _, s := range o.world.Systems() {
+		unnamed := sim.Excuse{Name: s.Name, Pending: s.Traffic.ExcusePending, Drop: s.Traffic.ExcuseDrop}
+		for _, e := range append(slices.Clip(s.Traffic.Excuses), unnamed) {
+			if applies(e) {
+				return excuse{name: e.Name, evidence: "by the rules of the system " + s.Name}
+			}
+		}
+	}
+	return excuse{}
+}
+
+// standingExcuse finds a cause that explains the loss whatever the processes do. lost is
+// the packet sent, or its reply.
+func (o *Oracle) standingExcuse(p path, sent, lost *Packet) excuse {
+	for _, sb := range p.ends() {
+		n := sb.Node
+		switch {
+		case p.way() == sim.SameNode:
+		case n.Cut() && lost.Fate.Place == kernel.Underlay && lost.Fate.Reason == cluster.LinkCut:
+			return excuse{ExcuseLinkCut, ref.Node(n.Name()), "its link is cut", true}
+		case n.Clashes() != nil && !endedInOwnPod(p, lost):
+			return excuse{ExcuseAddressClash, ref.Node(n.Name()), "it shares an address with node/" + n.Clashes()[0].Name(), true}
+		}
+	}
+	return o.systemExcuse(func(e sim.Excuse) bool {
+		return e.Drop != nil && (e.Drop(o.world, &sent.Probe) || lost != sent && e.Drop(o.world, &lost.Probe))
+	})
+}
+
+// endedInOwnPod reports whether the kernel dropped the packet inside a pod of the path.
+// The state of a node does not explain that.
+func endedInOwnPod(p path, lost *Packet) bool {
+	at := ref.Parse(lost.Fate.Place)
+	return droppedByKernel(lost.Fate) && slices.ContainsFunc(p.ends(), func(sb *world.Sandbox) bool { return at == ref.Pod(sb.Object.Name) })
+}
+
+// droppedByKernel reports a drop for which no system's program gave a reason.
+func droppedByKernel(f *kernel.Fate) bool { return ref.Parse(f.Reason).Kind == "kernel" }
+
+// lagExcuse finds a process of the path that has yet to act on it, or a tampered node.
+// routed means that a smaller or plainer packet has just got through.
+func (o *Oracle) lagExcuse(p path, lost *Packet, routed bool) excuse {
+	if o.due(p) {
+		return excuse{}
+	}
+	now := o.now()
+	// Only a CNI call or a tampered link reaches into a pod, and only they and a system's
+	// own programs treat one packet otherwise than the next.
+	if endedInOwnPod(p, lost) || routed && droppedByKernel(lost.Fate) {
+		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool { return who == ref.Operator || who.Kind == ref.KindAgent })
+	}
+	if who, ok := now.behindOn(p); ok {
+		return o.behindExcuse(who)
+	}
+	return excuse{}
+}
+
+func (o *Oracle) behindExcuse(who ref.Ref) excuse {
+	if who.Kind == ref.KindNode {
+		return excuse{ExcuseTampered, who, "no sweep has followed the step that tampered with it", true}
+	}
+	return excuse{ExcuseBehind, who, "it is " + o.world.Control.Behind(who).String() + ", with work to do", true}
+}
+
+// pendingExcuse finds why a pod is right not to run.
+func (o *Oracle) pendingExcuse(p *world.Pod, converged bool) excuse {
+	if p.Object.Terminating {
+		return excuse{name: ExcuseTerminating, evidence: "the pod is being deleted"}
+	}
+	if e := o.systemExcuse(func(e sim.Excuse) bool { return e.Pending != nil && e.Pending(o.world, &p.Pod) }); e.name != "" || converged {
+		return e
+	}
+	// A CNI call needs these two to be running, whether or not they have a backlog.
+	for _, who := range []ref.Ref{ref.CNI(p.Name), ref.Agent(p.Node)} {
+		if o.world.Control.Behind(who).Stopped {
+			return o.behindExcuse(who)
+		}
+	}
+	// The calls for another sandbox of the node may hold its lock, or an address.
+	sandboxes := o.world.Machine(p.Node).Sandboxes
+	for _, who := range o.now().behind {
+		if serves(who, p.Node) || slices.ContainsFunc(sandboxes, func(sb *world.Sandbox) bool { return who == ref.CNI(sb.Object.Name) }) {
+			return o.behindExcuse(who)
+		}
+	}
+	return excuse{}
+}

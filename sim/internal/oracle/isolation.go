@@ -1,0 +1,74 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/internal/world"
+)
+
+// checkIsolation is the invariant tenant-isolation. The packet's places must still be
+// those of the lab.
+func (o *Oracle) checkIsolation(p *Packet) error {
+	// This brings each sandbox's Network up to date.
+	o.world.AllPods()
+	for _, hop := range p.Fate.Path {
+		sb := o.world.SandboxAt(hop.Place)
+		if sb == nil || hop.Point != kernel.Received {
+			continue
+		}
+		network, known := o.networkOf(p)
+		foreign := known && sb.Network != network
+		// What comes from outside into a tenant's network must be for that very pod.
+		stray := p.From == nil && sb.Network != "" && p.Dst.IsValid() && !hasAddress(sb, p.Dst)
+		switch {
+		case !foreign && !stray, o.holdsExternal(sb, p):
+		case p.From != nil:
+			return fmt.Errorf("a packet from pod/%s, in %s, reached pod/%s, in %s", p.From.Name, networkName(network), sb.Object.Name, networkName(sb.Network))
+		case foreign:
+			return fmt.Errorf("a packet for %s, in %s, reached pod/%s, in %s", p.Dst, networkName(network), sb.Object.Name, networkName(sb.Network))
+		default:
+			return fmt.Errorf("a packet for %s reached pod/%s, in %s, which does not hold that address", p.Dst, sb.Object.Name, networkName(sb.Network))
+		}
+	}
+	return nil
+}
+
+// networkOf returns the network in which a packet travels, if that can be told.
+func (o *Oracle) networkOf(p *Packet) (network string, known bool) {
+	if p.From != nil {
+		return p.From.Network, true
+	}
+	for _, s := range o.world.Systems() {
+		if tenant := s.Traffic.Tenant; tenant != nil && p.Injected != "" && !known {
+			network, known = tenant(o.world, &p.Probe)
+		}
+	}
+	return network, known
+}
+
+func hasAddress(sb *world.Sandbox, addr netip.Addr) bool {
+	ip, ipv6 := sb.Netns.Addrs()
+	return addr == ip || addr == ipv6
+}
+
+// holdsExternal reports whether the sandbox may get the packet from any network, because
+// the packet is for an external address of its pod.
+func (o *Oracle) holdsExternal(sb *world.Sandbox, p *Packet) bool {
+	holders := o.world.Holders(p.Dst)
+	switch {
+	case sb.Owner != nil && slices.Contains(holders, &sb.Owner.Pod):
+		return true
+	case p.isReply && (p.From == nil || len(holders) > 0):
+		// An answer belongs to the pod that asked, from whichever address it asked.
+		return sb.Owner != nil && p.To == &sb.Owner.Pod
+	}
+	// An address that has passed to another pod is still translated for the former one,
+	// until the processes of its node have heard.
+	return len(holders) > 0 && !hasAddress(sb, p.Dst) && (sb.Owner == nil || !o.due(path{from: sb})) && !p.Calm
+}
+
+func networkName(network string) string { return cmp.Or(network, "the cluster network") }
