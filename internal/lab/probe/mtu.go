@@ -24,7 +24,13 @@ func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (fate *kerne
 	if size != FullMTU {
 		return p.sendOneUDP(from, to, size)
 	}
-	if size, err = from.largestPayload(to); err != nil {
+	// An IPv6 socket that has once been connected hears only from that peer, so another one asks.
+	asker, err := p.open(binding{at: from.at, protocol: UDP, ipv6: from.ipv6})
+	if err != nil {
+		return nil, nil, err
+	}
+	asker.often = from.often
+	if size, err = asker.largestPayload(to); err != nil {
 		fate, err = refusal(from.at, err)
 		return fate, nil, err
 	}
@@ -34,7 +40,7 @@ func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (fate *kerne
 			break
 		}
 		// A sender that has lost its route has learnt nothing, so the drop stands.
-		smaller, unrouted := from.largestPayload(to)
+		smaller, unrouted := asker.largestPayload(to)
 		if unrouted != nil || smaller >= size {
 			break
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/kernel"
@@ -39,6 +40,15 @@ func TestFullMTUIsTheSendersOwn(t *testing.T) {
 
 	require.NoError(t, w.Nodes[0].Links().Delete(kernel.LinkKey{Name: w.a.ID()}))
 	assert.Equal(t, "kernel/IP_OUTNOROUTES at pod/n1-1", outcome(w.send(w.fullSize(false))))
+}
+
+func TestFullMTULeavesItsSocketOpenToOtherPeers(t *testing.T) {
+	w := pooled(t)
+	s := w.fullSize(true)
+	s.Often = true
+	w.send(s)
+	s.To, s.Receivers, s.Size = cluster.InternetIPv6, []cluster.Endpoint{w.cluster.Internet()}, 0
+	assert.Equal(t, "delivered to pod/n1-1", outcome(w.send(s).Reply))
 }
 
 func TestFullMTUFollowsTooBigAndForgetsIt(t *testing.T) {

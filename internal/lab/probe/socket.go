@@ -134,7 +134,7 @@ func (p *Prober) open(b binding) (*socket, error) {
 	}
 	s := &socket{binding: b, fd: fd}
 	p.sockets = append(p.sockets, s)
-	if err = setOptions(fd, options...); err == nil && b.protocol == UDP {
+	if err = setOptions(fd, options...); err == nil && b.protocol == UDP && b.port != 0 {
 		err = errors.Join(setOptions(fd, option{unix.SOL_SOCKET, unix.SO_ATTACH_BPF, p.acceptAll.FD()}), bindPort(fd, b.ipv6, b.port))
 	}
 	if err == nil && b.listens() {
