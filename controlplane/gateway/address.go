@@ -34,13 +34,18 @@ func rightAddress(w sim.World) error {
 	return kit.Errorf("%s reached %s as %s, but its routes, gateways and addresses allow %v", ref.Pod(p.From.Name), p.Dst, src, allowed)
 }
 
+// reachedHolder looks at the first pod that got the packet. The path of a TCP probe that
+// was lost goes on with the answers, which are for other addresses.
 func reachedHolder(w sim.World, p *sim.Probe) error {
-	for _, hop := range p.Fate.Path {
-		place := ref.Parse(hop.Place)
-		// A sender may also receive the ICMP error of its own packet.
-		if place.Kind == ref.KindPod && hop.Point == kernel.Received && (p.From == nil || place.Name != p.From.Name) && !holds(w, place.Name, p.Dst) {
-			return kit.Errorf("a packet for %s reached %s, which does not have that address", p.Dst, place)
+	for i, hop := range p.Fate.Path {
+		at := ref.Parse(hop.Place)
+		if hop.Point != kernel.Received || at.Kind == ref.KindNode {
+			continue
 		}
+		if at.Kind == ref.KindPod && slices.ContainsFunc(p.Fate.Path[:i], datapath.Translated) && !holds(w, at.Name, p.Dst) {
+			return kit.Errorf("a packet for %s reached %s, which does not have that address", p.Dst, at)
+		}
+		break
 	}
 	return nil
 }

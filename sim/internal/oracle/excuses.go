@@ -82,26 +82,23 @@ func (o *Oracle) standingExcuse(p path, sent, lost *Packet) excuse {
 	})
 }
 
-// endedInOwnPod reports whether the kernel dropped the packet inside a pod of the path.
-// The state of a node does not explain that.
+// endedInOwnPod reports whether the kernel dropped the packet inside a pod of the path,
+// and not for being misdelivered. The state of a node does not explain that.
 func endedInOwnPod(p path, lost *Packet) bool {
-	at := ref.Parse(lost.Fate.Place)
-	return droppedByKernel(lost.Fate) && slices.ContainsFunc(p.ends(), func(sb *world.Sandbox) bool { return at == ref.Pod(sb.Object.Name) })
+	at, reason := ref.Parse(lost.Fate.Place), ref.Parse(lost.Fate.Reason)
+	return reason.Kind == "kernel" && reason.Name != "IP_INADDRERRORS" &&
+		slices.ContainsFunc(p.ends(), func(sb *world.Sandbox) bool { return at == ref.Pod(sb.Object.Name) })
 }
 
-// droppedByKernel reports a drop for which no system's program gave a reason.
-func droppedByKernel(f *kernel.Fate) bool { return ref.Parse(f.Reason).Kind == "kernel" }
-
 // lagExcuse finds a process of the path that has yet to act on it, or a tampered node.
-// routed means that a smaller or plainer packet has just got through.
-func (o *Oracle) lagExcuse(p path, lost *Packet, routed bool) excuse {
+// tooBig means that the same packet has just got through at a smaller size.
+func (o *Oracle) lagExcuse(p path, lost *Packet, tooBig bool) excuse {
 	if o.due(p) {
 		return excuse{}
 	}
 	now := o.now()
-	// Only a CNI call or a tampered link reaches into a pod, and only they and a system's
-	// own programs treat one packet otherwise than the next.
-	if endedInOwnPod(p, lost) || routed && droppedByKernel(lost.Fate) {
+	// Only a CNI call or a tampered link changes what is inside a pod, or its MTU.
+	if endedInOwnPod(p, lost) || tooBig {
 		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool { return who == ref.Operator || who.Kind == ref.KindAgent })
 	}
 	if who, ok := now.behindOn(p); ok {

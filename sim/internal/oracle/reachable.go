@@ -122,7 +122,7 @@ func (o *Oracle) waysOut(pods []*world.Pod) (paths []path) {
 }
 
 func (o *Oracle) probePath(p path, converged bool) error {
-	routed := false
+	smallWorks := false
 	for i, traffic := range allTraffic {
 		t := trial{p, traffic}
 		sent, err := o.sendTrial(t)
@@ -132,13 +132,13 @@ func (o *Oracle) probePath(p path, converged bool) error {
 		lost, got := o.lossOf(p, sent)
 		if lost == nil {
 			o.noteWorked(t, sent)
-			routed = true
+			smallWorks = smallWorks || traffic == smallUDP
 			continue
 		}
 		owed := o.worked[t] > o.disturbedAt(p) && !o.Allowed(scenario.Undisturbed)
 		e := o.standingExcuse(p, sent, lost)
 		if !owed && !converged && e.name == "" {
-			e = o.lagExcuse(p, lost, routed)
+			e = o.lagExcuse(p, lost, smallWorks && traffic.size == probe.FullMTU)
 		}
 		if !owed && o.Allowed(scenario.Reachable) {
 			e = cmp.Or(e, allowed)
@@ -147,7 +147,7 @@ func (o *Oracle) probePath(p path, converged bool) error {
 			return sent.blame(o.unreachable(t, owed, got), lost.Fate)
 		}
 		o.excusePacket(sent, e)
-		if e.wholePath && !routed {
+		if e.wholePath && !smallWorks {
 			o.tally.NotTried += len(allTraffic) - i - 1
 			break
 		}
