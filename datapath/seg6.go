@@ -12,6 +12,7 @@ import (
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
+	"github.com/netchurn/netchurn/datapath/probing"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -116,7 +117,7 @@ func (t *seg6Table) ensureVRF(table uint32) (netlink.Link, error) {
 		return device, nil
 	}
 	device := &netlink.Vrf{LinkAttrs: netlink.NewLinkAttrs(), Table: table}
-	device.Name, device.Flags = vrfName(table), net.FlagUp
+	device.Name, device.Flags, device.Group = vrfName(table), net.FlagUp, probing.LinkGroup
 	if err := t.ns.Netlink().LinkAdd(device); err != nil {
 		return nil, fmt.Errorf("add VRF device: %w", err)
 	}

@@ -108,7 +108,8 @@ func Load[T Resident](m Machine, load func(Machine) (T, error)) (T, error) {
 type Plugger interface {
 	// Plug is called once in the life of each such interface, before it first
 	// carries a packet. The interface has a clsact qdisc, as the uplink does,
-	// and may serve many sandboxes in turn.
+	// and may serve many sandboxes in turn. A CNI plugin may have given it an
+	// ingress qdisc instead, which has no egress hook; TCX works there.
 	Plug(iface Interface) error
 }
 

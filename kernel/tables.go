@@ -9,16 +9,17 @@ import (
 	"github.com/netchurn/netchurn/seam"
 )
 
-// The tables that every node has. They hold only what processes and tamper
-// steps wrote: the machine's own uplink, default routes and underlay neighbours
-// do not show.
+// The tables that every node has. They show what the kernel holds, whoever put it
+// there, but for the machine's own uplink, default routes and underlay neighbours.
+// A process sees only those rows of Links that lead to a sandbox.
 const (
 	Links     seam.TableName[LinkKey, Link]         = "links"
 	Routes    seam.TableName[RouteKey, Route]       = "routes"
 	Neighbors seam.TableName[NeighborKey, Neighbor] = "neighbors"
 )
 
-// LinkKey names a link after the sandbox that it leads to.
+// LinkKey names a link after the sandbox whose eth0 it leads to. One that leads to
+// another interface of a sandbox is SANDBOX/INTERFACE, and any other has its own name.
 type LinkKey struct {
 	Name string `yaml:"name"`
 }
@@ -33,7 +34,7 @@ func (k LinkKey) String() string { return k.Name }
 // default route through the node for each. Put fails with seam.ErrNotFound if
 // the sandbox is gone. Routes and neighbours go with their link.
 type Link struct {
-	Type string     `yaml:"type" enum:"veth|tap" help:"veth if not given."`
+	Type string     `yaml:"type" enum:"veth|tap|bridge|vxlan|geneve|wireguard|ipip|vlan|macvlan|ipvlan|vrf|ifb|dummy|other" help:"veth if not given. Only a veth or a tap can be put."`
 	IP   netip.Addr `yaml:"ip" family:"4"`
 	IPv6 netip.Addr `yaml:"ipv6" family:"6"`
 	MTU  int        `yaml:"mtu" help:"1400 if not given."`
@@ -53,7 +54,9 @@ func (k RouteKey) Compare(o RouteKey) int {
 // String names the row in traces and reports.
 func (k RouteKey) String() string { return fmt.Sprintf("%d %s", k.Table, k.To) }
 
-// Route leads out of Uplink or a row of Links. Via is taken to be on that link.
+// Route leads out of Uplink or a row of Links. Via is taken to be on that link. Of
+// several routes for one key, the row is that with the lowest metric. One that
+// discards packets, such as a blackhole, has no Link.
 type Route struct {
 	Link string     `yaml:"link"`
 	Via  netip.Addr `yaml:"via"`
@@ -74,7 +77,8 @@ func (k NeighborKey) Compare(o NeighborKey) int {
 // String names the row in traces and reports.
 func (k NeighborKey) String() string { return k.Link + " " + k.IP.String() }
 
-// Neighbor is a permanent neighbour entry.
+// Neighbor is a permanent neighbour entry. Those that ARP and neighbour discovery
+// learn come and go in real time, and are no rows.
 type Neighbor struct {
 	MAC string `yaml:"mac" help:"Empty stands for the far end of the link."`
 }

@@ -26,6 +26,32 @@ int observe_received(struct __sk_buff *skb)
 }
 
 SEC("tc")
+int tcx_sent(struct __sk_buff *skb)
+{
+	record_by_device(skb, SEEN_SENT);
+	return TC_ACT_UNSPEC;
+}
+
+SEC("tc")
+int tcx_received(struct __sk_buff *skb)
+{
+	record_by_device(skb, SEEN_RECEIVED);
+	return TC_ACT_UNSPEC;
+}
+
+/* A link with neighbour discovery reports its multicast groups, by a random
+ * timer. A veth needs no such report, and a user's counters would vary with it. */
+SEC("tc")
+int discard_mld(struct __sk_buff *skb)
+{
+	__be16 to[3];
+
+	if (bpf_skb_load_bytes(skb, 0, to, sizeof(to)))
+		return TC_ACT_UNSPEC;
+	return to[0] == 0x3333 && !to[1] && to[2] == bpf_htons(0x16) ? TC_ACT_STOLEN : TC_ACT_UNSPEC;
+}
+
+SEC("tc")
 int port_ingress(struct __sk_buff *skb)
 {
 	enum port_state *state = port_state(skb->ifindex);

@@ -41,8 +41,7 @@ static __always_inline void emit(struct probe_state *state, void *event, __u64 s
 		__sync_fetch_and_add(&state->lost, 1);
 }
 
-/* One program serves every interface: the filter's class ID names the place. */
-static __always_inline void record(struct __sk_buff *skb, enum sighting sighting)
+static __always_inline void record_at(struct __sk_buff *skb, __u32 place, enum sighting sighting)
 {
 	struct probe_state *state = probe_state();
 	struct frame_buffer *buffer;
@@ -59,8 +58,14 @@ static __always_inline void record(struct __sk_buff *skb, enum sighting sighting
 	barrier_var(len);
 	if (len < 1 || len > SNAP_LEN || bpf_skb_load_bytes(skb, 0, buffer->frame, len))
 		return;
-	buffer->event.header.source = skb->tc_classid;
+	buffer->event.header.source = place;
 	buffer->event.header.kind = PROBE_FRAME;
 	buffer->event.sighting = sighting;
 	emit(state, buffer, sizeof(buffer->event) + len);
+}
+
+/* One program serves every interface: the filter's class ID names the place. */
+static __always_inline void record(struct __sk_buff *skb, enum sighting sighting)
+{
+	record_at(skb, skb->tc_classid, sighting);
 }

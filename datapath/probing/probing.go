@@ -8,6 +8,10 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
+// LinkGroup is the interface group of the devices that the datapath makes for its own
+// tables. They, and the routes through them, are no rows of a machine's tables.
+const LinkGroup = 0x6e63
+
 // Tracing holds the maps of bpf/probe/probe.h, which all machines of a cluster share.
 type Tracing struct {
 	Events, State *ebpf.Map

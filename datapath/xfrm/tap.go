@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/datapath/probing"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -85,7 +86,7 @@ func (t *tap) configure() error {
 	}
 	const noLinkLocal = 1 // IN6_ADDR_GEN_MODE_NONE
 	return errors.Join(
-		h.LinkSetHardwareAddr(link, t.mac), h.LinkSetARPOff(link), h.LinkSetTxQLen(link, tapQueue),
+		h.LinkSetHardwareAddr(link, t.mac), h.LinkSetARPOff(link), h.LinkSetTxQLen(link, tapQueue), h.LinkSetGroup(link, probing.LinkGroup),
 		h.LinkSetIP6AddrGenMode(link, noLinkLocal), h.QdiscReplace(direct), h.LinkSetUp(link))
 }
 

@@ -216,7 +216,7 @@ func (c *Cluster) addMachine(name string, a kernel.Addresses) (m *Machine, err e
 	} else if m, err = c.newMachine(); err != nil {
 		return nil, err
 	}
-	m.name, m.place, m.owner = name, "node/"+name, m
+	m.name, m.place, m.owner, m.resolves = name, "node/"+name, m, false
 	c.machines = append(c.machines, m)
 	m.xfrm.forget()
 	if err := errors.Join(m.SetCut(false), m.setAddresses(a)); err != nil {

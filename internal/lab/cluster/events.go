@@ -68,6 +68,9 @@ func (c *Cluster) Arm() error {
 }
 
 func (m *Machine) beforeProbe() error {
+	if err := m.prepareLinks(); err != nil {
+		return err
+	}
 	if !m.xfrm.current {
 		if _, err := m.xfrm.risen(); err != nil {
 			return err

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/vishvananda/netlink"
+
 	"github.com/netchurn/netchurn/datapath/probing"
 	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
 	"github.com/netchurn/netchurn/kernel"
@@ -25,6 +27,12 @@ type Machine struct {
 	xfrm  xfrmStat
 	// tainted means that the namespaces hold state which wipe knows nothing of.
 	tainted bool
+	// resolves is that of the wires which the machine makes.
+	resolves bool
+	// programs counts the outside programs that have run here, and unchecked means
+	// that one has since the last probe.
+	programs  int64
+	unchecked bool
 
 	residents []resident
 	sandboxes map[string]*Sandbox
@@ -32,8 +40,7 @@ type Machine struct {
 	wires map[int]*wire
 	pool  slotPool
 
-	routes    map[kernel.RouteKey]kernel.Route
-	neighbors map[kernel.NeighborKey]kernel.Neighbor
+	record
 }
 
 var (
@@ -57,8 +64,7 @@ func (c *Cluster) newMachine() (*Machine, error) {
 		xfrm:      xfrmStat{fd: -1},
 		sandboxes: map[string]*Sandbox{},
 		wires:     map[int]*wire{},
-		routes:    map[kernel.RouteKey]kernel.Route{},
-		neighbors: map[kernel.NeighborKey]kernel.Neighbor{},
+		record:    record{routes: map[kernel.RouteKey]kernel.Route{}, neighbors: map[kernel.NeighborKey]kernel.Neighbor{}},
 	}
 	if m.uplink, err = c.underlay.connect(ns); err == nil {
 		err = errors.Join(os.Mkdir(m.pinDir, 0o700), ns.openHandle(), ns.Do(m.xfrm.open))
@@ -75,6 +81,20 @@ func (m *Machine) Addresses() kernel.Addresses  { return m.addresses }
 func (m *Machine) Addrs() (ip, ipv6 netip.Addr) { return m.addresses.IP, m.addresses.IPv6 }
 func (m *Machine) PinDir() string               { return m.pinDir }
 func (m *Machine) Capacity() int                { return m.cluster.options.Capacity }
+
+// ResolveNeighbors makes the links that Links adds from now on use ARP and
+// neighbour discovery. Without it they suit the built-in datapath, which has neither.
+func (m *Machine) ResolveNeighbors() { m.resolves = true }
+
+// Do, FD and Netlink let the caller change anything, so the tables are read anew.
+func (m *Machine) Do(f func() error) error  { return m.lend().Do(f) }
+func (m *Machine) FD() int                  { return m.lend().FD() }
+func (m *Machine) Netlink() *netlink.Handle { return m.lend().Netlink() }
+
+func (m *Machine) lend() *namespace {
+	m.stale = true
+	return m.namespace
+}
 
 func (m *Machine) Tracing() probing.Tracing {
 	objects := &m.cluster.tracer.objects
@@ -181,6 +201,7 @@ func (m *Machine) Reboot() error {
 func (m *Machine) wipe() error {
 	m.cluster.release(m)
 	var errs []error
+	foreign := m.forgetForeign()
 	if m.cluster.options.Reuse {
 		errs = append(errs, m.stripLinks())
 	} else {
@@ -190,13 +211,14 @@ func (m *Machine) wipe() error {
 		errs = append(errs, m.sandboxes[id].remove())
 	}
 	for key := range m.routes {
-		errs = append(errs, m.Routes().Delete(key))
+		errs = append(errs, m.deleteRoute(key))
 	}
 	errs = append(errs, m.uplink.forgetPaths())
 	for _, r := range slices.Backward(m.residents) {
 		errs = append(errs, r.Reset())
 	}
 	m.pool.endQuarantine()
+	m.stale = m.stale || foreign
 	return errors.Join(errs...)
 }
 
@@ -204,14 +226,15 @@ func (m *Machine) wipe() error {
 func (m *Machine) stripLinks() error {
 	var requests []rtnl.Request
 	for key, route := range m.routes {
-		iface, _ := m.Interface(route.Link)
-		requests = append(requests, rtnl.DeleteRoute(rtnl.Route{Table: key.Table, To: key.To, Index: iface.Index}))
+		index, _ := m.indexOf(route.Link)
+		requests = append(requests, rtnl.DeleteRoute(rtnl.Route{Table: key.Table, To: key.To, Index: index}))
 	}
 	for key := range m.neighbors {
-		iface, _ := m.Interface(key.Link)
-		requests = append(requests, rtnl.DeleteNeighbor(iface.Index, key.IP))
+		index, _ := m.indexOf(key.Link)
+		requests = append(requests, rtnl.DeleteNeighbor(index, key.IP))
 	}
 	clear(m.routes)
+	clear(m.neighbors)
 	errs := []error{m.apply(requests...)}
 	for _, s := range m.sandboxes {
 		errs = append(errs, s.unlinkBy((*slot).strip))

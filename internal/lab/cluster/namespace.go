@@ -25,6 +25,8 @@ var commonSettings = []sysctl{
 	{"ipv4/conf/default/rp_filter", "0"},
 	{"ipv4/conf/all/send_redirects", "0"},
 	{"ipv4/conf/default/send_redirects", "0"},
+	{"ipv4/conf/all/arp_ignore", "0"},
+	{"ipv4/conf/default/arp_ignore", "0"},
 	{"ipv4/icmp_ratemask", "0"},
 	{"ipv4/tcp_no_metrics_save", "1"},
 	{"ipv4/tcp_max_tw_buckets", "0"},
@@ -52,6 +54,8 @@ type namespace struct {
 	id     uint16
 	cookie uint64
 	owner  Endpoint
+	// unready means that links or addresses may be new, and not yet working.
+	unready bool
 }
 
 func (c *Cluster) newNamespace(settings []sysctl) (*namespace, error) {

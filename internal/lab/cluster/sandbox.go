@@ -7,6 +7,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -26,6 +27,8 @@ type Sandbox struct {
 	adopted *adoption
 	// plugged is the node's end of an adopted interface, once Pluggers have had it.
 	plugged int
+	// stale means that link may no longer be what the kernel has.
+	stale bool
 }
 
 var _ Endpoint = (*Sandbox)(nil)
@@ -38,7 +41,7 @@ func (m *Machine) AddSandbox(id, pod string) (*Sandbox, error) {
 	if m.sandboxes[id] != nil {
 		return nil, fmt.Errorf("add sandbox %s: %w", id, seam.ErrExists)
 	}
-	slot, err := m.takeSlot(false)
+	slot, err := m.takeSlot(wireKind{resolves: m.resolves})
 	if err != nil {
 		return nil, fmt.Errorf("add sandbox %s: %w", id, err)
 	}
@@ -70,7 +73,10 @@ func (m *Machine) RemoveSandbox(s *Sandbox) error {
 func (s *Sandbox) remove() error {
 	m := s.machine
 	m.cluster.release(s)
-	err := errors.Join(s.unlink(), s.disown())
+	err := s.unlink()
+	if m.tainted {
+		err = errors.Join(err, s.deleteLinks())
+	}
 	delete(m.sandboxes, s.id)
 	s.gone, s.slot.owner = true, nil
 	if err != nil || !m.cluster.options.Reuse || m.tainted {
@@ -78,6 +84,19 @@ func (s *Sandbox) remove() error {
 	}
 	m.pool.quarantine(s.slot)
 	return nil
+}
+
+// deleteLinks deletes the sandbox's interfaces now. The namespace would take them
+// along only later, and their ends on the node would linger for a varying time.
+func (s *Sandbox) deleteLinks() error {
+	links, err := s.slot.links()
+	for _, link := range links {
+		if !isKernelsOwn(link) {
+			err = errors.Join(err, s.slot.apply(rtnl.DeleteLink(link.Attrs().Index)))
+		}
+	}
+	s.machine.stale = true
+	return err
 }
 
 func (s *Sandbox) ID() string        { return s.id }
@@ -101,9 +120,17 @@ func (s *Sandbox) expose() *namespace {
 	return s.slot.namespace
 }
 
-func (s *Sandbox) Do(f func() error) error  { return s.expose().Do(f) }
-func (s *Sandbox) FD() int                  { return s.expose().FD() }
-func (s *Sandbox) Netlink() *netlink.Handle { return s.expose().Netlink() }
+// lend is expose, for a caller that may change the namespace.
+func (s *Sandbox) lend() *namespace {
+	if !s.gone {
+		s.stale, s.machine.stale = true, true
+	}
+	return s.expose()
+}
+
+func (s *Sandbox) Do(f func() error) error  { return s.lend().Do(f) }
+func (s *Sandbox) FD() int                  { return s.lend().FD() }
+func (s *Sandbox) Netlink() *netlink.Handle { return s.lend().Netlink() }
 
 func (s *Sandbox) Socket(family, kind, protocol int) (int, error) {
 	return s.expose().Socket(family, kind, protocol)

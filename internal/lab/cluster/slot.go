@@ -13,7 +13,13 @@ type slot struct {
 	wire    *wire
 }
 
-func (s *slot) hasTap() bool { return s.wire != nil && s.wire.iface.Tap }
+// suits reports whether the slot has a wire of that kind, or is as good as any other for making one.
+func (s *slot) suits(kind wireKind) bool {
+	if s.wire == nil {
+		return !kind.tap
+	}
+	return s.wire.wireKind == kind
+}
 
 func (s *slot) close() error { return errors.Join(s.dropWire(), s.namespace.close()) }
 
@@ -40,9 +46,9 @@ func (p *slotPool) quarantine(s *slot) {
 
 func (p *slotPool) endQuarantine() { p.ready, p.used = append(p.ready, p.used...), p.used[:0] }
 
-func (m *Machine) takeSlot(tap bool) (*slot, error) {
+func (m *Machine) takeSlot(kind wireKind) (*slot, error) {
 	for i, s := range slices.Backward(m.pool.ready) {
-		if s.hasTap() == tap {
+		if s.suits(kind) {
 			m.pool.ready = slices.Delete(m.pool.ready, i, i+1)
 			return s, nil
 		}
@@ -58,8 +64,9 @@ func (m *Machine) takeSlot(tap bool) (*slot, error) {
 // is much cheaper than deleting a wire.
 func (s *Sandbox) fit(tap bool) error {
 	m := s.machine
-	if m.cluster.options.Reuse && !s.exposed && s.slot.hasTap() != tap {
-		other, err := m.takeSlot(tap)
+	kind := wireKind{tap: tap, resolves: m.resolves}
+	if m.cluster.options.Reuse && !s.exposed && !s.slot.suits(kind) {
+		other, err := m.takeSlot(kind)
 		if err != nil {
 			return err
 		}
@@ -67,11 +74,11 @@ func (s *Sandbox) fit(tap bool) error {
 		m.pool.ready = append(m.pool.ready, s.slot)
 		s.slot, other.owner = other, s
 	}
-	if s.slot.wire != nil && s.slot.hasTap() == tap {
+	if s.slot.wire != nil && s.slot.suits(kind) {
 		return nil
 	}
 	if err := s.slot.deleteWire(); err != nil {
 		return err
 	}
-	return s.slot.addWire(tap)
+	return s.slot.addWire(kind)
 }

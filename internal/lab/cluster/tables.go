@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
@@ -13,13 +15,15 @@ import (
 	"github.com/netchurn/netchurn/seam"
 )
 
-// The tables write to the kernel, and read from a record of what it accepted. So
-// rows come back as they were put, and reading costs no system call.
+// The tables write to the kernel, and read from the machine's record of it.
 
 // The smallest MTU is the least that IPv6 works with.
 const minMTU, maxMTU = 1280, 65521
 
-func (m *Machine) Links() seam.Table[kernel.LinkKey, kernel.Link]    { return links{m} }
+// Links has every link of the node, and PodLinks just those that lead to a sandbox's eth0.
+func (m *Machine) Links() seam.Table[kernel.LinkKey, kernel.Link]    { return links{m: m, others: true} }
+func (m *Machine) PodLinks() seam.Table[kernel.LinkKey, kernel.Link] { return links{m: m} }
+
 func (m *Machine) Routes() seam.Table[kernel.RouteKey, kernel.Route] { return routes{m} }
 
 func (m *Machine) Neighbors() seam.Table[kernel.NeighborKey, kernel.Neighbor] {
@@ -43,24 +47,44 @@ func list[K seam.Key[K], V any](rows map[K]V) []seam.Row[K, V] {
 	return out
 }
 
-type links struct{ m *Machine }
+type links struct {
+	m      *Machine
+	others bool
+}
 
 func (t links) Get(key kernel.LinkKey) (kernel.Link, error) {
-	if s := t.m.sandboxes[key.Name]; s != nil && s.linked {
+	if err := t.m.readAll(); err != nil {
+		return kernel.Link{}, err
+	}
+	if s := t.m.sandboxes[key.Name]; s != nil && s.hasRow() {
 		return s.link, nil
+	}
+	if other, ok := t.m.otherLinks[key.Name]; ok && t.others {
+		return other.row, nil
 	}
 	return kernel.Link{}, seam.ErrNotFound
 }
 
 func (t links) List() ([]seam.Row[kernel.LinkKey, kernel.Link], error) {
+	if err := t.m.readAll(); err != nil {
+		return nil, err
+	}
 	rows := map[kernel.LinkKey]kernel.Link{}
+	if t.others {
+		for name, other := range t.m.otherLinks {
+			rows[kernel.LinkKey{Name: name}] = other.row
+		}
+	}
 	for id, s := range t.m.sandboxes {
-		if s.linked {
+		if s.hasRow() {
 			rows[kernel.LinkKey{Name: id}] = s.link
 		}
 	}
 	return list(rows), nil
 }
+
+// hasRow reports whether the sandbox has an eth0, whoever made it.
+func (s *Sandbox) hasRow() bool { return s.linked || s.link != kernel.Link{} }
 
 func checkLink(link kernel.Link) error {
 	if link.Type != "" && link.Type != "veth" && link.Type != "tap" {
@@ -77,17 +101,25 @@ func (t links) Put(key kernel.LinkKey, link kernel.Link) error {
 	if s == nil {
 		return fmt.Errorf("sandbox %s: %w", key.Name, seam.ErrNotFound)
 	}
+	if err := errors.Join(t.m.readNode(), s.read()); err != nil {
+		return err
+	}
+	if s.linked && s.slot.wire.up && link == s.link {
+		return nil
+	}
 	if err := checkLink(link); err != nil {
 		return err
 	}
-	if s.adopted != nil {
+	if !s.linked && s.hasRow() {
 		return fmt.Errorf("sandbox %s has an interface from a CNI plugin: %w", key.Name, seam.ErrExists)
 	}
 	tap := link.Type == "tap"
-	if s.linked && s.slot.hasTap() == tap {
+	if w := s.slot.wire; s.linked && w.tap == tap {
 		old := s.link
-		s.link = link
-		return errors.Join(s.slot.setMTU(link.MTU), s.slot.apply(s.slot.wire.configure(old, link)...))
+		if s.link = link; !w.up {
+			return errors.Join(s.slot.apply(w.configure(old, kernel.Link{})...), s.slot.raise(s.id, link))
+		}
+		return errors.Join(s.slot.setMTU(link.MTU), s.slot.apply(w.configure(old, link)...))
 	}
 	if err := t.Delete(key); err != nil {
 		return err
@@ -103,11 +135,27 @@ func (t links) Put(key kernel.LinkKey, link kernel.Link) error {
 }
 
 func (t links) Delete(key kernel.LinkKey) error {
-	s := t.m.sandboxes[key.Name]
-	if s == nil || !s.linked {
-		return nil
+	m := t.m
+	if err := m.readNode(); err != nil {
+		return err
 	}
-	return errors.Join(s.unlink(), t.m.relink(s.id))
+	switch s := m.sandboxes[key.Name]; {
+	case s != nil && s.linked:
+		return errors.Join(s.unlink(), m.relink(s.id))
+	case s != nil && s.adopted != nil:
+		eth0, err := s.Netlink().LinkByName(kernel.PodInterface)
+		if _, gone := errors.AsType[netlink.LinkNotFoundError](err); gone {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return s.slot.apply(rtnl.DeleteLink(eth0.Attrs().Index))
+	}
+	if other, ok := m.otherLinks[key.Name]; ok && t.others {
+		m.Invalidate()
+		return m.apply(rtnl.DeleteLink(other.Attrs().Index))
+	}
+	return nil
 }
 
 func (s *Sandbox) unlink() error {
@@ -124,15 +172,24 @@ func (s *Sandbox) unlinkBy(undo func(*slot, kernel.Link) error) error {
 	m, link := s.machine, s.link
 	s.linked, s.link, s.slot.wire.link = false, kernel.Link{}, ""
 	maps.DeleteFunc(m.routes, func(_ kernel.RouteKey, r kernel.Route) bool { return r.Link == s.id })
+	// A route of someone else's may have gone with the link, or come to light.
+	m.stale = m.stale || len(m.otherRoutes) > 0
 	maps.DeleteFunc(m.neighbors, func(k kernel.NeighborKey, _ kernel.Neighbor) bool { return k.Link == s.id })
 	return undo(s.slot, link)
 }
 
 type routes struct{ m *Machine }
 
-func (t routes) Get(key kernel.RouteKey) (kernel.Route, error) { return get(t.m.routes, key) }
+func (t routes) Get(key kernel.RouteKey) (kernel.Route, error) {
+	if err := t.m.readNode(); err != nil {
+		return kernel.Route{}, err
+	}
+	return get(t.m.routes, key)
+}
+
 func (t routes) List() ([]seam.Row[kernel.RouteKey, kernel.Route], error) {
-	return list(t.m.routes), nil
+	err := t.m.readNode()
+	return list(t.m.routes), err
 }
 
 func checkRoute(key kernel.RouteKey, route kernel.Route) error {
@@ -152,14 +209,20 @@ func checkRoute(key kernel.RouteKey, route kernel.Route) error {
 }
 
 func (t routes) Put(key kernel.RouteKey, route kernel.Route) error {
-	if err := checkRoute(key, route); err != nil {
+	if err := cmp.Or(checkRoute(key, route), t.m.readNode()); err != nil {
 		return err
 	}
-	iface, ok := t.m.Interface(route.Link)
+	index, ok := t.m.indexOf(route.Link)
 	if !ok {
 		return fmt.Errorf("link %q: %w", route.Link, seam.ErrNotFound)
 	}
-	err := t.m.apply(rtnl.PutRoute(rtnl.Route{Table: key.Table, To: key.To, Index: iface.Index, Via: route.Via, MTU: route.MTU}))
+	// One with another metric would stay beside the new route, and might win.
+	if t.m.otherRoutes[key] != nil {
+		if err := t.m.deleteRoute(key); err != nil {
+			return err
+		}
+	}
+	err := t.m.apply(rtnl.PutRoute(rtnl.Route{Table: key.Table, To: key.To, Index: index, Via: route.Via, MTU: route.MTU}))
 	if err == nil {
 		t.m.routes[key] = route
 	}
@@ -167,14 +230,25 @@ func (t routes) Put(key kernel.RouteKey, route kernel.Route) error {
 }
 
 func (t routes) Delete(key kernel.RouteKey) error {
-	route, ok := t.m.routes[key]
-	if !ok {
-		return nil
+	if err := t.m.readNode(); err != nil {
+		return err
 	}
-	iface, _ := t.m.Interface(route.Link)
-	err := t.m.apply(rtnl.DeleteRoute(rtnl.Route{Table: key.Table, To: key.To, Index: iface.Index}))
+	return t.m.deleteRoute(key)
+}
+
+func (m *Machine) deleteRoute(key kernel.RouteKey) (err error) {
+	route, ok := m.routes[key]
+	if others := m.otherRoutes[key]; others != nil {
+		for _, r := range others {
+			err = errors.Join(err, m.apply(rtnl.DeleteAnyRoute(rtnl.Route{Table: key.Table, To: key.To, Metric: r.Priority})))
+		}
+	} else if ok {
+		index, _ := m.indexOf(route.Link)
+		err = m.apply(rtnl.DeleteRoute(rtnl.Route{Table: key.Table, To: key.To, Index: index}))
+	}
 	if err == nil {
-		delete(t.m.routes, key)
+		delete(m.routes, key)
+		delete(m.otherRoutes, key)
 	}
 	return err
 }
@@ -182,15 +256,22 @@ func (t routes) Delete(key kernel.RouteKey) error {
 type neighbors struct{ m *Machine }
 
 func (t neighbors) Get(key kernel.NeighborKey) (kernel.Neighbor, error) {
+	if err := t.m.readNode(); err != nil {
+		return kernel.Neighbor{}, err
+	}
 	return get(t.m.neighbors, key)
 }
 
 func (t neighbors) List() ([]seam.Row[kernel.NeighborKey, kernel.Neighbor], error) {
-	return list(t.m.neighbors), nil
+	err := t.m.readNode()
+	return list(t.m.neighbors), err
 }
 
 func (t neighbors) Put(key kernel.NeighborKey, neighbor kernel.Neighbor) error {
-	iface, ok := t.m.Interface(key.Link)
+	if err := t.m.readNode(); err != nil {
+		return err
+	}
+	index, ok := t.m.indexOf(key.Link)
 	switch {
 	case key.Link == kernel.Uplink:
 		return errors.New("the uplink's neighbours are the underlay's to set")
@@ -199,13 +280,14 @@ func (t neighbors) Put(key kernel.NeighborKey, neighbor kernel.Neighbor) error {
 	case !key.IP.IsValid():
 		return errors.New("a neighbour needs an address")
 	}
-	mac := iface.PeerMAC
+	mac := t.m.farMAC(key.Link)
 	if neighbor.MAC != "" {
-		if mac, _ = net.ParseMAC(neighbor.MAC); len(mac) != len(iface.PeerMAC) {
-			return fmt.Errorf("%q is not an Ethernet address", neighbor.MAC)
-		}
+		mac, _ = net.ParseMAC(neighbor.MAC)
 	}
-	err := t.m.apply(rtnl.PutNeighbor(iface.Index, key.IP, mac))
+	if len(mac) != len(t.m.uplink.iface.MAC) {
+		return fmt.Errorf("%q is not an Ethernet address", neighbor.MAC)
+	}
+	err := t.m.apply(rtnl.PutNeighbor(index, key.IP, mac))
 	if err == nil {
 		t.m.neighbors[key] = neighbor
 	}
@@ -213,11 +295,13 @@ func (t neighbors) Put(key kernel.NeighborKey, neighbor kernel.Neighbor) error {
 }
 
 func (t neighbors) Delete(key kernel.NeighborKey) error {
-	if _, ok := t.m.neighbors[key]; !ok {
+	if _, err := t.Get(key); errors.Is(err, seam.ErrNotFound) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	iface, _ := t.m.Interface(key.Link)
-	err := t.m.apply(rtnl.DeleteNeighbor(iface.Index, key.IP))
+	index, _ := t.m.indexOf(key.Link)
+	err := t.m.apply(rtnl.DeleteNeighbor(index, key.IP))
 	if err == nil {
 		delete(t.m.neighbors, key)
 	}

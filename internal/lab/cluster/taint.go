@@ -4,8 +4,17 @@ package cluster
 // machine or its sandboxes in any way. Their namespaces are then never reused.
 func (m *Machine) Taint() { m.tainted = true }
 
-// Unobserved is Cluster.Unobserved, for a caller that has only the machine.
-func (m *Machine) Unobserved() { m.cluster.Unobserved() }
+// ProgramRan notes that an outside program has run on the machine or in one of its
+// sandboxes. It may have changed any of them, and sent packets that are no probe's.
+func (m *Machine) ProgramRan() {
+	m.programs++
+	m.unchecked = true
+	m.Invalidate()
+	m.cluster.Unobserved()
+}
+
+// ProgramsRun counts the calls of ProgramRan.
+func (m *Machine) ProgramsRun() int64 { return m.programs }
 
 // Tainted reports whether Reboot would leave state behind. Use Replace instead.
 func (m *Machine) Tainted() bool { return m.tainted }
@@ -15,5 +24,10 @@ func (c *Cluster) Replace(m *Machine) (*Machine, error) {
 	if err := c.RemoveMachine(m); err != nil {
 		return nil, err
 	}
-	return c.AddMachine(m.name, m.addresses)
+	resolves := m.resolves
+	fresh, err := c.AddMachine(m.name, m.addresses)
+	if err == nil {
+		fresh.resolves = resolves
+	}
+	return fresh, err
 }

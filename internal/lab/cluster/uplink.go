@@ -34,9 +34,11 @@ func macOf(index int) net.HardwareAddr {
 	return binary.BigEndian.AppendUint32([]byte{2, 0}, uint32(index))
 }
 
+const defaultMetric = 4096
+
 // defaultRoute yields to one in the routes table.
 func defaultRoute(index int, gateway netip.Addr) rtnl.Route {
-	return rtnl.Route{To: netip.PrefixFrom(gateway, 0).Masked(), Index: index, Via: gateway, Metric: 4096}
+	return rtnl.Route{To: netip.PrefixFrom(gateway, 0).Masked(), Index: index, Via: gateway, Metric: defaultMetric}
 }
 
 func useGateway(index int, gateway netip.Addr, mac net.HardwareAddr) []rtnl.Request {

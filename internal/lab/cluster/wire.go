@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -13,31 +14,45 @@ import (
 // podLinkGroup is the interface group of the node's ends.
 const podLinkGroup = 1
 
+// podLinkLocal is the address from which a pod solicits its gateway.
+var podLinkLocal = netip.MustParseAddr("fe80::2")
+
+// wireKind is what cannot be changed about a wire.
+type wireKind struct {
+	tap bool
+	// resolves means that the ends have MACs of their own, and find each other by
+	// ARP and neighbour discovery.
+	//
+	// The built-in datapath carries neither, so its wires have ARP off and a
+	// permanent gateway. The kernel then addresses a neighbour that it does not know
+	// by the link's own MAC. Both ends have the same one, so such a packet arrives.
+	resolves bool
+}
+
 // wire joins a slot to its machine: a veth, or two taps with a pump between.
-//
-// ARP is off, so nothing waits for it. The kernel then addresses a neighbour that
-// it does not know by the link's own MAC. Both ends have the same one, so such a
-// packet arrives, as it would after ARP.
 type wire struct {
+	wireKind
 	iface kernel.Interface
 	inner int
-	mtu   int
-	taps  *tapPair
+	// mtu is what both ends were last given. The others are what each was last seen to have.
+	mtu, nodeMTU, innerMTU int
+	taps                   *tapPair
 	// link is the row of the Links table that it serves, if any.
 	link string
 	// up may outlast link, for a wire that was stripped.
 	up bool
 }
 
-func (s *slot) addWire(tap bool) error {
+func wireName(index int) string { return fmt.Sprint("pod", index) }
+
+func (s *slot) addWire(kind wireKind) error {
 	m, c := s.machine, s.cluster
-	index := c.nextIndex()
-	mac := macOf(index)
-	s.wire = &wire{
-		iface: kernel.Interface{Index: index, Name: fmt.Sprint("pod", index), MAC: mac, PeerMAC: mac, Tap: tap},
-		inner: c.nextIndex(),
-		mtu:   kernel.PodMTU,
+	index, inner := c.nextIndex(), c.nextIndex()
+	iface := kernel.Interface{Index: index, Name: wireName(index), MAC: macOf(index), PeerMAC: macOf(index), Tap: kind.tap}
+	if kind.resolves {
+		iface.PeerMAC = macOf(inner)
 	}
+	s.wire = &wire{wireKind: kind, iface: iface, inner: inner, mtu: kernel.PodMTU, nodeMTU: kernel.PodMTU, innerMTU: kernel.PodMTU}
 	if err := s.buildWire(); err != nil {
 		return errors.Join(ExplainLimit(err), s.deleteWire())
 	}
@@ -57,24 +72,25 @@ func (s *slot) buildWire() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := m.apply(rtnl.Silence(near.Index), rtnl.SetGroup(near.Index, podLinkGroup), rtnl.AddClsact(near.Index)); err != nil {
+	if err := m.apply(rtnl.SetGroup(near.Index, podLinkGroup), rtnl.AddClsact(near.Index)); err != nil {
 		return err
 	}
-	if err := s.apply(append(s.observe(far.Index), rtnl.Silence(far.Index))...); err != nil {
+	if err := s.apply(s.observe(far.Index)...); err != nil {
+		return err
+	}
+	if err := errors.Join(w.prepareEnd(m.namespace, near), w.prepareEnd(s.namespace, far)); err != nil {
 		return err
 	}
 	return eachResident(m, func(p kernel.Plugger) error { return p.Plug(w.iface) })
 }
 
-// observe records the frames that cross an interface. A filter sees what comes
-// by bpf_redirect_peer too, which the packet tracepoints do not.
-func (n *namespace) observe(index int) []rtnl.Request {
-	programs := &n.cluster.tracer.objects
-	return []rtnl.Request{
-		rtnl.AddClsact(index),
-		rtnl.PutFilter(index, rtnl.Ingress, programs.ObserveReceived.FD(), n.id),
-		rtnl.PutFilter(index, rtnl.Egress, programs.ObserveSent.FD(), n.id),
+// prepareEnd sets how one end finds its neighbours.
+func (w *wire) prepareEnd(n *namespace, end rtnl.End) error {
+	if !w.resolves {
+		return n.apply(rtnl.Silence(end.Index))
 	}
+	discard := n.cluster.tracer.objects.DiscardMld.FD()
+	return errors.Join(n.apply(rtnl.NoLinkLocal(end.Index), rtnl.PutSecondFilter(end.Index, rtnl.Egress, discard)), n.setNeighborTimers(end.Name))
 }
 
 // dropWire forgets the wire, and leaves its interfaces to go with their namespaces.
@@ -109,10 +125,18 @@ func (s *slot) raise(name string, link kernel.Link) error {
 		return errors.Join(m.apply(rtnl.SetAlias(w.iface.Index, name)), s.apply(w.configure(kernel.Link{}, link)...))
 	}
 	w.up = true
-	if err := m.apply(rtnl.SetAlias(w.iface.Index, name), rtnl.Up(w.iface.Index)); err != nil {
+	onNode := []rtnl.Request{rtnl.SetAlias(w.iface.Index, name), rtnl.Up(w.iface.Index)}
+	requests := append([]rtnl.Request{rtnl.Up(w.inner)}, w.configure(kernel.Link{}, link)...)
+	if w.resolves {
+		onNode = append(onNode, rtnl.AddLinkLocal(w.iface.Index, gatewayIPv6))
+		requests = append(requests, rtnl.AddLinkLocal(w.inner, podLinkLocal))
+		if link.IPv6.IsValid() {
+			m.unready, s.unready = true, true
+		}
+	}
+	if err := m.apply(onNode...); err != nil {
 		return err
 	}
-	requests := append([]rtnl.Request{rtnl.Up(w.inner)}, w.configure(kernel.Link{}, link)...)
 	if w.iface.Tap {
 		return s.apply(requests...)
 	}
@@ -122,27 +146,40 @@ func (s *slot) raise(name string, link kernel.Link) error {
 	return m.conn.AwaitRunning(w.iface.Index)
 }
 
+// shownMTU is that of the end which someone else has changed, if any.
+func (w *wire) shownMTU() int {
+	if w.innerMTU != w.mtu {
+		return w.innerMTU
+	}
+	return w.nodeMTU
+}
+
+// setMTU gives both ends an MTU, where zero is the default.
 func (s *slot) setMTU(mtu int) error {
 	w := s.wire
-	if mtu == 0 {
-		mtu = kernel.PodMTU
-	}
-	if mtu == w.mtu {
+	if mtu = cmp.Or(mtu, kernel.PodMTU); mtu == w.shownMTU() {
 		return nil
 	}
-	w.mtu = mtu
-	return errors.Join(s.machine.apply(rtnl.SetMTU(w.iface.Index, mtu)), s.apply(rtnl.SetMTU(w.inner, mtu)))
+	w.mtu, w.nodeMTU, w.innerMTU = mtu, mtu, mtu
+	return errors.Join(s.machine.apply(rtnl.SetMTU(w.iface.Index, w.mtu)), s.apply(rtnl.SetMTU(w.inner, w.mtu)))
 }
 
 // configure takes the inner end from one set of addresses to another.
 func (w *wire) configure(from, to kernel.Link) []rtnl.Request {
-	return append(w.configureFamily(from.IP, to.IP, gatewayIP), w.configureFamily(from.IPv6, to.IPv6, gatewayIPv6)...)
+	gateway := gatewayIP
+	if w.resolves {
+		// The node holds this address, and so answers for it on every link.
+		gateway = anchorIP
+	}
+	return append(w.configureFamily(from.IP, to.IP, gateway), w.configureFamily(from.IPv6, to.IPv6, gatewayIPv6)...)
 }
 
 func (w *wire) configureFamily(from, to, gateway netip.Addr) []rtnl.Request {
 	switch {
 	case from == to:
 		return nil
+	case to.IsValid() && w.resolves:
+		return append(readdress(w.inner, from, to), rtnl.PutRoute(defaultRoute(w.inner, gateway)))
 	case to.IsValid():
 		return append(readdress(w.inner, from, to), useGateway(w.inner, gateway, w.iface.MAC)...)
 	}
@@ -165,6 +202,10 @@ func (s *slot) lower(link kernel.Link) error {
 // its global lock, and matters only while some state still leads to the wire.
 func (s *slot) strip(link kernel.Link) error {
 	w := s.wire
+	if w.resolves {
+		// The next run must not start with the neighbours that this one found.
+		return s.lower(link)
+	}
 	err := errors.Join(s.machine.apply(rtnl.SetAlias(w.iface.Index, "")), s.apply(w.configure(link, kernel.Link{})...))
 	if w.taps != nil {
 		err = errors.Join(err, w.taps.carry())

@@ -90,7 +90,7 @@ func (t *packetTrace) add(e *cluster.Event) {
 	ends := e.Kind == cluster.Freed || e.Hop.Dropped != ""
 	if t.drop != nil {
 		// A program's drop is freed in the same place, as are a packet's segments.
-		if ends && t.again == nil && e.At != t.drop.At {
+		if ends && t.again == nil && e.At != t.drop.At && !stray(e) {
 			t.again = e
 		}
 		return
@@ -98,15 +98,31 @@ func (t *packetTrace) add(e *cluster.Event) {
 	if e.Kind != cluster.Freed {
 		t.path = append(t.path, e.Hop)
 	}
-	if ends && !flooded(e) {
+	if ends && !t.flooded(e) {
 		t.drop = e
 	}
 }
 
-// flooded reports a copy that a bridge sent to a pod which it was not for.
-func flooded(e *cluster.Event) bool {
+// stray reports a frame that a bridge sent to a pod which it was not for.
+func stray(e *cluster.Event) bool {
 	s, ok := e.At.(*cluster.Sandbox)
 	return ok && s.Bridged() && e.Drop.Reason == "OTHERHOST"
+}
+
+// flooded reports a stray copy of a frame that has a receiver elsewhere. A frame
+// for a MAC that nobody has, as from a stale neighbour entry, ends with its copies.
+func (t *packetTrace) flooded(e *cluster.Event) bool {
+	s, ok := e.At.(*cluster.Sandbox)
+	if !ok || !stray(e) {
+		return false
+	}
+	const macLength = 6
+	for _, hop := range slices.Backward(t.path) {
+		if hop.Frame != nil && hop.Place == e.Hop.Place {
+			return s.MACInUse(hop.Frame[:macLength])
+		}
+	}
+	return true
 }
 
 // dropped is the fate of a trace that has a drop.

@@ -29,9 +29,9 @@ type Machine interface {
 	// Taint says that the machine may be changed in any way. It is then replaced
 	// at a reboot, and never reused.
 	Taint()
-	// Unobserved says that packets were sent which are no probe's, so that their
-	// drops are not blamed on the next probe.
-	Unobserved()
+	// ProgramRan says that the machine's state must be read anew, and that the
+	// program's drops are not to be blamed on the next probe.
+	ProgramRan()
 }
 
 // NewFiles returns the files of a node that has not booted: call Use before Run.

@@ -87,7 +87,7 @@ func Find(dir, name string) (string, error) {
 
 // Run returns when the program has ended, and ends what that left running.
 func (f *Files) Run(c Command) (result Result, err error) {
-	defer f.machine.Unobserved()
+	defer f.machine.ProgramRan()
 	var network kernel.Netns = f.machine
 	if c.Inside {
 		var ok bool

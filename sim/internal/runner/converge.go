@@ -23,7 +23,10 @@ func (r *Run) Converge() bool {
 			r.passGracePeriods, r.awaitRetries,
 			func() error { return r.oracle.CheckInvariants(sim.AfterStep) },
 			r.oracle.ProbeConverged,
-			func() error { return r.oracle.CheckInvariants(sim.Converged) },
+			func() error {
+				r.world.InvalidateTables()
+				return r.oracle.CheckInvariants(sim.Converged)
+			},
 			r.checkQuiet, r.checkFired,
 			func() error { r.warnings = r.oracle.Warnings(); return nil },
 		)

@@ -12,6 +12,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/table"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -34,6 +35,10 @@ type Node struct {
 	addresses kernel.Addresses
 	tables    map[string]*nodeTable
 	cut       bool
+	// podLinks is the table links as processes have it.
+	podLinks table.Handle
+	// programsSeen and changesSeen are the machine's counts when versions last followed them.
+	programsSeen, changesSeen int64
 }
 
 func (n *Node) Name() string                { return n.name }
@@ -87,6 +92,9 @@ func (w *World) AddNode(o *seam.Object) (_ *Node, err error) {
 	n.addresses = n.AddressesFor(o)
 	if n.Host, err = w.Lab.Cluster.AddMachine(n.name, n.addresses); err != nil {
 		return nil, fmt.Errorf("make node/%s: %w", n.name, err)
+	}
+	if slices.ContainsFunc(w.Systems(), func(s sim.System) bool { return s.PodNetwork }) {
+		n.Host.ResolveNeighbors()
 	}
 	w.nodes.Add(n.name, n)
 	w.nodeList = nil

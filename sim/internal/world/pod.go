@@ -8,7 +8,6 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/ref"
-	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -203,7 +202,7 @@ func (sb *Sandbox) Forget() {
 	sb.index(nil)
 	delete(n.world.sandboxes, sb.ID)
 	n.Sandboxes = slices.DeleteFunc(n.Sandboxes, func(o *Sandbox) bool { return o == sb })
-	n.bumpVersions(string(kernel.Links), string(kernel.Routes), string(kernel.Neighbors))
+	n.bumpVersions(machineTables...)
 }
 
 func (sb *Sandbox) index(addrs []netip.Addr) {

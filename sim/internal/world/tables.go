@@ -1,13 +1,16 @@
 package world
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -20,25 +23,64 @@ type nodeTable struct {
 	version int64
 }
 
-func (n *Node) openTables() error {
+// shownLinks spells out the type and MTU that a row of links may leave to their defaults.
+type shownLinks struct{ table.Handle }
+
+func (t shownLinks) Rows() ([]table.Row, error) {
+	rows, err := t.Handle.Rows()
+	for _, row := range rows {
+		link, _ := reflect.TypeAssert[*kernel.Link](row.Value)
+		link.Type, link.MTU = cmp.Or(link.Type, "veth"), cmp.Or(link.MTU, kernel.PodMTU)
+	}
+	return rows, err
+}
+
+func (n *Node) openTables() (err error) {
 	language := n.world.Scenario.Language
 	for _, name := range language.TableNames() {
 		handle, err := language.Tables[name].Open(n.Host)
 		if err != nil {
 			return fmt.Errorf("open table %s of node/%s: %w", name, n.name, err)
 		}
+		if name == string(kernel.Links) {
+			handle = shownLinks{handle}
+		}
 		n.tables[name] = &nodeTable{Handle: handle}
 	}
-	return nil
+	n.podLinks, err = table.Define(kernel.Links, func(kernel.Machine) (seam.Table[kernel.LinkKey, kernel.Link], error) {
+		return n.Host.PodLinks(), nil
+	}).Open(n.Host)
+	return err
 }
 
-// Table returns a table that the scenario's language has.
-func (n *Node) Table(name string) table.Handle { return n.tables[name] }
+// Table returns a table that the scenario's language has, for a step. Its next read
+// comes from the kernel.
+func (n *Node) Table(name string) table.Handle {
+	if isMachineTable(name) {
+		n.Host.Invalidate()
+	}
+	return n.tables[name]
+}
+
+var machineTables = []string{string(kernel.Links), string(kernel.Routes), string(kernel.Neighbors)}
+
+func isMachineTable(name string) bool { return slices.Contains(machineTables, name) }
+
+// InvalidateTables makes the next read of each node's links, routes and neighbours come from the kernel.
+func (w *World) InvalidateTables() {
+	for _, n := range w.Machines() {
+		n.Host.Invalidate()
+	}
+}
 
 func (n *Node) OpenTable(name string, into any) error { return n.OpenGated(name, into, nil) }
 
-// OpenGated is like OpenTable, with each operation passing a gate first.
+// OpenGated is like OpenTable, with each operation passing a gate first. A process,
+// which has one, manages the links of sandboxes and so is shown no others.
 func (n *Node) OpenGated(name string, into any, gate table.Gate) error {
+	if gate != nil && name == string(kernel.Links) {
+		return n.podLinks.Bind(into, gate)
+	}
 	if t := n.tables[name]; t != nil {
 		return t.Bind(into, gate)
 	}
@@ -46,6 +88,16 @@ func (n *Node) OpenGated(name string, into any, gate table.Gate) error {
 }
 
 func (n *Node) Version(name string) int64 {
+	if programs := n.Host.ProgramsRun(); programs != n.programsSeen {
+		n.programsSeen = programs
+		n.bumpVersions(n.world.Scenario.Language.TableNames()...)
+	}
+	if isMachineTable(name) {
+		if changes := n.Host.OutsideChanges(); changes != n.changesSeen {
+			n.changesSeen = changes
+			n.bumpVersions(machineTables...)
+		}
+	}
 	if t := n.tables[name]; t != nil {
 		return t.version
 	}
@@ -84,6 +136,7 @@ func (n *Node) Write(writer ref.Ref, cause int, name string, w table.Write, appl
 
 // Dump reads every table of every node from the kernel.
 func (w *World) Dump() (dumps []result.Dump) {
+	w.InvalidateTables()
 	for _, n := range w.Machines() {
 		// A node whose making failed lacks some tables.
 		for _, name := range slices.Sorted(maps.Keys(n.tables)) {

@@ -37,6 +37,13 @@ func AddAddress(index int, addr netip.Addr) []Request {
 	return []Request{add, PutRoute(LocalRoute(index, addr))}
 }
 
+// AddLinkLocal gives a link an IPv6 address that stays tentative until the kernel
+// is ready to answer solicitations for it, and for those that were added before it.
+func AddLinkLocal(index int, addr netip.Addr) Request {
+	msg := &nl.IfAddrmsg{IfAddrmsg: unix.IfAddrmsg{Family: unix.AF_INET6, Prefixlen: 64, Index: uint32(index)}}
+	return request("add an address", unix.RTM_NEWADDR, replace, msg, nl.NewRtAttr(unix.IFA_LOCAL, addr.AsSlice()))
+}
+
 // LocalRoute makes an IPv6 address receive at once. The kernel adds its own
 // route from a work queue, even with no duplicate address detection.
 func LocalRoute(index int, addr netip.Addr) Route {
@@ -109,6 +116,13 @@ func PutRoute(r Route) Request {
 func DeleteRoute(r Route) Request {
 	msg, parts := r.key()
 	msg.Scope = unix.RT_SCOPE_NOWHERE
+	return request("delete a route", unix.RTM_DELROUTE, 0, parts...).ignoring(unix.ESRCH)
+}
+
+// DeleteAnyRoute deletes a route by its table, prefix and metric, whoever made it.
+func DeleteAnyRoute(r Route) Request {
+	msg, parts := r.key()
+	msg.Scope, msg.Protocol = unix.RT_SCOPE_NOWHERE, unix.RTPROT_UNSPEC
 	return request("delete a route", unix.RTM_DELROUTE, 0, parts...).ignoring(unix.ESRCH)
 }
 

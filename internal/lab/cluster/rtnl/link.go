@@ -44,9 +44,17 @@ func set(what string, parts ...nl.NetlinkRequestData) Request {
 // Silence keeps a link from sending anything unasked: ARP, neighbour discovery
 // or multicast reports. It must come before the link is first set up.
 func Silence(index int) Request {
-	const noLinkLocal = 1
-	mode := nest(unix.AF_INET6, nl.NewRtAttr(unix.IFLA_INET6_ADDR_GEN_MODE, []byte{noLinkLocal}))
-	return set("silence a link", link(index, unix.IFF_NOARP, unix.IFF_NOARP|unix.IFF_MULTICAST), nest(unix.IFLA_AF_SPEC, mode))
+	return set("silence a link", link(index, unix.IFF_NOARP, unix.IFF_NOARP|unix.IFF_MULTICAST), noLinkLocal())
+}
+
+// NoLinkLocal keeps the kernel from choosing a link-local address for a link.
+func NoLinkLocal(index int) Request {
+	return set("set the address mode", link(index, 0, 0), noLinkLocal())
+}
+
+func noLinkLocal() *nl.RtAttr {
+	const none = 1
+	return nest(unix.IFLA_AF_SPEC, nest(unix.AF_INET6, nl.NewRtAttr(unix.IFLA_INET6_ADDR_GEN_MODE, []byte{none})))
 }
 
 func Up(index int) Request { return set("set a link up", link(index, unix.IFF_UP, unix.IFF_UP)) }
@@ -119,12 +127,24 @@ const (
 	Egress  = netlink.HANDLE_MIN_EGRESS
 )
 
+// FilterName is the name of the filters that this package attaches.
+const FilterName = "netchurn"
+
 // PutFilter attaches a program ahead of all other filters. It finds class in
 // its context's tc_classid.
 func PutFilter(index int, hook uint32, program int, class uint16) Request {
-	const priority, handle = 1, 0xffff
+	return putFilter(index, hook, program, 0xffff, class)
+}
+
+// PutSecondFilter attaches a program beside that of PutFilter.
+func PutSecondFilter(index int, hook uint32, program int) Request {
+	return putFilter(index, hook, program, 0xfffe, 0)
+}
+
+func putFilter(index int, hook uint32, program int, handle uint32, class uint16) Request {
+	const priority = 1
 	msg := tc(index, handle, hook, netlink.MakeHandle(priority, nl.Swap16(unix.ETH_P_ALL)))
-	options := nest(nl.TCA_OPTIONS, u32(nl.TCA_BPF_FD, program), text(nl.TCA_BPF_NAME, "netchurn"),
+	options := nest(nl.TCA_OPTIONS, u32(nl.TCA_BPF_FD, program), text(nl.TCA_BPF_NAME, FilterName),
 		u32(nl.TCA_BPF_CLASSID, int(class)), u32(nl.TCA_BPF_FLAGS, int(nl.TCA_BPF_FLAG_ACT_DIRECT)))
 	return request("attach a program", unix.RTM_NEWTFILTER, replace, msg, text(nl.TCA_KIND, "bpf"), options)
 }

@@ -13,9 +13,10 @@ import (
 // System gives each pod a veth, and the lowest free addresses of its node.
 func System() sim.System {
 	return sim.System{
-		Name:    "plain",
-		Agent:   func(p seam.Process, w sim.World) { p.ServeCNI(&plugin{p, w.Node(p.Node()).Number()}) },
-		Traffic: sim.Traffic{Routes: Routes, WayOut: func(sim.World, *sim.Pod, int) bool { return true }},
+		Name:       "plain",
+		PodNetwork: true,
+		Agent:      func(p seam.Process, w sim.World) { p.ServeCNI(&plugin{p, w.Node(p.Node()).Number()}) },
+		Traffic:    sim.Traffic{Routes: Routes, WayOut: func(sim.World, *sim.Pod, int) bool { return true }},
 	}
 }
 

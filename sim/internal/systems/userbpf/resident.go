@@ -7,15 +7,14 @@ import (
 	"strings"
 
 	"github.com/cilium/ebpf"
-	"github.com/vishvananda/netlink"
 
-	"github.com/netchurn/netchurn/internal/tc"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 )
 
-// priority is that of the filters, which run ahead of the datapath's.
-const priority = 100
+// priority is that of the user's filters, which run ahead of the datapath's.
+// firstPriority is ahead of them.
+const priority, firstPriority = 100, 1
 
 // logLines is how much of the end of the verifier's log is shown.
 const logLines = 12
@@ -107,10 +106,8 @@ func (r *resident) plug(index int, to string) (err error) {
 		case a.To != to:
 		case a.Hook == hookXDP:
 			err = r.witnesses[to].attach(r.machine, index, to == toUplink)
-		case a.Hook == hookEgress:
-			err = r.machine.Netlink().FilterReplace(tc.Filter(index, netlink.HANDLE_MIN_EGRESS, priority, "", program))
 		default:
-			err = r.machine.Netlink().FilterReplace(tc.Filter(index, netlink.HANDLE_MIN_INGRESS, priority, "", program))
+			err = attachTC(r.machine, index, a.Hook, priority, program)
 		}
 		if err != nil {
 			return fmt.Errorf("attach %s to the hook %s of %s: %w", a.Program.Text, a.Hook, a.To, err)

@@ -8,8 +8,6 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
-
-	"github.com/netchurn/netchurn/internal/tc"
 )
 
 // xdpWitness tells an XDP program's drops from others, since the kernel gives no
@@ -66,7 +64,7 @@ func (w *xdpWitness) attach(m Machine, index int, uplink bool) error {
 			return err
 		}
 	}
-	if err := m.Netlink().FilterReplace(tc.Filter(index, netlink.HANDLE_MIN_INGRESS, 1, "", w.leave)); err != nil {
+	if err := attachTC(m, index, hookIngress, firstPriority, w.leave); err != nil {
 		return err
 	}
 	return m.Do(func() error {
