@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"strings"
 
@@ -28,7 +27,8 @@ type runtime struct {
 	network *libcni.NetworkConfigList
 	files   *spawn.Files
 	dir     string
-	hang    *hang
+	broken  *broken
+	ledger  ledger
 
 	added map[sandboxKey]addresses
 	// begun holds the sandboxes that have had an ADD and no DEL since, and full
@@ -45,6 +45,7 @@ func runtimeOf(m kernel.Machine) (*runtime, error) {
 
 func (r *runtime) Reset() error {
 	r.added, r.begun, r.full = map[sandboxKey]addresses{}, map[string]bool{}, map[string]bool{}
+	r.ledger = ledger{}
 	return nil
 }
 
@@ -67,7 +68,11 @@ func (c *caller) Add(call seam.Call) error {
 		}
 	}
 	c.begun[call.Sandbox] = true
-	result, err := c.client(call, "ADD").AddNetworkList(context.Background(), c.network, c.conf(call))
+	var result types.Result
+	err := c.watch(call, func() (err error) {
+		result, err = c.client(call, "ADD").AddNetworkList(context.Background(), c.network, c.conf(call))
+		return err
+	})
 	c.full[call.Sandbox] = err != nil && strings.Contains(err.Error(), "no IP addresses available")
 	if err != nil && !repeated {
 		_ = c.del(call) // The next try begins with another, if this one fails.
@@ -75,19 +80,57 @@ func (c *caller) Add(call seam.Call) error {
 	if err != nil {
 		return err
 	}
-	reported, err := addressesOf(result)
+	reported, err := types100.NewResultFromResult(result)
 	if err != nil {
+		return fmt.Errorf("read the result of ADD: %w", err)
+	}
+	if err := c.compare(call, reported); err != nil {
 		return err
 	}
-	return c.record.Put(key, reported)
+	return c.record.Put(key, addressesOf(reported))
+}
+
+// watch makes a call, and notes in the ledger what appeared on the node meanwhile.
+func (r *runtime) watch(call seam.Call, do func() error) error {
+	before, beforeErr := r.inventory()
+	err := do()
+	after, afterErr := r.inventory()
+	// That the node cannot be listed is no failure of the call.
+	if unlisted := cmp.Or(beforeErr, afterErr); unlisted != nil {
+		r.broken.inventory = cmp.Or(r.broken.inventory, unlisted)
+	} else {
+		r.ledger.note(r.ledger.sandbox(call), before, after)
+	}
+	return err
+}
+
+// compare holds the result of an ADD that succeeded against the sandbox.
+func (r *runtime) compare(call seam.Call, result *types100.Result) error {
+	sandbox, alive := r.machine.Sandbox(call.Sandbox)
+	if !alive {
+		return nil
+	}
+	interfaces, err := readInterfaces(sandbox)
+	if err != nil {
+		return fmt.Errorf("read the interfaces of sandbox %s: %w", call.Sandbox, err)
+	}
+	s := r.ledger.sandbox(call)
+	s.added = true
+	for _, iface := range interfaces {
+		s.addrs = append(s.addrs, iface.given...)
+	}
+	if why := disagreement(result, interfaces); why != "" && r.broken.result == nil {
+		r.broken.result = fmt.Errorf("ADD for pod/%s on node/%s succeeded, but %s", call.Pod.Name, r.machine.Name(), why)
+	}
+	return nil
 }
 
 func (c *caller) del(call seam.Call) error {
 	conf := c.conf(call)
-	if _, alive := c.machine.Sandbox(call.Sandbox); !alive {
+	if !c.alive(call.Sandbox) {
 		conf.NetNS = ""
 	}
-	err := c.client(call, "DEL").DelNetworkList(context.Background(), c.network, conf)
+	err := c.watch(call, func() error { return c.client(call, "DEL").DelNetworkList(context.Background(), c.network, conf) })
 	if err == nil {
 		delete(c.begun, call.Sandbox)
 	}
@@ -123,22 +166,6 @@ func (r *runtime) conf(call seam.Call) *libcni.RuntimeConf {
 	}
 }
 
-func addressesOf(result types.Result) (a addresses, _ error) {
-	current, err := types100.NewResultFromResult(result)
-	if err != nil {
-		return a, fmt.Errorf("read the result of ADD: %w", err)
-	}
-	for _, config := range current.IPs {
-		addr, _ := netip.AddrFromSlice(config.Address.IP)
-		if addr = addr.Unmap(); addr.Is4() {
-			a.IP = cmp.Or(a.IP, addr)
-		} else {
-			a.IPv6 = cmp.Or(a.IPv6, addr)
-		}
-	}
-	return a, nil
-}
-
 // executor runs the plugins of one call on the node. It implements invoke.Exec.
 type executor struct {
 	version.PluginDecoder
@@ -153,7 +180,7 @@ func (e *executor) FindInPath(plugin string, paths []string) (string, error) {
 
 func (e *executor) ExecPlugin(_ context.Context, path string, stdin []byte, environ []string) ([]byte, error) {
 	// The run is lost, and each retry would wait as long again.
-	if e.hang.err != nil {
+	if e.broken.hang != nil {
 		return nil, errors.New("not called, since a plugin has hung")
 	}
 	result, err := e.files.Run(spawn.Command{
@@ -161,7 +188,7 @@ func (e *executor) ExecPlugin(_ context.Context, path string, stdin []byte, envi
 		Dir: e.dir, Folders: (&Settings{e.plugins}).Programs(), Timeout: cmp.Or(e.plugins.Timeout, spawn.DefaultTimeout),
 	})
 	if errors.Is(err, spawn.ErrTimeout) {
-		e.hang.err = fmt.Errorf("%s for pod/%s on node/%s: the plugin %w%s", e.command, e.call.Pod.Name, e.machine.Name(), err, said(result.Stderr))
+		e.broken.hang = fmt.Errorf("%s for pod/%s on node/%s: the plugin %w%s", e.command, e.call.Pod.Name, e.machine.Name(), err, said(result.Stderr))
 	}
 	if err != nil || result.Status == 0 {
 		return result.Stdout, err

@@ -29,8 +29,10 @@ func System() sim.System {
 			}),
 		},
 		Invariants: []sim.Invariant{
-			{Name: "plugin-returns", When: sim.AfterStep, Check: func(w sim.World) error { return sim.State[hang](w).err }},
+			{Name: "plugin-returns", When: sim.AfterStep, Check: func(w sim.World) error { return sim.State[broken](w).hang }},
+			{Name: "plugin-result", When: sim.AfterStep, Check: func(w sim.World) error { return sim.State[broken](w).result }},
 			{Name: "no-leaks", When: sim.Converged, Check: noStrayReservations},
+			{Name: "no-leaks", When: sim.Converged, Check: noLeftovers},
 		},
 		Boot: boot,
 		Agent: func(p seam.Process, w sim.World) {
@@ -42,8 +44,13 @@ func System() sim.System {
 	}
 }
 
-// hang is the first plugin of a run that had to be killed.
-type hang struct{ err error }
+// broken holds the first fault of each kind that the calls of a run have met.
+type broken struct {
+	// hang is a plugin that had to be killed, and result an ADD that reported what is not so.
+	hang, result error
+	// inventory is why leaks may have gone unnoted.
+	inventory error
+}
 
 func boot(w sim.World, m kernel.Machine) (err error) {
 	plugins, node := pluginsOf(w.Settings()), w.Node(m.Name())
@@ -54,7 +61,7 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 	if err != nil {
 		return err
 	}
-	r.plugins, r.dir, r.hang = plugins, w.Settings().Dir, sim.State[hang](w)
+	r.plugins, r.dir, r.broken = plugins, w.Settings().Dir, sim.State[broken](w)
 	if r.network, err = plugins.network(node.Name(), node.Number()); err != nil {
 		return err
 	}
