@@ -42,6 +42,14 @@ func TestEachHookNamesItsDrops(t *testing.T) {
 	}
 }
 
+func TestAProgramThatDropsARPAndNDCutsItsPodsOff(t *testing.T) {
+	// The kernel gives no reason when neighbour discovery fails.
+	for family, reason := range map[string]string{"4": "NEIGH_FAILED", "6": "NOT_SPECIFIED"} {
+		enginetest.Start(t, parse(t, fixture+"[{program: stage, to: pods, hook: egress}]",
+			"send: pod/web, to: internet, family: "+family+", expect: {dropped: kernel/"+reason+", at: pod/web}"))
+	}
+}
+
 func TestXDPVerdicts(t *testing.T) {
 	enginetest.Start(t, parse(t, fixture+"[{program: decide}]",
 		// Not every drop on its interface is the program's.

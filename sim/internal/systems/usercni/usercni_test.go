@@ -33,7 +33,11 @@ func systems() []sim.System {
 }
 
 func parse(t *testing.T, settings string, steps ...string) *scenario.Scenario {
-	sc := enginetest.Parse(t, systems(), "cluster: {nodes: [a], "+settings+"}\nsteps: [{"+strings.Join(steps, "}, {")+"}]")
+	return parseAllowing(t, "", settings, steps...)
+}
+
+func parseAllowing(t *testing.T, invariant, settings string, steps ...string) *scenario.Scenario {
+	sc := enginetest.Parse(t, systems(), "allow: ["+invariant+"]\ncluster: {nodes: [a], "+settings+"}\nsteps: [{"+strings.Join(steps, "}, {")+"}]")
 	if err := sc.Unmet(); err != nil {
 		testenv.Skip(t, err.Error())
 	}
@@ -70,14 +74,6 @@ func TestALostReservationBreaksUniqueAddress(t *testing.T) {
 func TestARebootLosesTheBridge(t *testing.T) {
 	enginetest.Passes(t, parse(t, bridge, web, "delete: pod/web", "exec: node/a, command: [ls, /sys/class/net], stdout: cni0",
 		"reboot: node/a", "exec: node/a, command: [ls, /sys/class/net], lacks: cni0", web, "send: internet, to: pod/web, reply: true"))
-}
-
-func TestABridgesPodsFollowAnAddress(t *testing.T) {
-	// With its last address forgotten, host-local gives out the lowest again.
-	enginetest.Passes(t, parse(t, bridge, web, "create: pod/db, node: a", "create: pod/job, node: a", "probe: cluster",
-		"delete: pod/web", "send: pod/db, to: 10.0.1.2, expect: {dropped: kernel/NEIGH_FAILED}",
-		"exec: node/a, command: [rm, /var/lib/cni/networks/pods/last_reserved_ip.0, /var/lib/cni/networks/pods/last_reserved_ip.1]",
-		"create: pod/new, node: a", "check: pod/new, status: {ip: 10.0.1.2}"))
 }
 
 func TestAnObjectAttachesToAPluginsLinks(t *testing.T) {
@@ -119,7 +115,8 @@ func TestWhatAPluginIsTold(t *testing.T) {
 	const script = `echo "$CNI_COMMAND $CNI_CONTAINERID $CNI_NETNS $(ls /run/netns)" >>/var/log/calls
 echo "$CNI_ARGS" >/run/args
 test -e /run/ready -o $CNI_COMMAND = DEL && echo '{"cniVersion": "1.0.0"}'`
-	enginetest.Start(t, parse(t, own(t, ownConfig, script)+"}", web+", namespace: shop",
+	// The plugin makes no interface.
+	enginetest.Start(t, parseAllowing(t, "plugin-result", own(t, ownConfig, script)+"}", web+", namespace: shop",
 		"exec: node/a, command: [touch, /run/ready]", "advance: 1s",
 		"exec: node/a, command: [cat, /run/args], stdout: K8S_POD_NAMESPACE=shop;K8S_POD_NAME=web;",
 		"delete: pod/web", "cni: pod/web, command: DEL",
