@@ -2,6 +2,7 @@ package bpfapp
 
 import (
 	"maps"
+	"time"
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
 	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
@@ -35,6 +36,9 @@ type nodeHistory struct {
 	loads       map[string]int
 	refusedCode map[string]apps.Code
 	refused     map[apps.AttachmentKey]bool
+	// restoreBy has, by application, the time of the sweep that must have put back
+	// what an outside program detached.
+	restoreBy map[string]time.Duration
 	// changes counts what happened to the node that may call for a load.
 	changes int
 }
@@ -76,6 +80,20 @@ func (n *nodeHistory) Loaded(_ apps.LoadKey, load apps.Load, err error) {
 }
 
 func (n *nodeHistory) Attached(key apps.AttachmentKey, err error) { n.refused[key] = err != nil }
+
+func (n *nodeHistory) Lost(key apps.AttachmentKey) {
+	if n.restoreBy == nil {
+		n.restoreBy = map[string]time.Duration{}
+	}
+	n.restoreBy[key.App] = n.world.Now() + seam.SweepInterval
+}
+
+// awaitsSweep reports whether the agent may not yet have seen that an attachment of
+// the application was lost.
+func (n *nodeHistory) awaitsSweep(app string) bool {
+	deadline, lost := n.restoreBy[app]
+	return lost && n.world.Now() <= deadline
+}
 
 func observe(w sim.World, _ string, e seam.Event) {
 	switch o := e.Latest(); o.Kind {

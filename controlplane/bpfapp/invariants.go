@@ -31,6 +31,9 @@ func checkLoadedOnce(w sim.World) error {
 		return nil
 	}
 	for _, app := range w.List(bpfapp.KindApp) {
+		if slices.ContainsFunc(machines, func(m machine) bool { return m.history.awaitsSweep(app.Name) }) {
+			continue
+		}
 		if err := checkApp(w, machines, app, h.app(app.UID)); err != nil {
 			return err
 		}

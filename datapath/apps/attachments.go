@@ -55,6 +55,9 @@ type site struct {
 type attachmentTable struct{ *Node }
 
 func (t attachmentTable) Get(key AttachmentKey) (Attachment, error) {
+	if err := t.dropLost(); err != nil {
+		return Attachment{}, err
+	}
 	if a := t.attachments[key]; a != nil {
 		return a.Attachment, nil
 	}
@@ -62,6 +65,9 @@ func (t attachmentTable) Get(key AttachmentKey) (Attachment, error) {
 }
 
 func (t attachmentTable) List() (rows []seam.Row[AttachmentKey, Attachment], _ error) {
+	if err := t.dropLost(); err != nil {
+		return nil, err
+	}
 	for key, a := range t.attachments {
 		rows = append(rows, seam.Row[AttachmentKey, Attachment]{Key: key, Value: a.Attachment})
 	}
@@ -70,6 +76,9 @@ func (t attachmentTable) List() (rows []seam.Row[AttachmentKey, Attachment], _ e
 }
 
 func (t attachmentTable) Put(key AttachmentKey, value Attachment) error {
+	if err := t.dropLost(); err != nil {
+		return err
+	}
 	if _, linked := t.machine.Interface(key.Sandbox); key.Sandbox != "" && !linked {
 		return fmt.Errorf("attach %s: the sandbox's link: %w", key, seam.ErrNotFound)
 	}

@@ -27,6 +27,8 @@ const PinFolder = "apps"
 type Observer interface {
 	Loaded(key LoadKey, load Load, err error)
 	Attached(key AttachmentKey, err error)
+	// Lost follows the removal of a row whose attachment an outside program took away.
+	Lost(key AttachmentKey)
 }
 
 // Node is the applications of one machine. Get it with kernel.Load(m, apps.Open).
@@ -46,6 +48,8 @@ type Node struct {
 	types *btf.Cache
 	// serial numbers loads and pins.
 	serial uint32
+	// programsSeen is the machine's count of outside programs when dropLost last looked.
+	programsSeen int64
 }
 
 var _ interface {

@@ -130,15 +130,31 @@ func (h *tcHook) install(c *chain) error {
 			return fmt.Errorf("add clsact: %w", err)
 		}
 	}
+	if err := h.checkQdisc(); err != nil {
+		return err
+	}
 	filter := h.filter()
 	filter.Fd = c.Chain.FD()
 	return h.netlink.FilterReplace(filter)
 }
 
+// checkQdisc refuses an egress filter to an ingress qdisc, which would run it on ingress.
+func (h *tcHook) checkQdisc() error {
+	if h.ingress {
+		return nil
+	}
+	found, err := tc.HasIngressQdisc(h.netlink, h.site.index)
+	if found {
+		return errors.New("the interface has an ingress qdisc, which has no egress hook: use tcx")
+	}
+	return err
+}
+
 func (h *tcHook) remove() error {
 	filter := h.filter()
 	filter.Handle = 0
-	if err := h.netlink.FilterDel(filter); err != nil && !errors.Is(err, unix.ENODEV) && !errors.Is(err, unix.ENOENT) {
+	// The filter may have gone already: alone, with its qdisc, or with its interface.
+	if err := h.netlink.FilterDel(filter); err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENODEV) {
 		return err
 	}
 	h.netlink.Close()

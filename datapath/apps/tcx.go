@@ -96,21 +96,29 @@ func (h *tcxHook) move(old *pinnedLink, a *attachment, anchor link.Anchor) (*pin
 }
 
 func (h *tcxHook) audit(members []*attachment) error {
-	var running []ebpf.ProgramID
-	err := h.site.ns.Do(func() error {
+	running, err := h.running()
+	if err != nil {
+		return err
+	}
+	return compare(running, members)
+}
+
+// running returns the programs that links keep on the hook, in order. One that
+// is attached without a link is someone else's.
+func (h *tcxHook) running() (running []ebpf.ProgramID, err error) {
+	err = h.site.ns.Do(func() error {
 		result, err := link.QueryPrograms(link.QueryOptions{Target: h.site.index, Attach: h.direction})
 		if err != nil {
 			return err
 		}
 		for _, p := range result.Programs {
-			running = append(running, p.ID)
+			if _, linked := p.LinkID(); linked {
+				running = append(running, p.ID)
+			}
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return compare(running, members)
+	return running, err
 }
 
 func (h *tcxHook) pinned() (all []*pins) {

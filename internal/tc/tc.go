@@ -2,6 +2,9 @@
 package tc
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -19,4 +22,14 @@ func Filter(index int, hook uint32, priority uint16, name string, program *ebpf.
 		FilterAttrs: netlink.FilterAttrs{LinkIndex: index, Parent: hook, Handle: 1, Priority: priority, Protocol: unix.ETH_P_ALL},
 		Fd:          program.FD(), Name: name, DirectAction: true,
 	}
+}
+
+// HasIngressQdisc reports whether an interface has the qdisc ingress in the place of
+// clsact. That qdisc accepts egress filters, and runs them on ingress.
+func HasIngressQdisc(h *netlink.Handle, index int) (bool, error) {
+	qdiscs, err := h.QdiscList(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}})
+	if err != nil {
+		return false, fmt.Errorf("list qdiscs: %w", err)
+	}
+	return slices.ContainsFunc(qdiscs, func(q netlink.Qdisc) bool { return q.Type() == "ingress" }), nil
 }

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"testing"
@@ -80,6 +81,9 @@ func TestTablesMatchTheKernel(t *testing.T) {
 		require.NoError(t, c.Reset())
 		m, err := c.AddMachine("a", clustertest.NodeAddresses(1))
 		require.NoError(t, err)
+		if rapid.Bool().Draw(t, "resolves") {
+			m.ResolveNeighbors()
+		}
 		for _, id := range []string{"x", "y"} {
 			_, err = m.AddSandbox(id, id)
 			require.NoError(t, err)
@@ -89,7 +93,10 @@ func TestTablesMatchTheKernel(t *testing.T) {
 				require.ErrorIs(t, err, seam.ErrNotFound)
 			}
 		}
+		changes := m.OutsideChanges()
 		assert.ElementsMatch(t, inTables(t, m), inKernel(t, m))
+		m.Invalidate()
+		assert.Equal(t, changes, m.OutsideChanges(), "reading the kernel changed a row")
 	})
 }
 
@@ -121,6 +128,34 @@ func randomWrite(t *rapid.T, m *cluster.Machine) error {
 		return m.Neighbors().Delete(kernel.NeighborKey{Link: id, IP: addr})
 	}
 	return m.SetAddresses(clustertest.NodeAddresses(rapid.IntRange(1, 2).Draw(t, "node")))
+}
+
+func TestTablesFollowChangesMadeThroughNetlink(t *testing.T) {
+	testenv.Privileged(t)
+	m := clustertest.Build(t, clustertest.New(t, cluster.Options{Reuse: true}), 1).Nodes[0]
+	s := clustertest.AddPod(t, m, "web", clustertest.PodLink(1, 1))
+	iface, _ := m.Interface(s.ID())
+	changes := m.OutsideChanges()
+
+	_, to, err := net.ParseCIDR("192.0.2.0/24")
+	require.NoError(t, err)
+	require.NoError(t, m.Netlink().RouteAdd(&netlink.Route{Dst: to, LinkIndex: iface.Index, Priority: 7}))
+	require.NoError(t, m.Netlink().LinkSetMTU(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: iface.Index}}, 1300))
+	assert.Greater(t, m.OutsideChanges(), changes)
+	key := kernel.RouteKey{To: netip.MustParsePrefix(to.String())}
+	route, err := m.Routes().Get(key)
+	require.NoError(t, err)
+	assert.Equal(t, kernel.Route{Link: s.ID()}, route)
+	link, err := m.Links().Get(kernel.LinkKey{Name: s.ID()})
+	require.NoError(t, err)
+	assert.Equal(t, 1300, link.MTU)
+
+	// A put replaces the other's route, whatever its metric.
+	require.NoError(t, m.Routes().Put(key, kernel.Route{Link: kernel.Uplink}))
+	found, err := m.Netlink().RouteListFiltered(netlink.FAMILY_V4, &netlink.Route{Dst: to}, netlink.RT_FILTER_DST)
+	require.NoError(t, err)
+	require.Len(t, found, 1)
+	assert.NotEqual(t, iface.Index, found[0].LinkIndex)
 }
 
 func TestSandboxHoldsItsAddresses(t *testing.T) {

@@ -48,7 +48,7 @@ func chain(t *testing.T, script string, plugins ...string) string {
 	needs(t, "ip", "tc")
 	dir, stock := t.TempDir(), (*usercni.UsualFolders)[i]
 	config := `{"cniVersion": "1.0.0", "name": "net", "plugins": [` + strings.Join(plugins, ", ") + `]}`
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "own"), []byte("#!/bin/sh -e\nPATH=$PATH:/usr/sbin:/sbin:"+stock+"\n"+script), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "own"), []byte("#!/bin/sh -e\nPATH="+stock+":$PATH:/usr/sbin:/sbin\n"+script), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "net.conflist"), []byte(config), 0o644))
 	return fmt.Sprintf("cni: {config: %q, path: [%q, %q]}", dir+"/net.conflist", dir, stock)
 }
@@ -149,8 +149,7 @@ func TestAPodMustAnswerARP(t *testing.T) {
 
 func TestAProbeWaitsForProxyARP(t *testing.T) {
 	// The kernel delays such an answer by up to 0.8 s.
-	script := afterPTP("sysctl -w net.ipv4.conf.all.proxy_arp=1; ip -n $CNI_CONTAINERID route replace default via 192.0.2.1 dev eth0 onlink")
-	needs(t, "sysctl")
+	script := afterPTP("echo 1 >/proc/sys/net/ipv4/conf/all/proxy_arp; ip -n $CNI_CONTAINERID route replace default via 192.0.2.1 dev eth0 onlink")
 	enginetest.Passes(t, parse(t, chain(t, script, wrapper), web, "send: pod/web, to: internet, reply: true"))
 }
 
@@ -198,4 +197,13 @@ func TestTheTablesShowWhatPluginsMade(t *testing.T) {
 		"delete: pod/web", "check: node/a, table: links, rows: [{name: cni0}]")
 	assert.Equal(t, trace.Hash(enginetest.Passes(t, sc).Events), trace.Hash(enginetest.Passes(t, sc).Events))
 	enginetest.Passes(t, parse(t, ptp, web, "check: node/a, table: routes, rows: [{to: 10.7.1.2/32, link: web.1}]"))
+}
+
+func TestACommandChangesTheVersionsOfTables(t *testing.T) {
+	l := enginetest.Start(t, parse(t, chain(t, "", stockBridge), web))
+	before := l.Node("a").Version("routes")
+	l.Do("check: node/a, table: routes, has: {link: cni0}")
+	assert.Equal(t, before, l.Node("a").Version("routes"))
+	l.Do("exec: node/a, command: [ip, route, add, blackhole, 192.0.2.0/24]")
+	assert.NotEqual(t, before, l.Node("a").Version("routes"))
 }
