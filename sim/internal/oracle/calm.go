@@ -7,12 +7,14 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // moment is a time at which the cluster was settled.
 type moment struct {
 	event int
-	// behind are the processes that had a backlog, and the nodes that were tampered with.
+	// behind are the processes that had a backlog, the nodes that were tampered with, and
+	// the pods with an address that an old sandbox still had.
 	behind []ref.Ref
 }
 
@@ -23,6 +25,11 @@ func (o *Oracle) Settled() {
 		if n.Tampered() {
 			now.behind = append(now.behind, ref.Node(n.Name()))
 		}
+		for _, sb := range n.Sandboxes {
+			if sb.Owner == nil {
+				now.behind = append(now.behind, o.heirsOf(sb)...)
+			}
+		}
 	}
 	if last := len(o.moments) - 1; last >= 0 && slices.Equal(o.moments[last].behind, now.behind) {
 		o.moments = o.moments[:last]
@@ -30,14 +37,25 @@ func (o *Oracle) Settled() {
 	o.moments = append(o.moments, now)
 }
 
+// heirsOf returns the pods that have been given an address of a sandbox whose DEL is still to come.
+func (o *Oracle) heirsOf(old *world.Sandbox) (pods []ref.Ref) {
+	ip, ipv6 := old.Netns.Addrs()
+	for _, sb := range slices.Concat(o.world.SandboxesWith(ip), o.world.SandboxesWith(ipv6)) {
+		if sb.Owner != nil && sb.Network == old.Network {
+			pods = append(pods, ref.Pod(sb.Owner.Name))
+		}
+	}
+	return pods
+}
+
 // now is the latest moment. Packets are sent only in a settled cluster, so it still holds.
 func (o *Oracle) now() moment { return o.moments[len(o.moments)-1] }
 
-// behindOn returns the first process or node that keeps the path from being calm.
+// behindOn returns the first process, node or pod that keeps the path from being calm.
 func (m moment) behindOn(p path) (ref.Ref, bool) {
 	for _, who := range m.behind {
 		for _, sb := range p.ends() {
-			if serves(who, sb.Node.Name()) || who == ref.CNI(sb.Object.Name) {
+			if serves(who, sb.Node.Name()) || who == ref.CNI(sb.Object.Name) || who == ref.Pod(sb.Object.Name) {
 				return who, true
 			}
 		}

@@ -18,6 +18,7 @@ const (
 	ExcuseAddressClash = "address-clash"
 	ExcuseBehind       = "process-behind"
 	ExcuseTampered     = "tampered"
+	ExcuseDelPending   = "del-pending"
 	ExcuseTerminating  = "terminating"
 	ExcuseAllowed      = "allowed"
 	ExcuseExpectAny    = "expect-any"
@@ -108,8 +109,11 @@ func (o *Oracle) lagExcuse(p path, lost *Packet, tooBig bool) excuse {
 }
 
 func (o *Oracle) behindExcuse(who ref.Ref) excuse {
-	if who.Kind == ref.KindNode {
+	switch who.Kind {
+	case ref.KindNode:
 		return excuse{ExcuseTampered, who, "no sweep has followed the step that tampered with it", true}
+	case ref.KindPod:
+		return excuse{ExcuseDelPending, who, "an old sandbox has its address until DEL is called", true}
 	}
 	return excuse{ExcuseBehind, who, "it is " + o.world.Control.Behind(who).String() + ", with work to do", true}
 }
@@ -129,11 +133,13 @@ func (o *Oracle) pendingExcuse(p *world.Pod, converged bool) excuse {
 		}
 	}
 	// The calls for another sandbox of the node may hold its lock, or an address.
-	sandboxes := o.world.Machine(p.Node).Sandboxes
-	for _, who := range o.now().behind {
-		if serves(who, p.Node) || slices.ContainsFunc(sandboxes, func(sb *world.Sandbox) bool { return who == ref.CNI(sb.Object.Name) }) {
+	for _, sb := range o.world.Machine(p.Node).Sandboxes {
+		if who := ref.CNI(sb.Object.Name); slices.Contains(o.now().behind, who) || sb.Owner == nil && o.world.Control.Behind(who).Stopped {
 			return o.behindExcuse(who)
 		}
+	}
+	if i := slices.IndexFunc(o.now().behind, func(who ref.Ref) bool { return serves(who, p.Node) }); i >= 0 {
+		return o.behindExcuse(o.now().behind[i])
 	}
 	return excuse{}
 }

@@ -62,9 +62,9 @@ func (o *Oracle) holdsExternal(sb *world.Sandbox, p *Packet) bool {
 	switch {
 	case sb.Owner != nil && slices.Contains(holders, &sb.Owner.Pod):
 		return true
-	case p.isReply && (p.From == nil || len(holders) > 0):
+	case p.isReply && (p.From == nil || len(holders) > 0) && sb.Owner != nil && p.To == &sb.Owner.Pod:
 		// An answer belongs to the pod that asked, from whichever address it asked.
-		return sb.Owner != nil && p.To == &sb.Owner.Pod
+		return true
 	}
 	// An address that has passed to another pod is still translated for the former one,
 	// until the processes of its node have heard.
