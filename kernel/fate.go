@@ -20,10 +20,12 @@ type Fate struct {
 	// ICMP is the error that a drop caused, if any.
 	ICMP *ICMP
 
-	// Src, TTL and ECN are as the receiver saw them.
-	Src netip.AddrPort
-	TTL uint8
-	ECN uint8
+	// Port, Src, TTL and ECN are as the receiver saw them. Port is the destination
+	// port, and is zero for ICMP.
+	Port uint16
+	Src  netip.AddrPort
+	TTL  uint8
+	ECN  uint8
 
 	// Path is what was seen of the packet, in order.
 	Path []Hop

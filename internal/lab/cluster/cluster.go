@@ -37,6 +37,8 @@ type Endpoint interface {
 	Place() string
 	// Addrs returns the zero Addr for a family that the endpoint lacks.
 	Addrs() (ip, ipv6 netip.Addr)
+	// Cookie is the kernel's name for the namespace.
+	Cookie() uint64
 	// Socket opens a non-blocking socket. It must not be called inside a Do.
 	Socket(family, kind, protocol int) (int, error)
 }

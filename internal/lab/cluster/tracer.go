@@ -31,6 +31,8 @@ type tracer struct {
 
 	places map[uint16]*namespace
 	lastID uint16
+	// watcher, if set, is told of the namespaces that come and go.
+	watcher NamespaceWatcher
 
 	probes uint32
 	events []Event
@@ -116,12 +118,18 @@ func (t *tracer) register(n *namespace) error {
 		return fmt.Errorf("trace a namespace: %w", err)
 	}
 	n.id, t.places[t.lastID] = t.lastID, n
+	if t.watcher != nil {
+		t.watcher.Opened(n)
+	}
 	return nil
 }
 
 func (t *tracer) unregister(n *namespace) error {
 	if n.id == 0 {
 		return nil
+	}
+	if t.watcher != nil {
+		t.watcher.Closing(n)
 	}
 	delete(t.places, n.id)
 	return t.objects.Places.Delete(n.cookie)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -19,14 +18,14 @@ type conn struct {
 var streamOptions = []option{{unix.SOL_SOCKET, unix.SO_REUSEPORT, 1}, {unix.SOL_TCP, unix.TCP_NODELAY, 1}}
 
 // openTCP returns a socket bound to a port that others may be bound to as well.
-func openTCP(at cluster.Endpoint, ipv6 bool, port uint16) (*conn, error) {
-	fd, err := at.Socket(family(ipv6), unix.SOCK_STREAM, 0)
+func openTCP(at cluster.Endpoint, local netip.AddrPort) (*conn, error) {
+	fd, err := at.Socket(family(local.Addr().Is6()), unix.SOCK_STREAM, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", at.Place(), err)
 	}
 	c := &conn{fd}
 	if err = setOptions(fd, streamOptions...); err == nil {
-		err = bindPort(fd, ipv6, port)
+		err = bind(fd, local)
 	}
 	if err != nil {
 		c.abandon()
@@ -77,6 +76,9 @@ func (c *conn) write(data []byte) (int, error) {
 // read returns what is waiting, and acknowledges it now rather than from a timer,
 // which would fire in the middle of a later probe.
 func (c *conn) read(buffer []byte) ([]byte, error) {
+	if !c.isOpen() {
+		return nil, nil
+	}
 	n, err := unix.Read(c.fd, buffer)
 	if transient(err) {
 		return nil, nil
@@ -88,60 +90,21 @@ func (c *conn) read(buffer []byte) ([]byte, error) {
 }
 
 func (c *conn) unacknowledged() bool {
+	if !c.isOpen() {
+		return false
+	}
 	n, err := unix.IoctlGetInt(c.fd, unix.SIOCOUTQ)
 	return err != nil || n > 0
 }
 
-// The queues that TCP_REPAIR_QUEUE selects.
-const (
-	receiveQueue = 1
-	sendQueue    = 2
-)
-
-// rewind replaces a flow's sockets by ones that never sent what did not arrive.
-// The old ones would retransmit it by the wall clock, during some later probe.
-func (f *flow) rewind() error {
-	clientNext, err1 := f.client.conn.expects()
-	serverNext, err2 := f.server.conn.expects()
-	f.close()
-	if err := errors.Join(err1, err2); err != nil {
-		return err
-	}
-	return errors.Join(f.client.restore(serverNext, clientNext), f.server.restore(clientNext, serverNext))
+// established is false once a reset has ended the connection.
+func (c *conn) established() bool {
+	// The state is the first byte of struct tcp_info.
+	state, err := unix.GetsockoptByte(c.fd, unix.SOL_TCP, unix.TCP_INFO)
+	return err == nil && state == unix.BPF_TCP_ESTABLISHED
 }
 
-// expects returns the next sequence number to be received.
-func (c *conn) expects() (int, error) {
-	if err := errors.Join(c.set(unix.TCP_REPAIR, unix.TCP_REPAIR_ON), c.set(unix.TCP_REPAIR_QUEUE, receiveQueue)); err != nil {
-		return 0, err
-	}
-	return unix.GetsockoptInt(c.fd, unix.SOL_TCP, unix.TCP_QUEUE_SEQ)
-}
-
-func (e *end) restore(send, receive int) (err error) {
-	if e.conn, err = openTCP(e.at, e.peer.Addr().Is6(), e.port); err != nil {
-		return err
-	}
-	return e.conn.resume(e.peer, send, receive)
-}
-
-// resume makes the socket established, without a packet.
-func (c *conn) resume(peer netip.AddrPort, send, receive int) error {
-	const most = 1<<16 - 1
-	err := errors.Join(c.set(unix.TCP_REPAIR, unix.TCP_REPAIR_ON),
-		c.set(unix.TCP_REPAIR_QUEUE, sendQueue), c.set(unix.TCP_QUEUE_SEQ, send),
-		c.set(unix.TCP_REPAIR_QUEUE, receiveQueue), c.set(unix.TCP_QUEUE_SEQ, receive))
-	if err != nil {
-		return err
-	}
-	if err := unix.Connect(c.fd, sockaddr(peer)); err != nil {
-		return err
-	}
-	// The fields of struct tcp_repair_window.
-	window := [5]uint32{uint32(receive), most, most, most, uint32(receive)}
-	return errors.Join(
-		unix.SetsockoptTCPRepairOpt(c.fd, unix.SOL_TCP, unix.TCP_REPAIR_OPTIONS,
-			[]unix.TCPRepairOpt{{Code: unix.TCPOPT_MAXSEG, Val: most}, {Code: unix.TCPOPT_WINDOW}}),
-		unix.SetsockoptString(c.fd, unix.SOL_TCP, unix.TCP_REPAIR_WINDOW, unsafe.String((*byte)(unsafe.Pointer(&window)), unsafe.Sizeof(window))),
-		c.set(unix.TCP_REPAIR, unix.TCP_REPAIR_OFF_NO_WP))
+func (c *conn) localAddress() (netip.AddrPort, error) {
+	local, err := unix.Getsockname(c.fd)
+	return addrPort(local), err
 }

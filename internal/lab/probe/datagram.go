@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -15,25 +14,41 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
+// datagram says how a UDP payload is sent.
+type datagram struct {
+	from *socket
+	// src, if valid, is the source address. An answer must come from where the question went.
+	src netip.Addr
+	to  netip.AddrPort
+	// anywhere lets the catch-all sockets take it, besides the receivers. An answer is
+	// for the socket that asked, so it goes without.
+	anywhere  bool
+	receivers []cluster.Endpoint
+}
+
 func (p *Prober) sendDatagram(s Send, f *flow) (*kernel.Fate, error) {
 	defer p.conclude(s, f)
-	near, far := f.ends(s.From)
+	near, far := f.ends(s.Back)
+	// If the pod was replaced, its successor opens the same port.
+	near.at, near.ended = s.From, ""
 	to := near.peer
-	if near == &f.client && s.To.Is6() == to.Addr().Is6() {
+	if !s.Back && s.To.Is6() == to.Addr().Is6() {
 		to = netip.AddrPortFrom(s.To, to.Port())
 	}
-	b := binding{at: s.From, protocol: s.Protocol, ipv6: to.Addr().Is6(), port: near.port}
-	if s.Protocol == ICMP {
-		b.port = 0
+	b := binding{at: s.From, protocol: s.Protocol, ipv6: to.Addr().Is6()}
+	if s.Protocol == UDP {
+		b.port = near.local.Port()
 	}
 	from, err := p.open(b)
 	if err != nil {
 		return nil, err
 	}
-	if s.Protocol == ICMP {
-		s.Receivers = p.withAnswerers(s.Receivers, to.Addr(), far.at)
-	} else {
-		b.port = cmp.Or(s.ArrivalPort, to.Port())
+	if s.Protocol == UDP {
+		b.port = to.Port()
+	}
+	if s.Back && far.ended != "" {
+		// A pod that replaces the opener has not asked for anything, and does not listen.
+		s.Receivers = nil
 	}
 	if err := p.openAt(s.Receivers, b); err != nil {
 		return nil, err
@@ -46,39 +61,36 @@ func (p *Prober) sendDatagram(s Send, f *flow) (*kernel.Fate, error) {
 	var fate *kernel.Fate
 	var got *arrival
 	if s.Protocol == ICMP {
-		fate, got, err = p.ping(s, from, netip.AddrPortFrom(to.Addr(), near.port))
+		fate, got, err = p.ping(s, from, netip.AddrPortFrom(to.Addr(), near.local.Port()))
 	} else {
 		near.keep(from)
-		fate, got, err = p.sendUDP(from, to, s.Size)
+		fate, got, err = p.sendUDP(datagram{from: from, src: near.local.Addr(), to: to, anywhere: !s.Back, receivers: s.Receivers}, s.Size)
 	}
 	if got == nil || err != nil {
 		return fate, err
 	}
-	if far.at, far.peer = got.socket.at, got.src; s.Protocol == ICMP {
-		far.port = got.src.Port()
+	if s.Protocol == ICMP {
+		if !s.Back {
+			*far = end{at: got.socket.at, local: netip.AddrPortFrom(netip.Addr{}, got.src.Port()), peer: got.src}
+		}
 		return fate, nil
 	}
-	far.port = got.socket.port
-	far.keep(got.socket)
+	if !s.Reply && s.Flow == "" {
+		return fate, nil
+	}
+	// A catch-all socket has another port, so it cannot answer.
+	receiver, err := p.open(binding{at: got.socket.at, protocol: UDP, ipv6: got.socket.ipv6, port: got.dst.Port()})
+	if err != nil {
+		return nil, err
+	}
+	if !s.Back {
+		far.at, far.local, far.peer, far.ended = receiver.at, got.dst, got.src, ""
+		far.keep(receiver)
+	}
 	if s.Reply {
-		fate.Reply, _, err = p.sendUDP(got.socket, got.src, s.Size)
+		fate.Reply, _, err = p.sendUDP(datagram{from: receiver, src: got.dst.Addr(), to: got.src}, s.Size)
 	}
 	return fate, err
-}
-
-// withAnswerers adds those whose stack would answer an echo that no socket saw:
-// the far end of the flow, and machines with the address.
-func (p *Prober) withAnswerers(receivers []cluster.Endpoint, to netip.Addr, far cluster.Endpoint) []cluster.Endpoint {
-	receivers = slices.Clip(receivers)
-	if far != nil {
-		receivers = append(receivers, far)
-	}
-	for _, m := range p.cluster.Machines() {
-		if a := m.Addresses(); to == a.IP || to == a.IPv6 || to == a.RouterIP {
-			receivers = append(receivers, m)
-		}
-	}
-	return receivers
 }
 
 // refusals are the errors with which a stack turns a packet down before it exists.
@@ -106,16 +118,34 @@ func refusal(at cluster.Endpoint, err error) (*kernel.Fate, error) {
 	return nil, fmt.Errorf("send from %s: %w", at.Place(), err)
 }
 
-func (p *Prober) armAndSend(from *socket, to netip.AddrPort, message []byte) (*kernel.Fate, error) {
+func (p *Prober) armAndSend(d datagram, message []byte) (*kernel.Fate, error) {
 	if err := p.cluster.Arm(); err != nil {
 		return nil, err
 	}
-	return refusal(from.at, unix.Sendto(from.fd, message, 0, sockaddr(to)))
+	var control []byte
+	switch {
+	case d.src.Is4():
+		control = unix.PktInfo4(&unix.Inet4Pktinfo{Spec_dst: d.src.As4()})
+	case d.src.Is6():
+		control = unix.PktInfo6(&unix.Inet6Pktinfo{Addr: d.src.As16()})
+	}
+	err := unix.Sendmsg(d.from.fd, message, control, sockaddr(d.to), 0)
+	if err == unix.EINVAL && d.src.Is6() {
+		// This is how IPv6 says that the sender has lost that address.
+		err = unix.EADDRNOTAVAIL
+	}
+	return refusal(d.from.at, err)
 }
 
-func (p *Prober) sendOneUDP(from *socket, to netip.AddrPort, size int) (*kernel.Fate, *arrival, error) {
+func (p *Prober) sendOneUDP(d datagram, size int) (*kernel.Fate, *arrival, error) {
 	payload := p.payload(size)
-	if fate, err := p.armAndSend(from, to, payload); fate != nil || err != nil {
+	if d.anywhere {
+		defer p.catchAll.stop()
+		if err := p.catchAll.expect(signature{protocol: UDP, to: d.to, receivers: d.receivers, payload: payload}); err != nil {
+			return nil, nil, err
+		}
+	}
+	if fate, err := p.armAndSend(d, payload); fate != nil || err != nil {
 		return fate, nil, err
 	}
 	var got []arrival
@@ -136,7 +166,10 @@ func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *a
 	if err != nil {
 		return nil, nil, err
 	}
-	if fate, err := p.armAndSend(from, netip.AddrPortFrom(to.Addr(), 0), request); fate != nil || err != nil {
+	if err := p.catchAll.expect(signature{protocol: ICMP, to: to}); err != nil {
+		return nil, nil, err
+	}
+	if fate, err := p.armAndSend(datagram{from: from, to: netip.AddrPortFrom(to.Addr(), 0)}, request); fate != nil || err != nil {
 		return fate, nil, err
 	}
 	var requests, replies []arrival
@@ -150,7 +183,11 @@ func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *a
 				requests = append(requests, a)
 			}
 		}
-		traces = append(tracker{decoder: &p.decoder, sender: s.From, receivers: s.Receivers}.follow(events), packetTrace{})
+		receivers := slices.Clip(s.Receivers)
+		for _, a := range requests {
+			receivers = append(receivers, a.socket.at)
+		}
+		traces = append(tracker{decoder: &p.decoder, sender: s.From, receivers: receivers}.follow(events), packetTrace{})
 		if len(requests) == 0 {
 			return traces[0].drop != nil, err
 		}
@@ -186,7 +223,7 @@ func judge(traces []packetTrace, got []arrival, waited error) (*kernel.Fate, *ar
 		return fate, nil, err
 	}
 	a := &got[0]
-	fate := &kernel.Fate{Delivered: true, Place: a.socket.at.Place(), Src: a.src, TTL: a.ttl, ECN: a.ecn, Path: t.path}
+	fate := &kernel.Fate{Delivered: true, Place: a.socket.at.Place(), Port: a.dst.Port(), Src: a.src, TTL: a.ttl, ECN: a.ecn, Path: t.path}
 	switch {
 	case len(got) > 1:
 		return fate, a, fmt.Errorf("%w: delivered to %s and to %s", ErrTwoFates, fate.Place, got[1].socket.at.Place())

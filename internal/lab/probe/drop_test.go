@@ -64,18 +64,17 @@ func TestLostAnswer(t *testing.T) {
 	w.expect(w.a, w.b, "delivered to pod/n2-1")
 }
 
-func TestNobodyListens(t *testing.T) {
+func TestANodeDoesNotListen(t *testing.T) {
 	w := pooled(t)
-	for _, to := range []*cluster.Sandbox{w.b, w.vmB} {
-		for ipv6, icmp := range map[bool]string{false: ", ICMP 3/3", true: ", ICMP 1/4"} {
-			fate := w.send(probe.Send{From: w.a, To: address(to, ipv6)})
-			assert.Equal(t, "kernel/NO_SOCKET at "+to.Place()+icmp, outcome(fate))
-			assert.Equal(t, "pod/n1-1 sent, node/n1 sent, node/n2 received, "+to.Place()+" received", path(fate))
-			assert.Equal(t, "kernel/NO_SOCKET at "+to.Place(), outcome(w.send(probe.Send{From: w.a, To: address(to, ipv6), Protocol: probe.TCP})))
-		}
+	to := w.Nodes[1]
+	for ipv6, icmp := range map[bool]string{false: ", ICMP 3/3", true: ", ICMP 1/4"} {
+		fate := w.send(probe.Send{From: w.a, To: address(to, ipv6)})
+		assert.Equal(t, "kernel/NO_SOCKET at node/n2"+icmp, outcome(fate))
+		assert.Equal(t, "pod/n1-1 sent, node/n1 sent, node/n2 received", path(fate))
+		assert.Equal(t, "kernel/NO_SOCKET at node/n2", outcome(w.send(probe.Send{From: w.a, To: address(to, ipv6), Protocol: probe.TCP})))
 	}
 	require.NoError(t, w.cluster.SetRoutes(w.Routes[2:]))
-	assert.Equal(t, "kernel/NO_SOCKET at pod/n2-1, ICMP 3/3", outcome(w.send(probe.Send{From: w.a, To: address(w.b, false)})),
+	assert.Equal(t, "kernel/NO_SOCKET at node/n2, ICMP 3/3", outcome(w.send(probe.Send{From: w.a, To: address(to, false)})),
 		"the loss of the error is no second fate")
 }
 

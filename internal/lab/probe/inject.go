@@ -3,8 +3,12 @@ package probe
 import (
 	"bytes"
 	"errors"
+	"net/netip"
 	"slices"
 
+	"github.com/google/gopacket/layers"
+
+	"github.com/netchurn/netchurn/internal/ipheader"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -15,11 +19,12 @@ type Inject struct {
 	// Packet is an IP packet, and may be malformed.
 	Packet    []byte
 	EtherType uint16
-	// Protocol, Port and IPv6 are those of the innermost layers, and say what
-	// the Receivers listen for. With no Protocol they do not listen.
-	Protocol  string
-	Port      uint16
-	IPv6      bool
+	// Protocol, To and Payload are those of the innermost layers, and say what to
+	// listen for. With no Protocol nobody listens. Only UDP needs its Payload.
+	Protocol string
+	To       netip.AddrPort
+	Payload  []byte
+	// Receivers are as in Send.
 	Receivers []cluster.Endpoint
 }
 
@@ -43,6 +48,11 @@ func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 		traces, got = in.interpret(&p.decoder, events, read)
 		return len(got) > 0 || traces[0].drop != nil, err
 	})
+	if len(got) == 0 && err == nil {
+		if a, ok := in.reachedStack(&p.decoder, traces[0].drop); ok {
+			got = append(got, a)
+		}
+	}
 	fate, _, err := judge(traces, got, err)
 	return fate, err
 }
@@ -61,11 +71,39 @@ func (p *Prober) listenFor(in *Inject) error {
 	if in.Protocol == ICMP {
 		in.Receivers = append(slices.Clip(in.Receivers), in.At)
 	}
-	b := binding{protocol: in.Protocol, ipv6: in.IPv6}
+	b := binding{protocol: in.Protocol, ipv6: in.To.Addr().Is6()}
 	if in.Protocol == UDP {
-		b.port = in.Port
+		b.port = in.To.Port()
 	}
-	return p.openAt(in.Receivers, b)
+	if err := p.openAt(in.Receivers, b); err != nil || in.Protocol == TCP {
+		return err
+	}
+	return p.catchAll.expect(signature{protocol: in.Protocol, to: in.To, receivers: in.Receivers, payload: in.Payload})
+}
+
+// reachedStack is the arrival of a TCP segment, or an echo reply, where no raw socket
+// read it. Such a packet belongs to no connection, so even at a receiver it ends as
+// NO_SOCKET, once the stack has found its checksum right.
+func (in *Inject) reachedStack(d *decoder, drop *cluster.Event) (a arrival, ok bool) {
+	if in.Protocol == "" || in.Protocol == UDP || drop == nil || drop.Kind != cluster.Freed || drop.Drop.Reason != "NO_SOCKET" {
+		return a, false
+	}
+	protocol, body := d.transport(drop.EtherType, drop.Packet)
+	if len(body) == 0 {
+		return a, false
+	}
+	src, _ := netip.AddrFromSlice(d.ip.Src)
+	dst, _ := netip.AddrFromSlice(d.ip.Dst)
+	a = arrival{socket: &socket{binding: binding{at: drop.At, protocol: in.Protocol}}, ttl: d.ip.TTL, ecn: d.ip.Class & ipheader.ECNMask}
+	switch {
+	case in.Protocol == TCP && protocol == layers.IPProtocolTCP && d.decodeTCP(body):
+		a.src, a.dst = netip.AddrPortFrom(src, uint16(d.tcp.SrcPort)), netip.AddrPortFrom(dst, uint16(d.tcp.DstPort))
+	case in.Protocol == ICMP && (protocol == layers.IPProtocolICMPv4 || protocol == layers.IPProtocolICMPv6) && d.decodeICMP(body):
+		a.src, a.dst = netip.AddrPortFrom(src, d.icmp.Id), netip.AddrPortFrom(dst, 0)
+	default:
+		return a, false
+	}
+	return a, !isMachine(drop.At) || a.dst != in.To
 }
 
 // interpret tells the packet from the answers to it. If there is nothing but

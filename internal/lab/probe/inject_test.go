@@ -44,7 +44,7 @@ func (w *world) crafted(to *cluster.Sandbox, protocol string, ipv6 bool) probe.I
 		append(stack, make(gopacket.Payload, 200))...))
 	return probe.Inject{
 		At: to.Machine(), Packet: buffer.Bytes(), EtherType: cluster.EtherType(dst),
-		Protocol: protocol, Port: 80, IPv6: ipv6, Receivers: []cluster.Endpoint{to},
+		Protocol: protocol, To: netip.AddrPortFrom(dst, 80), Payload: make([]byte, 200), Receivers: []cluster.Endpoint{to},
 	}
 }
 

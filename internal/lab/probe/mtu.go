@@ -19,11 +19,14 @@ import (
 // at the smaller size, and its fate is that of the last try.
 const FullMTU = -1
 
+const udpHeader = 8
+
 // sendUDP sends one datagram, or as many as FullMTU takes.
-func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (fate *kernel.Fate, got *arrival, err error) {
+func (p *Prober) sendUDP(d datagram, size int) (fate *kernel.Fate, got *arrival, err error) {
 	if size != FullMTU {
-		return p.sendOneUDP(from, to, size)
+		return p.sendOneUDP(d, size)
 	}
+	from, to := d.from, d.to
 	// An IPv6 socket that has once been connected hears only from that peer, so another one asks.
 	asker, err := p.open(binding{at: from.at, protocol: UDP, ipv6: from.ipv6})
 	if err != nil {
@@ -36,7 +39,7 @@ func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (fate *kerne
 	}
 	first := size
 	for {
-		if fate, got, err = p.sendOneUDP(from, to, size); got != nil || err != nil {
+		if fate, got, err = p.sendOneUDP(d, size); got != nil || err != nil {
 			break
 		}
 		// A sender that has lost its route has learnt nothing, so the drop stands.
@@ -55,7 +58,6 @@ func (p *Prober) sendUDP(from *socket, to netip.AddrPort, size int) (fate *kerne
 // largestPayload is what fits in one packet to an address, by the kernel's route.
 // The kernel tells the MTU only to a connected socket.
 func (s *socket) largestPayload(to netip.AddrPort) (int, error) {
-	const udpHeader = 8
 	level, name, header := unix.SOL_IP, unix.IP_MTU, 20
 	if s.ipv6 {
 		level, name, header = unix.SOL_IPV6, unix.IPV6_MTU, 40

@@ -10,6 +10,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/probe"
+	"github.com/netchurn/netchurn/internal/testenv"
 )
 
 // iptables changes the IPv4 firewall of one of the cluster's namespaces.
@@ -18,6 +19,7 @@ func (w *world) iptables(at cluster.Endpoint, rule string) { w.firewall(at, fals
 func (w *world) firewall(at cluster.Endpoint, ipv6 bool, rule string) {
 	w.Helper()
 	program := map[bool]string{false: "iptables", true: "ip6tables"}[ipv6]
+	testenv.Program(w, program)
 	var output []byte
 	require.NoError(w, at.Do(func() (err error) {
 		output, err = exec.Command(program, strings.Fields(rule)...).CombinedOutput()

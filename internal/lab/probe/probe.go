@@ -46,16 +46,16 @@ type Send struct {
 	Protocol string
 	// SrcPort is also the identifier of an ICMP echo.
 	Port, SrcPort uint16
-	// ArrivalPort, unless zero, is what something on the way turns Port into.
-	ArrivalPort uint16
 	// Size is that of the payload, or FullMTU. Zero is a small default.
 	Size  int
 	Reply bool
-	// Flow names sockets that stay open. A later Send on the flow, from either
-	// end, keeps its ports. Close ends the flow after this Send.
-	Flow  string
-	Close bool
-	// Receivers each get a socket on Port.
+	// Flow names sockets that stay open. A later Send on the flow keeps its ports,
+	// and with Back is from the end that did not open it. Close frees the name
+	// after this Send.
+	Flow        string
+	Back, Close bool
+	// Receivers each get a socket on Port. Any other pod, or the internet, receives
+	// the probe too, at any port. So does a node, if the destination was rewritten.
 	Receivers []cluster.Endpoint
 	// Often says that these ports will be used again, so that sockets are worth
 	// keeping, and that a TCP connection must end with a reset, which frees its
@@ -70,6 +70,7 @@ type Prober struct {
 
 	cluster   *cluster.Cluster
 	acceptAll *ebpf.Program
+	catchAll  *catchAll
 	sockets   []*socket
 	idle      idleSockets
 	flows     map[string]*flow
@@ -85,8 +86,13 @@ func New(c *cluster.Cluster) (*Prober, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load a socket filter: %w", cluster.ExplainLimit(err))
 	}
+	catchAll, err := newCatchAll(acceptAll)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("load the catch-all programs: %w", cluster.ExplainLimit(err)), acceptAll.Close())
+	}
+	c.WatchNamespaces(catchAll)
 	p := &Prober{
-		Limit: 5 * time.Second, cluster: c, acceptAll: acceptAll, flows: map[string]*flow{},
+		Limit: 5 * time.Second, cluster: c, acceptAll: acceptAll, catchAll: catchAll, flows: map[string]*flow{},
 		buffer: make([]byte, 1<<17), echo: gopacket.NewSerializeBuffer(),
 	}
 	c.OnRelease(p.release)
@@ -96,7 +102,7 @@ func New(c *cluster.Cluster) (*Prober, error) {
 // Reset ends all flows, without a packet.
 func (p *Prober) Reset() {
 	for name := range p.flows {
-		p.endFlow(name)
+		p.EndFlow(name)
 	}
 	p.idle.close(func(*socket) bool { return true })
 	p.serial = 0
@@ -104,7 +110,8 @@ func (p *Prober) Reset() {
 
 func (p *Prober) Close() error {
 	p.Reset()
-	return p.acceptAll.Close()
+	p.cluster.WatchNamespaces(nil)
+	return errors.Join(p.catchAll.close(), p.acceptAll.Close())
 }
 
 // Send sends a payload and waits for its fate.
@@ -149,6 +156,7 @@ func checkProtocol(protocol string) error {
 
 func (p *Prober) finish() {
 	p.cluster.Disarm()
+	p.catchAll.stop()
 	p.closeUnkept()
 }
 

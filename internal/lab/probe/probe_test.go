@@ -107,6 +107,7 @@ func TestGuestProbes(t *testing.T) {
 	checkDelivery(w)
 	checkFlow(w)
 	checkInject(w)
+	checkUnexpectedReceiver(w)
 }
 
 func checkDelivery(w *world) {

@@ -35,6 +35,8 @@ type socket struct {
 	flows int
 	// often means that it is kept idle, not closed, after its probe.
 	often bool
+	// watched is set for a socket of catchAll.
+	watched *watched
 }
 
 type option struct{ level, name, value int }
@@ -93,29 +95,15 @@ func addrPort(a unix.Sockaddr) netip.AddrPort {
 	return netip.AddrPort{}
 }
 
-func bindPort(fd int, ipv6 bool, port uint16) error {
-	addr := netip.IPv4Unspecified()
+func unspecified(ipv6 bool) netip.Addr {
 	if ipv6 {
-		addr = netip.IPv6Unspecified()
-		if err := setOptions(fd, option{unix.SOL_IPV6, unix.IPV6_V6ONLY, 1}); err != nil {
-			return err
-		}
+		return netip.IPv6Unspecified()
 	}
-	if err := unix.Bind(fd, sockaddr(netip.AddrPortFrom(addr, port))); err != nil {
-		return fmt.Errorf("bind port %d: %w", port, err)
-	}
-	return nil
+	return netip.IPv4Unspecified()
 }
 
-// open returns the socket for b, which lasts until the probe is finished.
-func (p *Prober) open(b binding) (*socket, error) {
-	if i := slices.IndexFunc(p.sockets, func(s *socket) bool { return s.binding == b }); i >= 0 {
-		return p.sockets[i], nil
-	}
-	if s := p.idle.take(b); s != nil {
-		p.sockets = append(p.sockets, s)
-		return s, nil
-	}
+// newSocket makes an unbound socket of the binding's kind.
+func (b binding) newSocket(create func(family, kind, protocol int) (int, error), acceptAll *ebpf.Program) (int, error) {
 	kind, protocol, options := unix.SOCK_RAW, unix.IPPROTO_ICMP, ipv4Options
 	if b.ipv6 {
 		protocol, options = unix.IPPROTO_ICMPV6, ipv6Options
@@ -125,24 +113,69 @@ func (p *Prober) open(b binding) (*socket, error) {
 		kind, protocol, options = unix.SOCK_STREAM, unix.IPPROTO_TCP, streamOptions
 	case b.protocol == UDP:
 		kind, protocol = unix.SOCK_DGRAM, unix.IPPROTO_UDP
+		options = append(slices.Clip(options), option{unix.SOL_SOCKET, unix.SO_ATTACH_BPF, acceptAll.FD()})
+		if b.port == catchAllPort {
+			options = append(options, option{unix.SOL_SOCKET, unix.SO_REUSEADDR, 1})
+		}
 	case b.protocol == TCP:
 		protocol = unix.IPPROTO_TCP
 	}
-	fd, err := b.at.Socket(family(b.ipv6), kind, protocol)
+	fd, err := create(family(b.ipv6), kind, protocol)
+	if err != nil {
+		return -1, err
+	}
+	if err := setOptions(fd, options...); err != nil {
+		return -1, errors.Join(err, unix.Close(fd))
+	}
+	return fd, nil
+}
+
+func bind(fd int, local netip.AddrPort) error {
+	if local.Addr().Is6() {
+		if err := setOptions(fd, option{unix.SOL_IPV6, unix.IPV6_V6ONLY, 1}); err != nil {
+			return err
+		}
+	}
+	if err := unix.Bind(fd, sockaddr(local)); err != nil {
+		return fmt.Errorf("bind port %d: %w", local.Port(), err)
+	}
+	return nil
+}
+
+// bind gives a socket its port, if it has one, and starts a listener.
+func (s *socket) bind(addr netip.Addr) error {
+	if s.port == 0 {
+		return nil
+	}
+	if err := bind(s.fd, netip.AddrPortFrom(addr, s.port)); err != nil || !s.listens() {
+		return err
+	}
+	return unix.Listen(s.fd, 4)
+}
+
+func (p *Prober) find(b binding) *socket {
+	if i := slices.IndexFunc(p.sockets, func(s *socket) bool { return s.binding == b }); i >= 0 {
+		return p.sockets[i]
+	}
+	return nil
+}
+
+// open returns the socket for b, which lasts until the probe is finished.
+func (p *Prober) open(b binding) (*socket, error) {
+	if s := p.find(b); s != nil {
+		return s, nil
+	}
+	if s := p.idle.take(b); s != nil {
+		p.sockets = append(p.sockets, s)
+		return s, nil
+	}
+	fd, err := b.newSocket(b.at.Socket, p.acceptAll)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b.at.Place(), err)
 	}
 	s := &socket{binding: b, fd: fd}
 	p.sockets = append(p.sockets, s)
-	if err = setOptions(fd, options...); err == nil && b.protocol == UDP && b.port != 0 {
-		err = errors.Join(setOptions(fd, option{unix.SOL_SOCKET, unix.SO_ATTACH_BPF, p.acceptAll.FD()}), bindPort(fd, b.ipv6, b.port))
-	}
-	if err == nil && b.listens() {
-		if err = bindPort(fd, b.ipv6, b.port); err == nil {
-			err = unix.Listen(fd, 4)
-		}
-	}
-	if err != nil {
+	if err := s.bind(unspecified(b.ipv6)); err != nil {
 		return nil, fmt.Errorf("%s: %w", b.at.Place(), err)
 	}
 	return s, nil
@@ -169,8 +202,10 @@ func (p *Prober) closeUnkept() {
 
 // arrival is a packet that a socket read.
 type arrival struct {
-	socket   *socket
-	src      netip.AddrPort
+	socket *socket
+	src    netip.AddrPort
+	// dst has an address only if a catch-all socket read the packet. ICMP has no port.
+	dst      netip.AddrPort
 	ttl, ecn uint8
 	// class and data are of the ICMP message, or data is the UDP payload.
 	class class
@@ -179,17 +214,26 @@ type arrival struct {
 
 // readAll appends what waits in the sockets, if wanted.
 func (p *Prober) readAll(to []arrival, wanted func(arrival) bool) ([]arrival, error) {
-	var control [64]byte
-	for _, s := range p.sockets {
+	caught, err := p.catchAll.ready()
+	if err != nil {
+		return to, err
+	}
+	var control [128]byte
+	for _, s := range append(slices.Clip(p.sockets), caught...) {
+		// Each raw socket in a namespace reads a copy of the same packet.
+		ignored := s.at == nil || s.watched != nil && s.protocol == ICMP && p.find(s.binding) != nil
 		for !s.listens() {
 			n, controlLen, _, from, err := unix.Recvmsg(s.fd, p.buffer, control[:], 0)
 			if err == unix.EAGAIN {
 				break
 			}
+			if err == nil && ignored {
+				continue
+			}
 			if err != nil {
 				return to, fmt.Errorf("read at %s: %w", s.at.Place(), err)
 			}
-			a := arrival{socket: s, src: addrPort(from)}
+			a := arrival{socket: s, src: addrPort(from), dst: netip.AddrPortFrom(netip.Addr{}, s.port)}
 			a.setData(&p.decoder, p.buffer[:n])
 			if err := a.setControl(control[:controlLen]); err != nil {
 				return to, fmt.Errorf("read at %s: %w", s.at.Place(), err)
@@ -211,6 +255,7 @@ func (a *arrival) setData(d *decoder, data []byte) {
 	switch {
 	case s.protocol == TCP && d.decodeTCP(data):
 		a.src = netip.AddrPortFrom(a.src.Addr(), uint16(d.tcp.SrcPort))
+		a.dst = netip.AddrPortFrom(netip.Addr{}, uint16(d.tcp.DstPort))
 	case s.protocol == ICMP && d.decodeICMP(data):
 		a.src = netip.AddrPortFrom(a.src.Addr(), d.icmp.Id)
 		a.class, data = classifyICMP(s.ipv6, d.icmp.TypeCode.Type()), d.icmp.Payload
@@ -230,6 +275,12 @@ func (a *arrival) setControl(control []byte) error {
 			a.ttl = data[0]
 		case unix.IP_TOS, unix.IPV6_TCLASS:
 			a.ecn = data[0] & ipheader.ECNMask
+		case unix.IP_ORIGDSTADDR, unix.IPV6_ORIGDSTADDR:
+			dst, err := unix.ParseOrigDstAddr(&unix.SocketControlMessage{Header: header, Data: data})
+			if err != nil {
+				return err
+			}
+			a.dst = addrPort(dst)
 		}
 		control = rest
 	}

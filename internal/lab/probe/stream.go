@@ -2,9 +2,9 @@ package probe
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -14,32 +14,79 @@ import (
 )
 
 func (p *Prober) sendStream(s Send, f *flow) (*kernel.Fate, error) {
-	if !f.client.conn.isOpen() {
+	if f.server.at == nil {
+		// Until a handshake succeeds there is no connection, and so no flow to keep.
 		if fate, err := p.connect(s, f); fate != nil || err != nil {
 			f.close()
 			return fate, err
 		}
 	}
-	near, far := f.ends(s.From)
+	fate, err := p.converse(s, f)
+	if err == nil {
+		err = p.tidy(s, f)
+	}
+	s.Close = s.Close || err != nil
+	p.conclude(s, f)
+	return fate, err
+}
+
+// converse sends a payload, and its answer, over what is left of the connection.
+func (p *Prober) converse(s Send, f *flow) (*kernel.Fate, error) {
+	near, far := f.ends(s.Back)
+	if near.at != s.From {
+		return &kernel.Fate{Place: s.From.Place(), Reason: ConnectionLost}, nil
+	}
+	if s.Flow != "" {
+		if near.noteReset(); near.ended != "" {
+			return &kernel.Fate{Place: s.From.Place(), Reason: near.ended}, nil
+		}
+		if err := far.resume(); err != nil && !transient(err) {
+			return nil, err
+		}
+		if err := near.resume(); err != nil {
+			return refusal(s.From, err)
+		}
+	}
 	fate, err := p.sendSegments(near, far, s.Size)
 	if err == nil && fate.Delivered && s.Reply {
 		fate.Reply, err = p.sendSegments(far, near, s.Size)
 	}
-	if err == nil && (s.Flow != "" || s.Close) && (near.conn.unacknowledged() || far.conn.unacknowledged()) {
-		// An end that has lost its address cannot be restored, which ends the flow.
-		if f.rewind() != nil {
-			f.close()
+	return fate, err
+}
+
+// noteReset closes an end whose connection the kernel has ended.
+func (e *end) noteReset() {
+	if e.conn.isOpen() && !e.conn.established() {
+		e.close(ConnectionReset)
+	}
+}
+
+// tidy leaves the connection with nothing to retransmit, and closes it if s asks for that.
+func (p *Prober) tidy(s Send, f *flow) error {
+	near, far := f.ends(s.Back)
+	if s.Flow == "" && !s.Close {
+		if s.Often {
+			return p.abort(near)
+		}
+		return nil
+	}
+	near.noteReset()
+	far.noteReset()
+	if near.conn.unacknowledged() || far.conn.unacknowledged() {
+		if err := f.suspend(); err != nil {
+			return err
+		}
+		// The sockets come back at once, since a reset may come before the next send does.
+		for _, e := range []*end{near, far} {
+			if err := e.resume(); err != nil && !transient(err) {
+				return err
+			}
 		}
 	}
-	if err == nil && s.Close && near.conn.isOpen() {
-		err = p.shutDown(near, far)
+	if s.Close {
+		return p.shutDown(near, far)
 	}
-	if err == nil && s.Often && s.Flow == "" && !s.Close {
-		err = p.abort(near)
-	}
-	s.Close = s.Close || err != nil || !near.conn.isOpen()
-	p.conclude(s, f)
-	return fate, err
+	return nil
 }
 
 // awaitTCP waits until done is true or a packet is dropped, and in the second
@@ -51,7 +98,7 @@ func (p *Prober) awaitTCP(k tracker, done func() (bool, error)) ([]packetTrace, 
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		succeeded, err = done()
 		traces = k.follow(events)
-		lost = slices.IndexFunc(traces, func(t packetTrace) bool { return t.drop != nil })
+		lost = firstLost(traces)
 		return succeeded || lost >= 0, err
 	})
 	if err != nil {
@@ -60,26 +107,41 @@ func (p *Prober) awaitTCP(k tracker, done func() (bool, error)) ([]packetTrace, 
 	if succeeded {
 		return traces, nil, nil
 	}
+	fate, err := lostFate(traces, lost)
+	return nil, fate, err
+}
+
+func firstLost(traces []packetTrace) int {
+	return slices.IndexFunc(traces, func(t packetTrace) bool { return t.drop != nil })
+}
+
+func lostFate(traces []packetTrace, lost int) (*kernel.Fate, error) {
 	// Segments are packets of their own, so a second drop is no second fate.
 	traces[lost].again = nil
 	fate, err := traces[lost].dropped()
 	fate.Path = joined(traces[:lost+1])
-	return nil, fate, err
+	return fate, err
 }
 
 // connect returns a fate if the handshake fails.
 func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
 	listeners := make([]*socket, len(s.Receivers))
 	for i, at := range s.Receivers {
-		if listeners[i], err = p.open(binding{at: at, protocol: TCP, ipv6: s.To.Is6(), port: cmp.Or(s.ArrivalPort, s.Port)}); err != nil {
+		if listeners[i], err = p.open(binding{at: at, protocol: TCP, ipv6: s.To.Is6(), port: s.Port}); err != nil {
 			return nil, err
 		}
 		listeners[i].often = false
 	}
-	if f.client.conn, err = openTCP(s.From, s.To.Is6(), s.SrcPort); err != nil {
+	if f.client.conn, err = openTCP(s.From, netip.AddrPortFrom(unspecified(s.To.Is6()), s.SrcPort)); err != nil {
 		return nil, err
 	}
-	if err := p.cluster.Arm(); err != nil {
+	// The numbers are a megabyte apart, so that no connection is taken for the one before.
+	p.serial++
+	sequence := p.serial<<20 | 1
+	defer p.catchAll.stop()
+	err = errors.Join(f.client.conn.startAt(sequence),
+		p.catchAll.expect(signature{protocol: TCP, to: f.client.peer, receivers: s.Receivers, sequence: sequence}), p.cluster.Arm())
+	if err != nil {
 		return nil, err
 	}
 	err = unix.Connect(f.client.conn.fd, sockaddr(f.client.peer))
@@ -89,19 +151,36 @@ func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
 	if fate, err := refusal(s.From, err); fate != nil || err != nil {
 		return fate, err
 	}
-	_, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, sender: s.From, receivers: s.Receivers}, func() (bool, error) { return f.accept(s, listeners) })
-	return fate, err
+	_, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, sender: s.From, receivers: s.Receivers}, func() (bool, error) {
+		if accepted, err := f.accept(listeners, s.Often); accepted || err != nil {
+			return accepted, err
+		}
+		caught, err := p.catchAll.ready()
+		if err != nil {
+			return false, err
+		}
+		return f.accept(slices.DeleteFunc(caught, func(s *socket) bool { return !s.listens() }), false)
+	})
+	if fate != nil || err != nil {
+		return fate, errors.Join(err, p.catchAll.dropHalfOpen())
+	}
+	f.client.local, err = f.client.conn.localAddress()
+	return nil, err
 }
 
-func (f *flow) accept(s Send, listeners []*socket) (bool, error) {
+// accept makes the first connection that waits at a listener the flow's server.
+func (f *flow) accept(listeners []*socket, often bool) (bool, error) {
 	for i := 0; i < len(listeners) && f.server.conn == nil; i++ {
-		fd, peer, err := unix.Accept4(listeners[i].fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
+		listener := listeners[i]
+		fd, peer, err := unix.Accept4(listener.fd, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		if err == nil {
-			f.server = end{at: s.Receivers[i], port: cmp.Or(s.ArrivalPort, s.Port), peer: addrPort(peer), conn: &conn{fd}}
 			// Any other listener may hold half a handshake, whose timer ends only with it.
-			listeners[i].often = s.Often
-		} else if !transient(err) {
-			return false, cluster.ExplainLimit(fmt.Errorf("accept at %s: %w", s.Receivers[i].Place(), err))
+			listener.often = often
+			f.server = end{at: listener.at, peer: addrPort(peer), conn: &conn{fd}}
+			f.server.local, err = f.server.conn.localAddress()
+		}
+		if err != nil && !transient(err) {
+			return false, cluster.ExplainLimit(fmt.Errorf("accept at %s: %w", listener.at.Place(), err))
 		}
 	}
 	return f.server.conn != nil, nil
@@ -129,12 +208,15 @@ func (p *Prober) sendSegments(from, to *end, size int) (*kernel.Fate, error) {
 		if unread, same = bytes.CutPrefix(unread, data); !same {
 			return false, fmt.Errorf("%s read other bytes than were sent", to.at.Place())
 		}
-		return len(unread) == 0, nil
+		return len(unread) == 0 || !from.conn.established(), nil
 	})
 	if fate != nil || err != nil {
 		return fate, err
 	}
-	fate = &kernel.Fate{Delivered: true, Place: to.at.Place(), Src: to.peer, Path: traces[0].path}
+	if len(unread) > 0 {
+		return resetFate(from, traces)
+	}
+	fate = &kernel.Fate{Delivered: true, Place: to.at.Place(), Port: to.local.Port(), Src: to.peer, Path: traces[0].path}
 	for _, t := range traces {
 		if i := slices.IndexFunc(t.path, func(h kernel.Hop) bool { return h.Place == fate.Place && h.Point == kernel.Received }); i >= 0 {
 			fate.Path = t.path
@@ -143,6 +225,15 @@ func (p *Prober) sendSegments(from, to *end, size int) (*kernel.Fate, error) {
 		}
 	}
 	return fate, nil
+}
+
+// resetFate is the fate of a payload that was answered with a reset. A program
+// may have turned the segment itself into the reset, and then nothing was dropped.
+func resetFate(from *end, traces []packetTrace) (*kernel.Fate, error) {
+	if lost := firstLost(traces); lost >= 0 {
+		return lostFate(traces, lost)
+	}
+	return &kernel.Fate{Place: from.at.Place(), Reason: ConnectionReset, Path: joined(traces)}, nil
 }
 
 // abort resets a connection. What becomes of the reset is no part of the fate.
@@ -160,6 +251,9 @@ func (p *Prober) abort(e *end) error {
 // the way. What becomes of them is no part of the fate.
 func (p *Prober) shutDown(near, far *end) error {
 	for _, e := range []*end{near, far} {
+		if !e.conn.isOpen() {
+			continue
+		}
 		if err := p.cluster.Arm(); err != nil {
 			return err
 		}

@@ -107,7 +107,7 @@ func (t *transfer) send() error {
 	if err := t.during(t.received); err != nil {
 		return err
 	}
-	if !t.flow.client.conn.isOpen() {
+	if !t.flow.client.conn.isOpen() || !t.flow.server.conn.isOpen() {
 		return errors.New("an end of the transfer is gone")
 	}
 	return nil

@@ -69,7 +69,9 @@ func TestPortRanges(t *testing.T) {
 		}
 	})
 
-	w.send(probe.Send{From: high, To: cluster.InternetIP, SrcPort: 3000})
+	deaf, err := w.cluster.AddMachine("n3", clustertest.NodeAddresses(3))
+	require.NoError(t, err)
+	w.send(probe.Send{From: high, To: deaf.Addresses().IP, SrcPort: 3000})
 	events, err := w.cluster.Events()
 	require.NoError(t, err)
 	last := events[len(events)-1].Hop

@@ -75,6 +75,10 @@ func (o *Oracle) deliveryMatches(want scenario.Delivery, p *Packet) (seen string
 	f := p.Fate
 	ok = (want.Delivered == "" || want.Delivered == f.Place) && (want.Via == "" || want.Via == o.via(&p.Probe)) &&
 		matches(want.SrcPort, f.Src.Port()) && matches(want.TTL, f.TTL) && (want.ECN == "" || want.ECN == ecnName(f.ECN))
+	if want.Port != 0 {
+		ok = ok && want.Port == f.Port
+		seen += fmt.Sprintf(", on port %d", f.Port)
+	}
 	if want.Src != "" {
 		src, err := o.world.Resolve(want.Src, world.Family(f.Src.Addr()))
 		ok = ok && err == nil && src == f.Src.Addr()

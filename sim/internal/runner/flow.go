@@ -75,7 +75,7 @@ func (s *sender) updateFlow(l leg, fate *kernel.Fate) {
 	if at := ref.Parse(fate.Place); fate.Delivered && (at == ref.Internet || at.Kind == ref.KindPod) {
 		// The way back leads to the source that the receiver saw, which NAT may have chosen.
 		f.back = leg{from: at, to: l.from, send: probe.Send{
-			To: fate.Src.Addr(), Protocol: sent.Protocol, Port: fate.Src.Port(), SrcPort: cmp.Or(sent.ArrivalPort, sent.Port), Flow: sent.Flow,
+			To: fate.Src.Addr(), Protocol: sent.Protocol, Port: fate.Src.Port(), SrcPort: cmp.Or(fate.Port, sent.Port), Flow: sent.Flow, Back: true,
 		}}
 	}
 }

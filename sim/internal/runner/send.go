@@ -46,13 +46,16 @@ func (s *sender) send(step *scenario.Send) error {
 		from, err = s.world.RunningPod(step.From.Name)
 	}
 	if err != nil {
+		if step.Close {
+			delete(s.flows, step.Flow)
+			s.world.Lab.Prober.EndFlow(step.Flow)
+		}
 		return s.oracle.Unsent(step.Expect, err)
 	}
 	var target *sim.Pod
 	if l.to.Kind == ref.KindPod {
 		target = s.world.Pod(l.to.Name)
 	}
-	l.send.ArrivalPort = step.Expect.Port
 	sent, err := s.oracle.Send(from, target, l.send)
 	if err != nil {
 		return err
@@ -123,7 +126,7 @@ func (s *sender) inject(step *scenario.Inject) error {
 func (s *sender) injectOne(n *world.Node, p *packet.Packet, expect scenario.Expect) error {
 	fate, err := s.world.Lab.Prober.Inject(probe.Inject{
 		At: n.Host, Packet: p.Data, EtherType: p.EtherType,
-		Protocol: p.Protocol, Port: cmp.Or(expect.Port, p.Port), IPv6: p.Dst.Is6(), Receivers: s.world.Receivers(p.Dst),
+		Protocol: p.Protocol, To: netip.AddrPortFrom(p.Dst, p.Port), Payload: p.Payload, Receivers: s.world.Receivers(p.Dst),
 	})
 	sent, err := s.oracle.Judge(sim.Probe{Injected: n.Name(), Dst: p.Dst, Protocol: p.Protocol, Port: p.Port, Fate: fate}, err)
 	if err != nil {

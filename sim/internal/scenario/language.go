@@ -216,7 +216,7 @@ func core() sim.System {
 		Warnings: []sim.Warning{{Name: PodNeverRan}, {Name: PodWithoutAddress}, {Name: EmptySetting}, {Name: NothingJudged}},
 		Tables:   machineTables(),
 		Layers:   packet.Layers(),
-		Reasons:  append([]string{"kernel/", "no_route", "link_cut"}, xfrmCounters()...),
+		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "connection_reset", "connection_lost"}, xfrmCounters()...),
 		Traffic:  sim.Traffic{Ways: []string{"local", "plain"}},
 	}
 	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet} {

@@ -63,11 +63,11 @@ type Expect struct {
 
 // Delivery holds the map form of an expected delivery.
 type Delivery struct {
-	Delivered string      `yaml:"delivered" help:"pod/NAME or internet."`
+	Delivered string      `yaml:"delivered" help:"pod/NAME, internet, or the node/NAME that a packet is redirected to."`
 	Via       string      `yaml:"via"`
 	Src       sim.Address `yaml:"src"`
 	SrcPort   *uint16     `yaml:"srcPort"`
-	Port      uint16      `yaml:"port" min:"1" help:"The port at which the receiver listens, where something on the way rewrites it."`
+	Port      uint16      `yaml:"port" min:"1" help:"The destination port as the receiver saw it."`
 	TTL       *uint8      `yaml:"ttl"`
 	ECN       string      `yaml:"ecn" enum:"not-ect|ect0|ect1|ce"`
 }
@@ -181,7 +181,7 @@ func (p *parser) expect(v *yamldoc.Value) (e Expect, err error) {
 	for _, entry := range v.Entries {
 		switch entry.Key {
 		case "delivered":
-			e.Delivered, err = p.place(entry.Value, seam.KindPod)
+			e.Delivered, err = p.place(entry.Value, seam.KindPod, seam.KindNode)
 		case "at":
 			e.At, err = p.place(entry.Value, seam.KindNode, seam.KindPod)
 		case "via":

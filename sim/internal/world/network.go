@@ -86,7 +86,8 @@ func (w *World) Holders(addr netip.Addr) (pods []*sim.Pod) {
 	return pods
 }
 
-// Receivers returns everyone who could read a packet for the address, rightly or not.
+// Receivers returns those who are known to have the address, or to be behind it. The
+// prober finds any other receiver by itself, at a somewhat higher cost.
 func (w *World) Receivers(dst netip.Addr) (receivers []cluster.Endpoint) {
 	if dst == cluster.InternetIP || dst == cluster.InternetIPv6 {
 		receivers = append(receivers, w.Lab.Cluster.Internet())

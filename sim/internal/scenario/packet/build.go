@@ -20,6 +20,8 @@ type Packet struct {
 	Protocol string
 	// Port is the destination port of UDP and TCP.
 	Port uint16
+	// Payload is that of UDP.
+	Payload []byte
 }
 
 // Build makes the packet that is to arrive at a node. An error is a

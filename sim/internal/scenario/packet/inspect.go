@@ -130,6 +130,7 @@ func (p *Packet) decodeHeader(protocol layers.IPProtocol, data []byte) header {
 		var udp layers.UDP
 		decodeFixed(&udp, data, udpSize)
 		h.text, p.Port = fmt.Sprintf("udp %d > %d", udp.SrcPort, udp.DstPort), uint16(udp.DstPort)
+		p.Payload = data[udpSize:max(udpSize, min(len(data), int(udp.Length)))]
 	case protoTCP:
 		var tcp layers.TCP
 		if !decodeFixed(&tcp, data, tcpSize) {
