@@ -169,20 +169,20 @@ func newJSONFinding(f *explore.Finding) jsonFinding {
 }
 
 type jsonSearch struct {
-	Runs    int `json:"runs"`
-	Steps   int `json:"steps"`
-	Packets int `json:"packets"`
+	Runs        int           `json:"runs"`
+	Steps       int           `json:"steps"`
+	Packets     int           `json:"packets"`
+	Seconds     float64       `json:"seconds"`
+	Failures    []jsonFinding `json:"failures"`
+	Derailed    int           `json:"derailed,omitempty"`
+	Seed        uint64        `json:"seed"`
+	Shard       string        `json:"shard"`
+	Kernel      string        `json:"kernel"`
+	ESP         string        `json:"esp"`
+	Drops       explore.Tally `json:"drops"`
+	CrashPoints explore.Tally `json:"crashPoints"`
 	result.Tally
-	Warnings    []explore.Warning `json:"warnings,omitempty"`
-	Seconds     float64           `json:"seconds"`
-	Failures    []jsonFinding     `json:"failures"`
-	Derailed    int               `json:"derailed,omitempty"`
-	Seed        uint64            `json:"seed"`
-	Shard       string            `json:"shard"`
-	Kernel      string            `json:"kernel"`
-	ESP         string            `json:"esp"`
-	Drops       explore.Tally     `json:"drops"`
-	CrashPoints explore.Tally     `json:"crashPoints"`
+	Warnings []explore.Warning `json:"warnings,omitempty"`
 }
 
 func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {

@@ -94,9 +94,6 @@ func (r *results) failed() int { return r.counts[result.Fail] + r.counts[result.
 // finish also follows an interrupt, so that what did run is not lost.
 func (r *results) finish(conditions string) {
 	summary := fmt.Sprintf("%d passed, %d failed, %d skipped (%s)\n", r.counts[result.Pass], r.failed(), r.counts[result.Skip], conditions)
-	if r.warned > 0 {
-		summary = fmt.Sprintf("%s passed with warnings, which --strict makes failures\n", plural(r.warned, "scenario")) + summary
-	}
 	if r.junitFile != nil {
 		r.complain("--junit", cmp.Or(r.junit.Write(r.junitFile), r.junitFile.Close()))
 	}
@@ -105,6 +102,9 @@ func (r *results) finish(conditions string) {
 		if r.complain("--out", err); err == nil {
 			summary = "wrote " + r.out.Index() + "\n" + summary
 		}
+	}
+	if r.warned > 0 {
+		summary = fmt.Sprintf("%s passed with warnings, which --strict makes failures\n", plural(r.warned, "scenario")) + summary
 	}
 	if !r.json && r.cmd.Context().Err() == nil {
 		fmt.Fprint(r.cmd.OutOrStdout(), summary)

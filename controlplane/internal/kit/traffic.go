@@ -1,9 +1,7 @@
 package kit
 
 import (
-	"reflect"
-	"slices"
-
+	"github.com/netchurn/netchurn/internal/parts"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -21,10 +19,7 @@ func Affects(paths sim.Paths, concerns func(*seam.Object, *sim.Pod) bool) func(s
 }
 
 func changesSpec(change seam.Event) bool {
-	return change.Old == nil || change.New == nil || slices.ContainsFunc(change.New.Spec, func(part reflect.Value) bool {
-		old, ok := change.Old.Spec.Find(part.Type().Elem())
-		return !ok && !part.Elem().IsZero() || ok && !reflect.DeepEqual(old.Interface(), part.Interface())
-	})
+	return change.Old == nil || change.New == nil || parts.Differing(change.Old.Spec, change.New.Spec) != nil
 }
 
 // BetweenNodes reports whether a probe goes from a pod to a pod on another node.

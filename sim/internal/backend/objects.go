@@ -1,8 +1,6 @@
 package backend
 
 import (
-	"reflect"
-
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -14,19 +12,4 @@ type ObjectWriter interface {
 	Delete(*seam.Object) error
 	// Remove takes a stored object out, whatever its finalizers.
 	Remove(*seam.Object)
-}
-
-// Differing returns the parts of b that a does not have with the same value. A
-// missing part counts as a zero one.
-func Differing(a, b seam.Parts) (parts seam.Parts) {
-	for _, part := range b {
-		other, ok := a.Find(part.Type().Elem())
-		switch {
-		case !ok && part.Elem().IsZero():
-		case ok && (other.Pointer() == part.Pointer() || reflect.DeepEqual(other.Interface(), part.Interface())):
-		default:
-			parts = append(parts, part)
-		}
-	}
-	return parts
 }

@@ -4,9 +4,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/parts"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
@@ -55,7 +55,7 @@ func (o *Oracle) StepChanges(change seam.Event) {
 	object := change.Latest()
 	var differing seam.Parts
 	if change.Old != nil && change.New != nil {
-		differing = backend.Differing(change.Old.Spec, change.New.Spec)
+		differing = parts.Differing(change.Old.Spec, change.New.Spec)
 	}
 	if p := o.world.FindPod(object.Name); object.Kind == seam.KindPod && p != nil && p.Current != nil && differing != nil {
 		o.DisturbSandbox(sim.AllPaths, p.Current)

@@ -62,9 +62,13 @@ func (o *Oracle) judge(p *Packet, err error) (*Packet, error) {
 	// Isolation is about sandboxes, so it is judged before their places are renamed.
 	crossing := o.checkIsolation(p)
 	o.record(p)
-	f := cmp.Or(o.violation(scenario.ExplainedFate, func() error { return err }), o.violation(scenario.TenantIsolation, func() error { return crossing }))
+	f := o.violation(scenario.ExplainedFate, func() error { return err })
 	if f == nil {
-		f = o.brokenInvariant(sim.EveryProbe)
+		f = o.violation(scenario.TenantIsolation, func() error { return crossing })
+		// The system that gave out an external address can say more of a packet for it.
+		if f == nil || len(o.world.Holders(p.Dst)) > 0 {
+			f = cmp.Or(o.brokenInvariant(sim.EveryProbe), f)
+		}
 	}
 	if f != nil {
 		return nil, p.blame(f, p.Fate)

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -83,13 +84,18 @@ func (o *Oracle) probeCluster(converged bool) error {
 			return err
 		}
 	}
+	var paths []path
 	for _, members := range groupPods(o.world.AllPods(), func(p *world.Pod) string { return p.Network }) {
-		paths := pathsAmong(slices.DeleteFunc(slices.Clone(members), func(p *world.Pod) bool { return !p.Running }))
-		o.tally.NotTried += len(allTraffic) * max(countPaths(members)-len(paths), 0)
-		for _, p := range append(paths, o.waysOut(members)...) {
-			if err := o.probePath(p, converged); err != nil {
-				return err
-			}
+		among := pathsAmong(slices.DeleteFunc(slices.Clone(members), func(p *world.Pod) bool { return !p.Running }))
+		o.tally.NotTried += len(allTraffic) * max(countPaths(members)-len(among), 0)
+		paths = slices.Concat(paths, among, o.waysOut(members))
+	}
+	// All paths carry one sort of packet before any carries the next, so that a failure
+	// shows the plainest packet that is lost.
+	round := round{Oracle: o, converged: converged, excused: map[path]excuse{}}
+	for _, traffic := range allTraffic {
+		if err := round.tryAll(paths, traffic); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -121,36 +127,55 @@ func (o *Oracle) waysOut(pods []*world.Pod) (paths []path) {
 	return paths
 }
 
-func (o *Oracle) probePath(p path, converged bool) error {
-	smallWorks := false
-	for i, traffic := range allTraffic {
-		t := trial{p, traffic}
-		sent, err := o.sendTrial(t)
-		if err != nil {
-			return err
-		}
-		lost, got := o.lossOf(p, sent)
-		if lost == nil {
-			o.noteWorked(t, sent)
-			smallWorks = smallWorks || traffic == smallUDP
+// round is one probe of the cluster.
+type round struct {
+	*Oracle
+	converged bool
+	// excused has the paths that have lost a small UDP packet, and why.
+	excused map[path]excuse
+}
+
+// tryAll returns the first failure. In a cluster that is not calm it goes on to look for
+// one of undisturbed, which says more: that a fault has broken what worked.
+func (r round) tryAll(paths []path, traffic traffic) (first error) {
+	for _, p := range paths {
+		if r.excused[p].wholePath {
+			r.tally.NotTried++
 			continue
 		}
-		owed := o.worked[t] > o.disturbedAt(p) && !o.Allowed(scenario.Undisturbed)
-		e := o.standingExcuse(p, sent, lost)
-		if !owed && !converged && e.name == "" {
-			e = o.lagExcuse(p, lost, smallWorks && traffic.size == probe.FullMTU)
+		err := r.try(trial{p, traffic})
+		if f, ok := errors.AsType[*result.Failure](err); ok && f.Symptom == scenario.Reachable && !r.world.Calm() {
+			first = cmp.Or(first, err)
+		} else if err != nil {
+			return err
 		}
-		if !owed && o.Allowed(scenario.Reachable) {
-			e = cmp.Or(e, allowed)
-		}
-		if e.name == "" {
-			return sent.blame(o.unreachable(t, owed, got), lost.Fate)
-		}
-		o.excusePacket(sent, e)
-		if e.wholePath && !smallWorks {
-			o.tally.NotTried += len(allTraffic) - i - 1
-			break
-		}
+	}
+	return first
+}
+
+func (r round) try(t trial) error {
+	sent, err := r.sendTrial(t)
+	if err != nil {
+		return err
+	}
+	lost, got := r.lossOf(t.path, sent)
+	if lost == nil {
+		r.noteWorked(t, sent)
+		return nil
+	}
+	owed := r.worked[t] > r.disturbedAt(t.path) && !r.Allowed(scenario.Undisturbed)
+	e := r.standingExcuse(t.path, sent, lost)
+	if _, smallLost := r.excused[t.path]; !owed && !r.converged && e.name == "" {
+		e = r.lagExcuse(t.path, lost, t.size == probe.FullMTU && !smallLost)
+	}
+	if !owed && r.Allowed(scenario.Reachable) {
+		e = cmp.Or(e, allowed)
+	}
+	if e.name == "" {
+		return sent.blame(r.unreachable(t, owed, got), lost.Fate)
+	}
+	if r.excusePacket(sent, e); t.traffic == smallUDP {
+		r.excused[t.path] = e
 	}
 	return nil
 }

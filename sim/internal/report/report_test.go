@@ -72,7 +72,7 @@ func ended(t *testing.T, name string, outcome result.Outcome, f *result.Failure)
 }
 
 func TestNamesCannotDriveTheTerminal(t *testing.T) {
-	assert.Equal(t, "PASS test.yaml  a [2J FAIL b (1.00s)\n", ended(t, "a\x1b[2J\nFAIL b", result.Pass, nil).Text())
+	assert.Equal(t, "PASS test.yaml  a [2J FAIL b (1.00s): 0 packets judged, 0 excused, 0 not tried\n", ended(t, "a\x1b[2J\nFAIL b", result.Pass, nil).Text())
 }
 
 func TestColourOnlyOnATerminal(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/parts"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -47,7 +47,7 @@ func (l listener) ObjectChanged(e seam.Event) int {
 }
 
 func describeChange(old, next *seam.Object) string {
-	parts := scenario.Pointers(slices.Concat(backend.Differing(old.Spec, next.Spec), backend.Differing(old.Status, next.Status)))
+	fields := scenario.Pointers(slices.Concat(parts.Differing(old.Spec, next.Spec), parts.Differing(old.Status, next.Status)))
 	var meta struct {
 		scenario.Metadata
 		Terminating bool `yaml:"terminating"`
@@ -59,7 +59,7 @@ func describeChange(old, next *seam.Object) string {
 		meta.Finalizers = next.Finalizers
 	}
 	meta.Terminating = next.Terminating && !old.Terminating
-	return string(yamldoc.AppendFields(nil, append(parts, &meta)...))
+	return string(yamldoc.AppendFields(nil, append(fields, &meta)...))
 }
 
 func (l listener) AgentProgressed(n *world.Node, cause int) { l.kubelet.retryWaitingOn(n, cause) }

@@ -140,7 +140,7 @@ func (r *Registry) checkHeader(doc *yamldoc.Value) error {
 	if err := allOf(doc.Get("requires"), "kernel feature", features.Names()); err != nil {
 		return err
 	}
-	return allOf(doc.Get("allow"), "invariant or warning", slices.Concat(r.All.Invariants, r.All.Warnings))
+	return allOf(doc.Get("allow"), "invariant", slices.Concat(r.All.Invariants, r.All.Warnings))
 }
 
 func (r *Registry) parseCluster(sc *Scenario, v *yamldoc.Value) (err error) {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/netchurn/netchurn/internal/parts"
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/backend"
 )
 
 // Store holds every object.
@@ -166,5 +166,5 @@ func (s *Store) commit(old, next *seam.Object) {
 }
 
 func equal(a, b seam.Parts) bool {
-	return backend.Differing(a, b) == nil && backend.Differing(b, a) == nil
+	return parts.Differing(a, b) == nil && parts.Differing(b, a) == nil
 }
