@@ -114,3 +114,9 @@ func Source(block netip.Prefix, node int, tag uint64) (netip.Addr, error) {
 	binary.BigEndian.PutUint64(b[8:], tag)
 	return netip.AddrFrom16(b), nil
 }
+
+// Tag returns the tenant tag in an outer source address.
+func Tag(source netip.Addr) uint64 {
+	b := source.As16()
+	return binary.BigEndian.Uint64(b[8:]) & MaxTag
+}

@@ -43,6 +43,7 @@ func TestSourceAndLocator(t *testing.T) {
 	source, err := sid.Source(sid.DefaultBlock(), 7, 0xA1B2C3D4E5F6)
 	require.NoError(t, err)
 	assert.Equal(t, "2001:db8:ff01:7:0:a1b2:c3d4:e5f6", source.String())
+	assert.EqualValues(t, 0xA1B2C3D4E5F6, sid.Tag(source))
 
 	locator, err := sid.Locator(sid.DefaultBlock(), 7)
 	require.NoError(t, err)
