@@ -121,18 +121,19 @@ func (s *slot) raise(name string, link kernel.Link) error {
 	if err := s.setMTU(link.MTU); err != nil {
 		return err
 	}
+	onNode, requests := []rtnl.Request{rtnl.SetAlias(w.iface.Index, name)}, w.configure(kernel.Link{}, link)
+	if w.resolves && link.IPv6.IsValid() {
+		// The link-local address is added anew, so that it shows when the other is ready.
+		requests = slices.Concat(requests, rtnl.DeleteAddress(w.inner, podLinkLocal), []rtnl.Request{rtnl.AddLinkLocal(w.inner, podLinkLocal)})
+		m.unready, s.unready = true, true
+	}
 	if w.up {
-		return errors.Join(m.apply(rtnl.SetAlias(w.iface.Index, name)), s.apply(w.configure(kernel.Link{}, link)...))
+		return errors.Join(m.apply(onNode...), s.apply(requests...))
 	}
 	w.up = true
-	onNode := []rtnl.Request{rtnl.SetAlias(w.iface.Index, name), rtnl.Up(w.iface.Index)}
-	requests := append([]rtnl.Request{rtnl.Up(w.inner)}, w.configure(kernel.Link{}, link)...)
+	onNode, requests = append(onNode, rtnl.Up(w.iface.Index)), slices.Insert(requests, 0, rtnl.Up(w.inner))
 	if w.resolves {
 		onNode = append(onNode, rtnl.AddLinkLocal(w.iface.Index, gatewayIPv6))
-		requests = append(requests, rtnl.AddLinkLocal(w.inner, podLinkLocal))
-		if link.IPv6.IsValid() {
-			m.unready, s.unready = true, true
-		}
 	}
 	if err := m.apply(onNode...); err != nil {
 		return err
@@ -202,11 +203,12 @@ func (s *slot) lower(link kernel.Link) error {
 // its global lock, and matters only while some state still leads to the wire.
 func (s *slot) strip(link kernel.Link) error {
 	w := s.wire
+	onNode, inPod := []rtnl.Request{rtnl.SetAlias(w.iface.Index, "")}, w.configure(link, kernel.Link{})
 	if w.resolves {
-		// The next run must not start with the neighbours that this one found.
-		return s.lower(link)
+		// Setting its MAC, even to the same one, makes an end forget its neighbours.
+		onNode, inPod = append(onNode, rtnl.SetMAC(w.iface.Index, w.iface.MAC)), append(inPod, rtnl.SetMAC(w.inner, w.iface.PeerMAC))
 	}
-	err := errors.Join(s.machine.apply(rtnl.SetAlias(w.iface.Index, "")), s.apply(w.configure(link, kernel.Link{})...))
+	err := errors.Join(s.machine.apply(onNode...), s.apply(inPod...))
 	if w.taps != nil {
 		err = errors.Join(err, w.taps.carry())
 	}

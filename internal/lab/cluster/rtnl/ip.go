@@ -40,7 +40,7 @@ func AddAddress(index int, addr netip.Addr) []Request {
 // AddLinkLocal gives a link an IPv6 address that stays tentative until the kernel
 // is ready to answer solicitations for it, and for those that were added before it.
 func AddLinkLocal(index int, addr netip.Addr) Request {
-	msg := &nl.IfAddrmsg{IfAddrmsg: unix.IfAddrmsg{Family: unix.AF_INET6, Prefixlen: 64, Index: uint32(index)}}
+	msg := &nl.IfAddrmsg{IfAddrmsg: unix.IfAddrmsg{Family: unix.AF_INET6, Prefixlen: 128, Index: uint32(index)}}
 	return request("add an address", unix.RTM_NEWADDR, replace, msg, nl.NewRtAttr(unix.IFA_LOCAL, addr.AsSlice()))
 }
 

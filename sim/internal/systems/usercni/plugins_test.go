@@ -136,7 +136,8 @@ func TestARuleForAnAddressThatIsInUseAgainIsNoLeak(t *testing.T) {
 	needs(t, "iptables")
 	settings := chain(t, afterPTP("iptables -C FORWARD -s $ip -j ACCEPT || iptables -A FORWARD -s $ip -j ACCEPT"), `{"type": "own", `+oneAddress+`}`)
 	enginetest.Passes(t, parse(t, settings, web, "delete: pod/web", db))
-	enginetest.Fails(t, parse(t, settings, web, "delete: pod/web", db, "delete: pod/db"), "no-leaks")
+	f := enginetest.Fails(t, parse(t, settings, web, "delete: pod/web", db, "delete: pod/db"), "no-leaks")
+	assert.ErrorContains(t, f, "-s 10.0.1.2/32")
 }
 
 func TestAPodMustAnswerARP(t *testing.T) {
@@ -195,7 +196,8 @@ func TestTheTablesShowWhatPluginsMade(t *testing.T) {
 		"send: internet, to: pod/web, reply: true",
 		"check: node/a, table: neighbors, rows: []",
 		"delete: pod/web", "check: node/a, table: links, rows: [{name: cni0}]")
-	assert.Equal(t, trace.Hash(enginetest.Passes(t, sc).Events), trace.Hash(enginetest.Passes(t, sc).Events))
+	first := trace.Hash(enginetest.Passes(t, sc).Events)
+	assert.Equal(t, first, trace.Hash(enginetest.Passes(t, sc).Events))
 	enginetest.Passes(t, parse(t, ptp, web, "check: node/a, table: routes, rows: [{to: 10.7.1.2/32, link: web.1}]"))
 }
 
