@@ -22,6 +22,7 @@ import (
 // tracer owns the programs and maps of bpf/probe/probe.c.
 type tracer struct {
 	objects bpf.ProbeObjects
+	types   *btf.Cache
 	freed   link.Link
 	ring    *ringbuf.Reader
 	record  ringbuf.Record
@@ -43,7 +44,7 @@ type tracer struct {
 }
 
 func newTracer() (*tracer, error) {
-	t := &tracer{places: map[uint16]*namespace{}}
+	t := &tracer{types: btf.NewCache(), places: map[uint16]*namespace{}}
 	if err := t.load(); err != nil {
 		return nil, errors.Join(err, t.close())
 	}
@@ -51,7 +52,7 @@ func newTracer() (*tracer, error) {
 }
 
 func (t *tracer) load() (err error) {
-	types := btf.NewCache()
+	types := t.types
 	if err = bpf.LoadProbeObjects(&t.objects, &ebpf.CollectionOptions{Cache: types}); err != nil {
 		return fmt.Errorf("load the probe programs: %w", err)
 	}
@@ -72,6 +73,9 @@ func (t *tracer) load() (err error) {
 	}
 	return nil
 }
+
+// KernelTypes spares those who load more programs the cost of reading the kernel's BTF again.
+func (c *Cluster) KernelTypes() *btf.Cache { return c.tracer.types }
 
 // dropReasons come from the running kernel, since their numbers vary.
 func dropReasons(types *btf.Cache) (map[uint32]string, error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
 	"github.com/google/gopacket/layers"
 	"golang.org/x/sys/unix"
@@ -38,6 +39,9 @@ type catchAll struct {
 	sockets map[int32]*socket
 	// waiting means that a probe which the sockets may receive is in flight.
 	waiting bool
+	// wanted and caughtIn are copies of the programs' variables. Being fields saves an allocation.
+	wanted   bpf.CatchAllProbeSignature
+	caughtIn uint64
 }
 
 type socketKind struct {
@@ -59,12 +63,12 @@ type watched struct {
 
 func (w *watched) firstSocket() uint32 { return uint32(w.ID()) * mappedKinds }
 
-func newCatchAll(acceptAll *ebpf.Program) (_ *catchAll, err error) {
+func newCatchAll(acceptAll *ebpf.Program, types *btf.Cache) (_ *catchAll, err error) {
 	c := &catchAll{acceptAll: acceptAll, namespaces: map[uint64]*watched{}, lacking: map[socketKind][]*watched{}, sockets: map[int32]*socket{}}
 	if c.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, err
 	}
-	if err = bpf.LoadCatchAllObjects(&c.objects, nil); err == nil {
+	if err = bpf.LoadCatchAllObjects(&c.objects, &ebpf.CollectionOptions{Cache: types}); err == nil {
 		c.tracepoint, err = link.AttachRawTracepoint(link.RawTracepointOptions{Name: "netif_receive_skb", Program: c.objects.NotePacket})
 	}
 	if err != nil {
@@ -224,8 +228,9 @@ func (c *catchAll) expect(s signature) error {
 	if err := c.equip(socketKind{s.protocol, s.to.Addr().Is6()}); err != nil {
 		return err
 	}
-	c.waiting = true
-	wanted := bpf.CatchAllProbeSignature{Address: s.to.Addr().As16(), Port: uint32(s.to.Port())}
+	c.waiting, c.caughtIn = true, 0
+	wanted := &c.wanted
+	*wanted = bpf.CatchAllProbeSignature{Address: s.to.Addr().As16(), Port: uint32(s.to.Port())}
 	if len(s.receivers) > 0 {
 		wanted.ExpectedCookie = s.receivers[0].Cookie()
 	}
@@ -240,14 +245,14 @@ func (c *catchAll) expect(s signature) error {
 		wanted.Protocol, wanted.UdpLength = unix.IPPROTO_UDP, uint32(udpHeader+len(s.payload))
 		wanted.UdpPayload, wanted.UdpPayloadMask = binary.LittleEndian.Uint32(start[:]), uint32(uint64(1)<<(8*known)-1)
 	}
-	return errors.Join(c.objects.CaughtIn.Set(uint64(0)), c.objects.Wanted.Set(&wanted))
+	return errors.Join(c.objects.CaughtIn.Set(&c.caughtIn), c.objects.Wanted.Set(wanted))
 }
 
 func (c *catchAll) stop() {
 	if c.waiting {
-		c.waiting = false
+		c.waiting, c.wanted.Protocol = false, 0
 		// This writes to mapped memory, and fails only for a value of the wrong size.
-		_ = c.objects.Wanted.Set(&bpf.CatchAllProbeSignature{})
+		_ = c.objects.Wanted.Set(&c.wanted)
 	}
 }
 
@@ -255,6 +260,12 @@ func (c *catchAll) stop() {
 func (c *catchAll) ready() (ready []*socket, err error) {
 	if !c.waiting {
 		return nil, nil
+	}
+	// Where the programs steer, they also say whether there is anything to look for.
+	if c.wanted.Protocol != 0 {
+		if err := c.objects.CaughtIn.Get(&c.caughtIn); err != nil || c.caughtIn == 0 {
+			return nil, err
+		}
 	}
 	var events [16]unix.EpollEvent
 	n, err := unix.EpollWait(c.epoll, events[:], 0)
@@ -288,11 +299,10 @@ func (c *catchAll) discardWaiting() error {
 // dropHalfOpen closes the listener that was handed a SYN, if any. After a failed
 // handshake it would repeat its answer by the wall clock, during some later probe.
 func (c *catchAll) dropHalfOpen() error {
-	var cookie uint64
-	if err := c.objects.CaughtIn.Get(&cookie); err != nil {
+	if err := c.objects.CaughtIn.Get(&c.caughtIn); err != nil {
 		return err
 	}
-	if w := c.namespaces[cookie]; w != nil {
+	if w := c.namespaces[c.caughtIn]; w != nil {
 		for kind := range w.sockets {
 			if kind.protocol == TCP {
 				c.closeSocket(w, kind)

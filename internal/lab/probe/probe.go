@@ -86,7 +86,7 @@ func New(c *cluster.Cluster) (*Prober, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load a socket filter: %w", cluster.ExplainLimit(err))
 	}
-	catchAll, err := newCatchAll(acceptAll)
+	catchAll, err := newCatchAll(acceptAll, c.KernelTypes())
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("load the catch-all programs: %w", cluster.ExplainLimit(err)), acceptAll.Close())
 	}
