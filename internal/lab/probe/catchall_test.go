@@ -2,8 +2,11 @@ package probe_test
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,4 +128,32 @@ func TestTunnelKeepsItsOwnPackets(t *testing.T) {
 	assert.Equal(t, "delivered to pod/n2-1", outcome(fate))
 	assert.Equal(t, "delivered to pod/n1-1", outcome(fate.Reply))
 	assert.Greater(t, len(fate.Path[len(fate.Path)-2].Frame), len(fate.Path[0].Frame), "it went through the tunnel")
+}
+
+// The server's datagram is sent while the prober waits for one of the same length.
+func TestAUsersServerKeepsItsTraffic(t *testing.T) {
+	w := pooled(t)
+	server := netip.AddrPortFrom(address(w.b, false), 53)
+	var listener net.PacketConn
+	var client net.Conn
+	require.NoError(t, w.b.Do(func() (err error) { listener, err = net.ListenPacket("udp4", server.String()); return err }))
+	defer listener.Close()
+	require.NoError(t, w.Nodes[1].Do(func() (err error) { client, err = net.Dial("udp4", server.String()); return err }))
+	defer client.Close()
+
+	const query = "query"
+	var once sync.Once
+	w.cluster.OnFrame(func(kernel.Hop) {
+		once.Do(func() {
+			_, err := client.Write([]byte(query))
+			require.NoError(t, err)
+		})
+	})
+	assert.Equal(t, "delivered to pod/n2-1", outcome(w.send(probe.Send{From: w.a, To: server.Addr(), Size: len(query)})))
+
+	require.NoError(t, listener.SetReadDeadline(time.Now().Add(w.Limit)))
+	got := make([]byte, 100)
+	n, _, err := listener.ReadFrom(got)
+	require.NoError(t, err)
+	assert.Equal(t, query, string(got[:n]))
 }
