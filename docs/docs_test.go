@@ -103,7 +103,14 @@ func TestEveryNameIsDocumented(t *testing.T) {
 		manual.WriteString(read(t, page))
 	}
 	l := enginetest.Registry(t, enginetest.Systems()).All
+	excuses := []string{"link-cut", "address-clash", "process-behind", "tampered", "del-pending", "terminating", "allowed", "expect-any"}
+	for _, system := range l.Systems {
+		for _, excuse := range system.Traffic.Excuses {
+			excuses = append(excuses, excuse.Name)
+		}
+	}
 	for text, names := range map[string][]string{
+		read(t, "verdicts.md"): slices.Concat(excuses, l.Warnings),
 		read(t, "language.md"): slices.Concat(l.VerbNames(), l.KindNames(), l.Invariants),
 		manual.String():        slices.Concat(l.TableNames(), l.BugNames()),
 	} {

@@ -16,7 +16,9 @@ import (
 const aptGet = `echo "$DEBIAN_FRONTEND apt-get $*" >>"$HOME/log"
 for word; do case $word in
 	qemu-system-x86) ln -s true "$HOME/path/qemu-system-x86_64" ;;
-	tshark | chromium) ln -s true "$HOME/path/$word" ;;
+	iproute2) ln -s true "$HOME/path/ip" && ln -s true "$HOME/path/tc" ;;
+	nftables) ln -s true "$HOME/path/nft" ;;
+	tshark | chromium | iptables) ln -s true "$HOME/path/$word" ;;
 	containernetworking-plugins) for p in bridge ptp host-local; do ln -s ../path/true "$HOME/cni/$p"; done ;;
 esac; done`
 
@@ -56,7 +58,7 @@ func (m machine) install(status int, args ...string) (output, calls string) {
 	log := filepath.Join(m.home, "log")
 	require.NoError(m, os.WriteFile(log, nil, 0o666))
 	cmd := exec.CommandContext(m.Context(), filepath.Join(m.home, "scripts/install-test-tools"), args...)
-	cmd.Env = []string{"HOME=" + m.home, "PATH=" + m.home + "/bin/tools:" + m.home + "/path", "CNI_FOLDERS=" + m.home + "/cni"}
+	cmd.Env = []string{"HOME=" + m.home, "PATH=" + m.home + "/bin/tools:" + m.home + "/path", "CNI_FOLDERS=" + m.home + "/cni", "ROOT_FOLDERS=" + m.home}
 	out, _ := cmd.CombinedOutput()
 	require.Equal(m, status, cmd.ProcessState.ExitCode(), string(out))
 	logged, err := os.ReadFile(log)
@@ -75,7 +77,7 @@ func TestDebianGetsWhatIsMissingOnce(t *testing.T) {
 	_, calls := m.install(0, "qemu")
 	assert.Regexp(t, `^noninteractive .* update\nnoninteractive .* install \S+ qemu-system-x86\n$`, calls)
 	_, calls = m.install(0)
-	assert.Regexp(t, `install \S+ tshark containernetworking-plugins chromium\n$`, calls)
+	assert.Regexp(t, `install \S+ tshark containernetworking-plugins chromium iproute2 iptables nftables\n$`, calls)
 	output, calls := m.install(0)
 	assert.Empty(t, output+calls)
 }
@@ -108,7 +110,7 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 }
 
 func TestOtherSystemsAreToldWhatIsMissing(t *testing.T) {
-	m := newMachine(t, map[string]string{"qemu-system-x86_64": "", "google-chrome": ""})
+	m := newMachine(t, map[string]string{"qemu-system-x86_64": "", "google-chrome": "", "ip": "", "tc": "", "iptables": "", "nft": ""})
 	output, _ := m.install(3)
 	assert.Regexp(t, `package manager:\n  tshark .*\n  the CNI plugins .*\n$`, output)
 	assert.Equal(t, "google-chrome", filepath.Base(m.browser()))

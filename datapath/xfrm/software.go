@@ -1,7 +1,10 @@
 package xfrm
 
 import (
+	"errors"
 	"fmt"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
@@ -86,7 +89,18 @@ func (s *software) output(mark datapath.Mark, inner *packet, hop kernel.Hop, not
 	}
 	hop.Detail = fmt.Sprintf("SPI %d to %s", key.SPI, state.Dst)
 	note(hop)
-	return sendRaw(s.tap.raw, s.sealed.Bytes(), state.Dst)
+	err = sendRaw(s.tap.raw, s.sealed.Bytes(), state.Dst)
+	// The kernel turns these down before there is a packet whose drop it could report.
+	switch hop.Detail = ""; {
+	case errors.Is(err, unix.EMSGSIZE):
+		hop.Dropped = "kernel/PKT_TOO_BIG"
+	case errors.Is(err, unix.ENETUNREACH), errors.Is(err, unix.EHOSTUNREACH):
+		hop.Dropped = "kernel/IP_OUTNOROUTES"
+	default:
+		return err
+	}
+	note(hop)
+	return nil
 }
 
 func (s *software) input(mark datapath.Mark, outer *packet, hop kernel.Hop, note func(kernel.Hop)) error {

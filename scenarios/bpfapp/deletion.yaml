@@ -1,4 +1,5 @@
 name: deletion waits for a node that has to clean up, but not for one that is gone
+allow: [nothing-judged]
 cluster: {nodes: [a, b, c]}
 steps:
   - create: bpfapp/firewall

@@ -1,5 +1,6 @@
 name: an agent dies between attaching a link and recording it
 reproduces: {bpfapp-duplicate-after-crash: loaded-once}
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: bpfapp/firewall, bytecode: builtin:portfilter, programs: [{name: filter_tc, type: tc}]}

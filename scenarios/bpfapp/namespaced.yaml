@@ -1,4 +1,5 @@
 name: a namespaced application reaches only its own pods
+allow: [app-never-loaded]
 cluster: {nodes: [a]}
 steps:
   - {create: pod/client, node: a}

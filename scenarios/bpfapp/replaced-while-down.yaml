@@ -1,4 +1,5 @@
 name: an application is replaced under its name while the agent is down
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - create: bpfapp/firewall

@@ -1,4 +1,5 @@
 name: a tracepoint program is attached, detached and attached again
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - create: bpfapp/frees

@@ -1,5 +1,6 @@
 # netchurn explore --crashes runs this with a crash before each write in turn.
 name: an application's whole life
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: pod/web, node: a, labels: {app: web}}

@@ -1,5 +1,6 @@
 name: an eleventh XDP program waits for a slot
 requires: [freplace]
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - repeat: 11

@@ -1,6 +1,7 @@
 # From aws/amazon-vpc-cni-k8s#66: the agent dies after a block is granted and
 # before it records it.
 name: "aws/amazon-vpc-cni-k8s#66: a block that was granted to a dead agent is adopted"
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/16], maskSize: 24}}

@@ -1,6 +1,7 @@
 # From aws/aws-network-policy-agent#401: a late event names a pod that is gone,
 # and the attach fails.
 name: "aws/aws-network-policy-agent#401: a late event for a pod that is gone leaves nothing behind"
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - create: bpfapp/policy

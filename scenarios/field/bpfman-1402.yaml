@@ -1,6 +1,7 @@
 # From bpfman/bpfman#1402: two programs are attached in a pod, the pod goes, and
 # one program is removed.
 name: "bpfman/bpfman#1402: two programs in a pod that has gone can both be unloaded"
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: pod/web, node: a, labels: {app: web}}

@@ -1,6 +1,7 @@
 # From bpfman/bpfman#733: an application's bytecode cannot be loaded, and it is
 # deleted.
 name: "bpfman/bpfman#733: an application whose bytecode cannot be loaded can be deleted"
+allow: [app-never-loaded, nothing-judged]
 cluster: {nodes: [a, b]}
 steps:
   - create: bpfapp/broken

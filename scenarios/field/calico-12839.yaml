@@ -1,6 +1,7 @@
 # From projectcalico/calico#12839: an allocation is freed and retaken under one
 # name, which is seen as one update. Then it leaks, and is never collected.
 name: "projectcalico/calico#12839: an address that was retaken under one name is still collected"
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/32], maskSize: 32}}

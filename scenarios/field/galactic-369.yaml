@@ -1,5 +1,6 @@
 # Reduced from the report datum-cloud/galactic#369.
 name: "datum-cloud/galactic#369: a rule that was half written leaves no row when it is deleted"
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - create: vpc/prod

@@ -1,4 +1,5 @@
 name: nothing is granted from a pool until its accepted version is stored
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: pod/web, node: a, pool: blue}

@@ -1,4 +1,5 @@
 name: an ADD that dies at any write takes one address of each family
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {crash: cni/web, nth: each}

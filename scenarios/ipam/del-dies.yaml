@@ -1,6 +1,7 @@
 # Found by the explorer. DEL freed the address and died with the link still up, so
 # the block went back; a restarted agent then took the address from the link again.
 name: an address is not free while a link still has it
+allow: [nothing-judged, pod-never-ran]
 cluster: {nodes: [a, b]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/30], maskSize: 30}}

@@ -1,4 +1,5 @@
 name: no address comes from a block of an earlier node of the same name
+allow: [nothing-judged, pod-never-ran]
 cluster: {nodes: [a, b]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/24], maskSize: 24}}

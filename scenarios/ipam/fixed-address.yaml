@@ -1,4 +1,5 @@
 name: a pod gets the address and interface that it asks for, or waits
+allow: [pod-never-ran]
 cluster: {nodes: [a]}
 steps:
   - {create: pod/vm, node: a, ip: 10.0.0.7, ipv6: "fd00::7", interface: tap}

@@ -1,4 +1,5 @@
 name: a grant whose write reports failure stays reserved, landed or not
+allow: [pod-never-ran]
 cluster: {nodes: [a, b, c]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/23], maskSize: 24}}

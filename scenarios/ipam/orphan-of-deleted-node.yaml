@@ -1,4 +1,5 @@
 name: an orphan goes with its node, and the pool that it held up serves
+allow: [nothing-judged]
 cluster: {nodes: [a, b]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/16], maskSize: 24}}

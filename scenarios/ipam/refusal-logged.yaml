@@ -1,4 +1,5 @@
 name: the operator's log says which block stands in a pool's way
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/16], maskSize: 24}}

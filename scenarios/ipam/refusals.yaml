@@ -1,4 +1,5 @@
 name: a bad pool is refused with its reason, and tried again when its obstacle goes
+allow: [nothing-judged, pod-never-ran]
 cluster: {nodes: [a]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/33], maskSize: 24}}

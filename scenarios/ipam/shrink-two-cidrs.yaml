@@ -1,5 +1,6 @@
 name: two CIDRs that leave in one update both stop granting
 reproduces: {ipam-shrink-skips-cidr: granted-in-pool}
+allow: [nothing-judged, pod-never-ran]
 cluster: {nodes: [a, b]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/28, 10.100.0.16/28, 10.100.0.32/28], maskSize: 28}}

@@ -1,4 +1,5 @@
 name: a stale node object frees no block
+allow: [nothing-judged, pod-never-ran]
 cluster: {nodes: [a, b]}
 steps:
   - {create: pool/blue, ipv4: {cidrs: [10.100.0.0/24], maskSize: 24}}

@@ -1,4 +1,5 @@
 name: a node's blocks are freed only once its object is gone
+allow: [nothing-judged]
 cluster: {nodes: [b]}
 steps:
   - {create: node/a, finalizers: [drain]}

@@ -1,4 +1,5 @@
 name: an SPI stays taken until five minutes after the last node has moved on
+allow: [nothing-judged]
 cluster: {nodes: [a, b], ipsec: true}
 steps:
   - {update: key/ipsec, spi: 16}

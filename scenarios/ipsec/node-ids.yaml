@@ -1,4 +1,5 @@
 name: IDs are next-fit, survive a restart, and follow an address to its new node
+allow: [nothing-judged]
 cluster: {nodes: [a, b, c], limits: {nodeIDs: 3}}
 steps:
   - check: node/a

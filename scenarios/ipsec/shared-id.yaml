@@ -1,5 +1,6 @@
 name: an address that a node gave up does not carry its ID to a new node
 reproduces: {nodeid-leak-on-address-change: unique-node-id}
+allow: [nothing-judged]
 cluster: {nodes: [a, b], ipsec: true}
 steps:
   - {update: node/b, routerIP: 198.19.9.9}

@@ -1,4 +1,5 @@
 name: an event costs an agent the rows of one pod or peer, however many there are
+allow: [nothing-judged]
 cluster: {nodes: 4, ipsec: true}
 steps:
   - check: agent/n1

@@ -1,4 +1,5 @@
 name: the sweep removes a stranger's state even while there is no key
+allow: [nothing-judged]
 cluster: {nodes: [a, b], ipsec: true}
 steps:
   - delete: key/ipsec

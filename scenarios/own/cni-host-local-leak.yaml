@@ -1,7 +1,7 @@
 # host-local keeps a file for each address under /var/lib/cni, and only a DEL
 # removes it. A reboot loses the DEL and keeps the disk.
 name: host-local leaks a reservation at each reboot, until its range is exhausted
-allow: [no-leaks, reachable]
+allow: [no-leaks, reachable, nothing-judged]
 cluster:
   nodes: [a]
   cni: {config: testdata/ptp-small.conf} # three addresses

@@ -28,6 +28,7 @@ steps:
   - {send: pod/job, to: pod/db}
 ---
 name: a full range is an excuse while no reservation is stale
+allow: [pod-never-ran]
 cluster:
   nodes: [a]
   cni: {config: testdata/ptp-small.conf}

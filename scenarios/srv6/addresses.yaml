@@ -1,4 +1,5 @@
 name: the operator gives out addresses, and says why when it cannot
+allow: [pod-never-ran]
 cluster: {nodes: [a, b]}
 steps:
   - {create: pod/early, node: a, vpc: red}

@@ -1,4 +1,5 @@
 name: a DEL may die before any of its writes
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

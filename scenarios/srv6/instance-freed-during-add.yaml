@@ -1,4 +1,5 @@
 name: an ADD whose instance is freed under it claims again
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

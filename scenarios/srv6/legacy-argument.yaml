@@ -1,5 +1,6 @@
 name: ADD renumbers an instance whose argument is out of range
 reproduces: {usid-legacy-argument: check}
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

@@ -1,4 +1,5 @@
 name: of two stored arguments that collide, the later is renumbered
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

@@ -1,4 +1,5 @@
 name: what a deleted node leaves is collected
+allow: [nothing-judged]
 cluster: {nodes: [a, b]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

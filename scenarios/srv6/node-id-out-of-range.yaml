@@ -1,5 +1,6 @@
 name: srv6ID 65537 is an error, not node 1
 reproduces: {usid-node-id-wraps: check}
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

@@ -1,5 +1,6 @@
 name: a failed ADD leaves a row that leads to another table by now
 reproduces: {usid-rollback-unguarded: check}
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

@@ -1,4 +1,5 @@
 name: the sweep collects rows and instances that serve nobody
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}

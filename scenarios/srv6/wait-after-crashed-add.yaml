@@ -1,4 +1,5 @@
 name: a pod that has to wait keeps nothing of an ADD that died
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: [10.1.0.0/24]}
@@ -8,6 +9,7 @@ steps:
   - delete: vpc/red
 ---
 name: a pod whose node loses its srv6ID keeps nothing of an ADD that died
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/red, subnets: ["fd01::/64"]}

@@ -172,3 +172,20 @@ func TestSchemaAndCompletion(t *testing.T) {
 	assert.Contains(t, printed("__complete", "run", "--bug", ""), "\nnodeid-from-pod-events")
 	assert.Equal(t, "yaml\nyml\njson\n:8\n", printed("__complete", "run", ""))
 }
+
+func TestStrictMakesWarningsFailures(t *testing.T) {
+	testenv.Privileged(t)
+	out := outputOf(t, script(t, `
+		netchurn run pass.yaml --json; echo "lenient $?"
+		netchurn run pass.yaml --strict --out out; echo "strict $?"
+		out/pass/reproduce.sh >/dev/null; echo "again $?"
+		netchurn explore pass.yaml --runs 2 --strict; echo "explore $?"
+		netchurn init new && netchurn run new --strict; echo "starter $?"`))
+	for _, want := range []string{
+		`"judged":0,"excused":0,"notTried":0,"warnings":[{"name":"nothing-judged","line":1,"message":"no packet was sent"}]`,
+		"lenient 0\n", "  why   nothing-judged: no packet was sent\n", "strict 1\n", "again 1\n",
+		"FAIL pass.yaml:1  nothing-judged", "explore 1\n", "starter 0\n",
+	} {
+		assert.Contains(t, out, want)
+	}
+}

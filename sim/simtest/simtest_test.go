@@ -72,7 +72,10 @@ var failing = map[string]struct {
 		func(t *testing.T) { simtest.Explore(t, 500, alone, simtest.Bugs("no-prune")) },
 		`(?s)FAIL: TestFailures/explore/no-stale-quota.*steps:.*create: quota/`,
 	},
-	"find": {func(t *testing.T) { simtest.Find(t, "harmless", 3, alone) }, `did not find harmless in 3 runs`},
+	"strict":        {func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml", alone, simtest.Strict()) }, `why +nothing-judged: no packet was sent`},
+	"strict-steps":  {func(t *testing.T) { simtest.Start(t, "nodes: [a]", alone, simtest.Strict()) }, `why +nothing-judged: no packet was sent`},
+	"strict-search": {func(t *testing.T) { simtest.Explore(t, 3, alone, simtest.Strict()) }, `nothing-judged: the search judged no packet`},
+	"find":          {func(t *testing.T) { simtest.Find(t, "harmless", 3, alone) }, `did not find harmless in 3 runs`},
 }
 
 func TestFailures(t *testing.T) {

@@ -41,7 +41,7 @@ func (o *Oracle) Settled() {
 func (o *Oracle) heirsOf(old *world.Sandbox) (pods []ref.Ref) {
 	ip, ipv6 := old.Netns.Addrs()
 	for _, sb := range slices.Concat(o.world.SandboxesWith(ip), o.world.SandboxesWith(ipv6)) {
-		if sb.Owner != nil && sb.Network == old.Network {
+		if sb.Owner != nil && o.world.Pod(sb.Owner.Name).Network == old.Network {
 			pods = append(pods, ref.Pod(sb.Owner.Name))
 		}
 	}

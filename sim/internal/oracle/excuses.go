@@ -14,14 +14,14 @@ import (
 
 // The excuses that the engine itself verifies. Systems add their own.
 const (
-	ExcuseLinkCut      = "link-cut"
-	ExcuseAddressClash = "address-clash"
-	ExcuseBehind       = "process-behind"
-	ExcuseTampered     = "tampered"
-	ExcuseDelPending   = "del-pending"
-	ExcuseTerminating  = "terminating"
-	ExcuseAllowed      = "allowed"
-	ExcuseExpectAny    = "expect-any"
+	excuseLinkCut      = "link-cut"
+	excuseAddressClash = "address-clash"
+	excuseBehind       = "process-behind"
+	excuseTampered     = "tampered"
+	excuseDelPending   = "del-pending"
+	excuseTerminating  = "terminating"
+	excuseAllowed      = "allowed"
+	excuseExpectAny    = "expect-any"
 )
 
 // excuse is why a lost packet or a pending pod is no fault. The zero value is no excuse.
@@ -34,7 +34,7 @@ type excuse struct {
 	wholePath bool
 }
 
-var allowed = excuse{name: ExcuseAllowed, evidence: "the scenario allows " + scenario.Reachable}
+var allowed = excuse{name: excuseAllowed, evidence: "the scenario allows " + scenario.Reachable}
 
 // excusePacket traces the excuse, and counts the packet and its reply under it.
 func (o *Oracle) excusePacket(p *Packet, e excuse) {
@@ -73,9 +73,9 @@ func (o *Oracle) standingExcuse(p path, sent, lost *Packet) excuse {
 		switch {
 		case p.way() == sim.SameNode:
 		case n.Cut() && lost.Fate.Place == kernel.Underlay && lost.Fate.Reason == cluster.LinkCut:
-			return excuse{ExcuseLinkCut, ref.Node(n.Name()), "its link is cut", true}
+			return excuse{excuseLinkCut, ref.Node(n.Name()), "its link is cut", true}
 		case n.Clashes() != nil && !endedInOwnPod(p, lost):
-			return excuse{ExcuseAddressClash, ref.Node(n.Name()), "it shares an address with node/" + n.Clashes()[0].Name(), true}
+			return excuse{excuseAddressClash, ref.Node(n.Name()), "it shares an address with node/" + n.Clashes()[0].Name(), true}
 		}
 	}
 	return o.systemExcuse(func(e sim.Excuse) bool {
@@ -111,17 +111,17 @@ func (o *Oracle) lagExcuse(p path, lost *Packet, tooBig bool) excuse {
 func (o *Oracle) behindExcuse(who ref.Ref) excuse {
 	switch who.Kind {
 	case ref.KindNode:
-		return excuse{ExcuseTampered, who, "no sweep has followed the step that tampered with it", true}
+		return excuse{excuseTampered, who, "no sweep has followed the step that tampered with it", true}
 	case ref.KindPod:
-		return excuse{ExcuseDelPending, who, "an old sandbox has its address until DEL is called", true}
+		return excuse{excuseDelPending, who, "an old sandbox has its address until DEL is called", true}
 	}
-	return excuse{ExcuseBehind, who, "it is " + o.world.Control.Behind(who).String() + ", with work to do", true}
+	return excuse{excuseBehind, who, "it is " + o.world.Control.Behind(who).String() + ", with work to do", true}
 }
 
 // pendingExcuse finds why a pod is right not to run.
 func (o *Oracle) pendingExcuse(p *world.Pod, converged bool) excuse {
 	if p.Object.Terminating {
-		return excuse{name: ExcuseTerminating, evidence: "the pod is being deleted"}
+		return excuse{name: excuseTerminating, evidence: "the pod is being deleted"}
 	}
 	if e := o.systemExcuse(func(e sim.Excuse) bool { return e.Pending != nil && e.Pending(o.world, &p.Pod) }); e.name != "" || converged {
 		return e

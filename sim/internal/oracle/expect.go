@@ -18,7 +18,7 @@ func ecnName(bits uint8) string { return [...]string{"not-ect", "ect1", "ect0", 
 func (o *Oracle) Expect(e scenario.Expect, p *Packet, reply bool) error {
 	if e.Any || o.invariantsOnly {
 		if !p.Fate.Delivered || p.reply != nil && !p.reply.Fate.Delivered {
-			o.excusePacket(p, excuse{name: ExcuseExpectAny, evidence: "the step accepts any fate"})
+			o.excusePacket(p, excuse{name: excuseExpectAny, evidence: "the step accepts any fate"})
 		}
 		return nil
 	}

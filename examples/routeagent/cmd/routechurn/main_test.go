@@ -53,7 +53,7 @@ func TestCommandsKnowTheSystem(t *testing.T) {
 func TestHintsNameTheProgram(t *testing.T) {
 	check(t, "routechurn run --help", 0, "sudo routechurn run scenarios", "'routechurn bugs'")
 	check(t, "routechurn run scenarios --bug none", 2, "'routechurn bugs'", "'routechurn run --help'")
-	check(t, "routechurn init new && routechurn run new", 0, "sudo routechurn run new/starter.yaml", "1 passed")
+	check(t, "routechurn init new && routechurn run --strict new", 0, "sudo routechurn run --strict new/starter.yaml", "1 passed")
 	check(t, "routechurn explore --bug trusts-delete --runs 1000", 1, "again sudo routechurn run failures/")
 }
 

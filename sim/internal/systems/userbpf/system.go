@@ -27,7 +27,7 @@ func System() sim.System {
 			sim.NewVerb("frame", "Checks the bytes of the last packet, as a pod received it or a node sent it.", []string{seam.KindPod, seam.KindNode}, checkFrame),
 		},
 		Boot:    boot,
-		Traffic: sim.Traffic{Holders: holders, ExcuseDrop: excuseDrop},
+		Traffic: sim.Traffic{Holders: holders, Excuses: []sim.Excuse{{Name: "own-program", Drop: droppedByOwnProgram}}},
 	}
 }
 
@@ -52,8 +52,8 @@ func holders(w sim.World, addr netip.Addr) (pods []*sim.Pod) {
 	return pods
 }
 
-// excuseDrop cannot know what a program ought to drop, so steps must say.
-func excuseDrop(w sim.World, p *sim.Probe) bool {
+// droppedByOwnProgram cannot know what a program ought to drop, so steps must say.
+func droppedByOwnProgram(w sim.World, p *sim.Probe) bool {
 	o := objectOf(w.Settings())
 	return o != nil && slices.ContainsFunc(o.Attach, func(a Attachment) bool { return p.Fate.Reason == reasonPrefix+a.Program.Text })
 }

@@ -40,7 +40,7 @@ func System() sim.System {
 			r, _ := runtimeOf(w.Node(p.Node()).Machine())
 			p.ServeCNI(&caller{r, sandboxes.On(p)})
 		},
-		Traffic: sim.Traffic{Routes: plain.Routes, ExcusePending: excusePending},
+		Traffic: sim.Traffic{Routes: plain.Routes, Excuses: []sim.Excuse{{Name: "no-address", Pending: rangeIsFull}}},
 	}
 }
 
@@ -88,9 +88,9 @@ func strayReservation(node sim.Node) error {
 	return err
 }
 
-// excusePending lets a pod wait while host-local says that its range is full,
+// rangeIsFull lets a pod wait while host-local says that its range is full,
 // and every reservation is a live sandbox's.
-func excusePending(w sim.World, pod *sim.Pod) bool {
+func rangeIsFull(w sim.World, pod *sim.Pod) bool {
 	node := w.Node(pod.Node)
 	r, err := runtimeOf(node.Machine())
 	return err == nil && r.full[pod.Sandbox] && strayReservation(node) == nil

@@ -30,7 +30,7 @@ steps:
 name: the portmap plugin brings a node's port to a pod
 cluster:
   nodes: [a]
-  cni: {config: testdata/portmap.conflist}
+  cni: {config: portmap.conflist}
 steps:
   - {create: pod/web, node: a}
   - {send: internet, to: node/a, protocol: tcp, port: 8080, reply: true, expect: {delivered: pod/web, port: 80}}
