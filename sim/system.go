@@ -26,6 +26,7 @@ type System struct {
 	Bugs []Bug
 	// PodNetwork says that the system gives pods their network. cli.Main and
 	// simtest.With then leave out the built-in systems, as simtest.Only does.
+	// Links then use ARP and neighbour discovery.
 	PodNetwork bool
 
 	// Settings and Limits are struct types whose fields join a scenario's

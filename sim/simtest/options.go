@@ -19,7 +19,6 @@ type Option func(*config)
 
 type config struct {
 	systems  []sim.System
-	alone    bool
 	bugs     seam.Bugs
 	seed     *uint64
 	selected func(Scenario) bool
@@ -37,7 +36,7 @@ func With(systems ...sim.System) Option {
 // Only is like With, but leaves out the built-in systems and their datapath. Pods
 // then have the network that yours give them. The verbs exec, bpf and frame stay.
 func Only(systems ...sim.System) Option {
-	return func(c *config) { c.systems, c.alone = append(c.systems, systems...), true }
+	return With(slices.Concat(systems, []sim.System{{Name: "alone", PodNetwork: true}})...)
 }
 
 // Bugs switches bugs on, as netchurn run --bug does.
@@ -78,12 +77,8 @@ func configure(tb testing.TB, options []Option) *config {
 	for _, option := range options {
 		option(c)
 	}
-	builtIn := systems.Tools()
-	if !c.alone {
-		builtIn = systems.All()
-	}
 	var err error
-	if c.registry, err = scenario.NewRegistry(systems.Extend(builtIn, c.systems)...); err != nil {
+	if c.registry, err = scenario.NewRegistry(systems.Extend(systems.All(), c.systems)...); err != nil {
 		tb.Fatal(err)
 	}
 	for name := range c.bugs {
@@ -108,7 +103,7 @@ func (c *config) load(tb testing.TB, paths ...string) []*scenario.Scenario {
 // again is empty if the netchurn command, which has only the built-in systems,
 // can repeat a run.
 func (c *config) again(tb testing.TB) string {
-	if len(c.systems) == 0 && !c.alone {
+	if len(c.systems) == 0 {
 		return ""
 	}
 	return goTest(tb)

@@ -1,6 +1,7 @@
 package simtest_test
 
 import (
+	"net/netip"
 	"os"
 	"os/exec"
 	"testing"
@@ -8,7 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/simtest"
 )
 
@@ -97,4 +100,20 @@ func TestFailures(t *testing.T) {
 			assert.Regexp(t, c.says, string(output))
 		})
 	}
+}
+
+// wiredSystem gives each pod a link and nothing else.
+type wiredSystem struct{ seam.Process }
+
+func (w wiredSystem) Add(call seam.Call) error {
+	return kernel.Links.On(w).Put(kernel.LinkKey{Name: call.Sandbox}, kernel.Link{IP: netip.MustParseAddr("10.0.0.1")})
+}
+func (wiredSystem) Del(seam.Call) error   { return nil }
+func (wiredSystem) Check(seam.Call) error { return nil }
+
+func TestASystemAloneGetsNoNeighborsFromTheHarness(t *testing.T) {
+	c := simtest.Start(t, "nodes: [a]", simtest.Only(sim.System{Name: "wired", Agent: func(p seam.Process, _ sim.World) { p.ServeCNI(wiredSystem{p}) }}))
+	c.Do("create: pod/web, node: a")
+	c.Do("exec: pod/web, command: [ip, neigh], lacks: PERMANENT")
+	c.Do("exec: pod/web, command: [ip, link, show, eth0], lacks: NOARP")
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestWarnings(t *testing.T) {
-	const unpooled = "- {create: pod/lost, node: a, pool: defualt}\n"
+	const unpooled = "- {create: pod/lost, node: a, pool: missing}\n"
 	neverRan := []result.Warning{{Name: "pod-never-ran", Line: 5, Message: "pod/lost never ran (UnknownPool)"}}
 	for name, c := range map[string]struct {
 		header, steps string
