@@ -3,6 +3,7 @@ package gateway
 
 import (
 	"reflect"
+	"slices"
 
 	control "github.com/netchurn/netchurn/controlplane/internal/gateway"
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
@@ -24,9 +25,9 @@ func System() sim.System {
 			{Name: control.BugBlindResync, Description: "Every sweep rewrites every rule, which raises the epoch and loses cached flows"},
 		},
 		Kinds: []sim.Kind{
-			{Name: srv6.KindVPC, Spec: reflect.TypeFor[api.VPCSpec]()},
-			{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus](), Affects: kit.Affects(sim.Internet, isRival)},
-			{Name: api.KindGateway, Spec: reflect.TypeFor[api.GatewaySpec](), Affects: kit.Affects(sim.Internet, servesVPCOf)},
+			{Name: srv6.KindVPC, Spec: reflect.TypeFor[api.VPCSpec](), Affects: routesAffect},
+			{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus](), Affects: kit.Affects[api.PodSpec](sim.Internet, isRival)},
+			{Name: api.KindGateway, Spec: reflect.TypeFor[api.GatewaySpec](), Affects: kit.Affects[api.GatewaySpec](sim.Internet, servesVPCOf)},
 			{Name: api.KindRouteSet, Status: reflect.TypeFor[api.RouteSet](), Derived: true},
 			{Name: api.KindGatewayMap, Status: reflect.TypeFor[api.GatewayMap](), Derived: true},
 		},
@@ -58,7 +59,25 @@ func servesVPCOf(o *seam.Object, pod *sim.Pod) bool {
 	return seam.Spec[api.GatewaySpec](o).VPC == vpcName(pod)
 }
 
-// isRival is true if another pod claims one of this pod's external addresses.
+// routesAffect spares the paths within the VPC if only default routes that lead to no pod change.
+func routesAffect(change seam.Event, pod *sim.Pod) sim.Paths {
+	if change.Latest().Name != vpcName(pod) {
+		return 0
+	}
+	before, after := seam.Spec[api.VPCSpec](change.Old).Routes, seam.Spec[api.VPCSpec](change.New).Routes
+	inward := func(routes []api.Route) []api.Route {
+		return slices.DeleteFunc(slices.Clone(routes), func(r api.Route) bool { return r.To.Bits() == 0 && !r.Target.Address.IsValid() })
+	}
+	switch {
+	case !slices.Equal(inward(before), inward(after)):
+		return sim.AllPaths
+	case !slices.Equal(before, after):
+		return sim.Internet
+	}
+	return 0
+}
+
+// isRival is true if a pod, this one included, claims one of this pod's external addresses.
 func isRival(o *seam.Object, pod *sim.Pod) bool {
 	for _, theirs := range api.PortOf(o).External {
 		for _, ours := range api.PortOf(pod.Object).External {

@@ -43,7 +43,7 @@ func System(engine xfrm.Engine) sim.System {
 		Kinds: []sim.Kind{
 			{Name: seam.KindNode, Status: reflect.TypeFor[ipsec.NodeStatus]()},
 			{
-				Name: ipsec.KindKey, Only: ipsec.KeyName, Admit: admitKey, Affects: kit.Affects(sim.OtherNodes, isNewKey),
+				Name: ipsec.KindKey, Only: ipsec.KeyName, Admit: admitKey, Affects: kit.Affects[ipsec.KeySpec](sim.OtherNodes, isNewKey),
 				Spec: reflect.TypeFor[ipsec.KeySpec](), Status: reflect.TypeFor[ipsec.KeyStatus](),
 			},
 		},

@@ -98,16 +98,20 @@ func checkNoPlaintextAccepted(w sim.World, p *sim.Probe) error {
 	return nil
 }
 
-// foundNoTunnel reports a packet that one of its two nodes could not seal or open.
+// foundNoTunnel reports a packet that a node could not seal or open.
 func foundNoTunnel(w sim.World, p *sim.Probe) bool {
-	return encrypted(w.Settings()) && kit.DroppedAtAnEnd(p) && p.From.Network == "" &&
+	return encrypted(w.Settings()) && kit.BetweenNodes(p) && p.From.Network == "" &&
 		(p.Fate.Reason == "no_node_id" || slices.Contains(xfrm.Reasons(), p.Fate.Reason))
 }
 
 func noKey(w sim.World, p *sim.Probe) bool { return foundNoTunnel(w, p) && !keyUsable(w) }
 
 func noNodeID(w sim.World, p *sim.Probe) bool {
-	return foundNoTunnel(w, p) && (outOfIDs(w, p.From.Node, p.To.Node) || outOfIDs(w, p.To.Node, p.From.Node))
+	if !foundNoTunnel(w, p) {
+		return false
+	}
+	at, from, to := ref.Parse(p.Fate.Place), p.From.Node, p.To.Node
+	return (at == ref.Node(from) || at == ref.Node(to)) && (outOfIDs(w, from, to) || outOfIDs(w, to, from))
 }
 
 // outOfIDs reports whether every ID of a node has gone to some other live peer.

@@ -80,11 +80,11 @@ func kinds() []sim.Kind {
 		{
 			Name: seam.KindNode, Spec: reflect.TypeFor[api.NodeSpec](), Status: reflect.TypeFor[api.NodeStatus](),
 			Admit:   admitNode,
-			Affects: kit.Affects(sim.OtherNodes|sim.Internet, func(node *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) != "" && pod.Node == node.Name }),
+			Affects: kit.Affects[api.NodeSpec](sim.OtherNodes|sim.Internet, func(node *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) != "" && pod.Node == node.Name }),
 		},
 		{
 			Name: api.KindVPC, Spec: reflect.TypeFor[api.VPCSpec](), Status: reflect.TypeFor[api.VPCStatus](),
-			Affects: kit.Affects(sim.AllPaths, func(vpc *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) == vpc.Name }),
+			Affects: kit.Affects[api.VPCSpec](sim.AllPaths, func(vpc *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) == vpc.Name }),
 		},
 		{
 			Name: api.KindVRFInstance, Spec: reflect.TypeFor[api.VRFInstanceSpec](), Status: reflect.TypeFor[api.VRFInstanceStatus](),

@@ -121,9 +121,13 @@ func (v *searchView) finish(r *explore.Report) {
 		}
 		fmt.Fprintf(v.out, "FAIL %s  %s, first in run %d after %.1fs; in %s%s\n", f.File, f.Symptom, f.Run, f.After.Seconds(), plural(f.Hits, "run"), also)
 	}
+	found := plural(len(r.Findings), "failure")
+	if len(r.Warnings) > 0 {
+		found += ", " + plural(len(r.Warnings), "warning")
+	}
 	fmt.Fprintf(v.out, "%s, %s, %s in %.1fs (%.1f runs/s): %s (seed %d, kernel %s, %s ESP)\n",
 		plural(r.Runs, "run"), plural(r.Steps, "step"), plural(r.Packets, "packet"), r.Took.Seconds(),
-		float64(r.Runs)/r.Took.Seconds(), plural(len(r.Findings), "failure"), v.search.Seed, features.Release(), v.engine)
+		float64(r.Runs)/r.Took.Seconds(), found, v.search.Seed, features.Release(), v.engine)
 }
 
 func (v *searchView) writeTally(what string, tally explore.Tally) {

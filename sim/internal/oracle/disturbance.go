@@ -57,14 +57,13 @@ func (o *Oracle) StepChanges(change seam.Event) {
 	if change.Old != nil && change.New != nil {
 		differing = parts.Differing(change.Old.Spec, change.New.Spec)
 	}
-	if p := o.world.FindPod(object.Name); object.Kind == seam.KindPod && p != nil && p.Current != nil && differing != nil {
-		o.DisturbSandbox(sim.AllPaths, p.Current)
+	if object.Kind == seam.KindPod && change.Old != nil && o.hasUnnamedExcuse() {
+		o.disturbOwnPaths(object)
 	}
 	for _, part := range o.world.Scenario.Language.Kinds[object.Kind].Parts {
-		_, changed := differing.Find(part.Spec)
-		// A field of a node may mean anything, if its system does not say what it affects.
-		if object.Kind == seam.KindNode && changed && part.Affects == nil && part.Spec != reflect.TypeFor[seam.NodeSpec]() {
-			o.Disturb(sim.AllPaths, o.world.Machine(object.Name))
+		// A field may mean anything, if its system does not say what it affects.
+		if _, changed := differing.Find(part.Spec); changed && part.Affects == nil && part.Spec != reflect.TypeFor[seam.NodeSpec]() {
+			o.disturbOwnPaths(object)
 		}
 		if part.Affects == nil && part.Disturbs == nil {
 			continue
@@ -78,6 +77,21 @@ func (o *Oracle) StepChanges(change seam.Event) {
 	if o.mayEndExcuse(change, differing != nil) {
 		o.opened = o.world.Trace.Latest()
 	}
+}
+
+// disturbOwnPaths disturbs all paths of a pod, or of a node's pods.
+func (o *Oracle) disturbOwnPaths(object *seam.Object) {
+	if object.Kind == seam.KindNode {
+		o.Disturb(sim.AllPaths, o.world.Machine(object.Name))
+	} else if p := o.world.FindPod(object.Name); object.Kind == seam.KindPod && p != nil && p.Current != nil {
+		o.DisturbSandbox(sim.AllPaths, p.Current)
+	}
+}
+
+// hasUnnamedExcuse reports whether a system sets ExcuseDrop, which may rest on any object
+// and on its labels.
+func (o *Oracle) hasUnnamedExcuse() bool {
+	return slices.ContainsFunc(o.world.Systems(), func(s sim.System) bool { return s.Traffic.ExcuseDrop != nil })
 }
 
 func affected(part *sim.Kind, change seam.Event, pod *sim.Pod) sim.Paths {
@@ -95,8 +109,7 @@ func affected(part *sim.Kind, change seam.Event, pod *sim.Pod) sim.Paths {
 func (o *Oracle) mayEndExcuse(change seam.Event, specChanged bool) bool {
 	kind := o.world.Scenario.Language.Kinds[change.Latest().Kind]
 	switch {
-	case slices.ContainsFunc(o.world.Systems(), func(s sim.System) bool { return s.Traffic.ExcuseDrop != nil }):
-		// Such an excuse may rest on any object, and on its labels.
+	case o.hasUnnamedExcuse():
 		return true
 	case kind.Name == seam.KindNode:
 		// What a node gives up, such as an ID or an address, another may have waited for.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
@@ -78,9 +79,25 @@ func (o *Oracle) standingExcuse(p path, sent, lost *Packet) excuse {
 			return excuse{excuseAddressClash, ref.Node(n.Name()), "it shares an address with node/" + n.Clashes()[0].Name(), true}
 		}
 	}
+	views := slices.Compact([]*sim.Probe{&sent.Probe, &lost.Probe})
+	if answer := lostAnswer(p, sent); answer != nil {
+		views = append(views, answer)
+	}
 	return o.systemExcuse(func(e sim.Excuse) bool {
-		return e.Drop != nil && (e.Drop(o.world, &sent.Probe) || lost != sent && e.Drop(o.world, &lost.Probe))
+		return e.Drop != nil && slices.ContainsFunc(views, func(view *sim.Probe) bool { return e.Drop(o.world, view) })
 	})
+}
+
+// lostAnswer returns a TCP probe as one from its receiver, if its first segment got there.
+// What was dropped may then be an answer.
+func lostAnswer(p path, sent *Packet) *sim.Probe {
+	arrived := func(hop kernel.Hop) bool { return hop.Point == kernel.Received && hop.Place == p.receiver().String() }
+	if sent.Protocol != probe.TCP || !slices.ContainsFunc(sent.Fate.Path, arrived) {
+		return nil
+	}
+	answer := sent.Probe
+	answer.From, answer.To, answer.Dst = sent.To, sent.From, sent.From.Addr(p.family)
+	return &answer
 }
 
 // endedInOwnPod reports whether the kernel dropped the packet inside a pod of the path,
@@ -102,10 +119,24 @@ func (o *Oracle) lagExcuse(p path, lost *Packet, tooBig bool) excuse {
 	if endedInOwnPod(p, lost) || tooBig {
 		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool { return who == ref.Operator || who.Kind == ref.KindAgent })
 	}
+	if o.filteredByCommand(lost) {
+		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool { return who.Kind != ref.KindCNI && who.Kind != ref.KindPod })
+	}
 	if who, ok := now.behindOn(p); ok {
 		return o.behindExcuse(who)
 	}
 	return excuse{}
+}
+
+// filteredByCommand reports whether a firewall or a queue dropped the packet on a node
+// where a command or a plugin has run. No agent's backlog made those.
+func (o *Oracle) filteredByCommand(lost *Packet) bool {
+	at := ref.Parse(lost.Fate.Place)
+	if at.Kind != ref.KindNode || lost.Fate.Reason != "kernel/NETFILTER_DROP" && lost.Fate.Reason != "kernel/QDISC_DROP" {
+		return false
+	}
+	n := o.world.Machine(at.Name)
+	return n != nil && n.Host.Tainted()
 }
 
 func (o *Oracle) behindExcuse(who ref.Ref) excuse {
@@ -134,7 +165,7 @@ func (o *Oracle) pendingExcuse(p *world.Pod, converged bool) excuse {
 	}
 	// The calls for another sandbox of the node may hold its lock, or an address.
 	for _, sb := range o.world.Machine(p.Node).Sandboxes {
-		if who := ref.CNI(sb.Object.Name); slices.Contains(o.now().behind, who) || sb.Owner == nil && o.world.Control.Behind(who).Stopped {
+		if who := ref.CNI(sb.Object.Name); slices.Contains(o.now().behind, who) || (sb.Owner == nil || !sb.Owner.Running) && o.world.Control.Behind(who).Stopped {
 			return o.behindExcuse(who)
 		}
 	}

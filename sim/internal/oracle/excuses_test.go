@@ -47,7 +47,11 @@ func TestEachExcuseIsTracedWithItsEvidence(t *testing.T) {
 		"an application":    {"", web + db + probe + firewall, "application", ""},
 		"one that is going": {"", web + db + probe + firewall + "- hold: agent/b\n- {update: pod/db, labels: {app: other}}\n" + probe + "- delete: bpfapp/wall\n", "application", ""},
 		"no key":            {encrypted, "- delete: key/ipsec\n- create: node/c\n" + web + "- {create: pod/db, node: c}\n", "no-key", ""},
-		"no pool":           {"", "- {create: pod/web, node: a, pool: none}\n", "no-pool", ""},
+		"a crashed call that holds an address": {"", "- {create: pool/p, ipv6: {cidrs: [fd00:100::10/126], maskSize: 126}}\n- {create: pod/p1, node: a, pool: p}\n- crash: cni/p2\n" +
+			"- {create: pod/p2, node: a, pool: p}\n- {create: pod/p3, node: a, pool: p}\n" + probe, "process-behind", "cni/p2"},
+		"no key, on a third node": {"cluster: {nodes: [a, b, c], ipsec: true}", "- {create: pod/web, node: c}\n- delete: node/a\n" + db + "- {update: key/ipsec, spi: 15}\n- hold: agent/b\n" +
+			"- {update: node/c, ip: 198.18.200.63}\n- {create: node/a, ip: 198.18.0.3}\n- delete: key/ipsec\n- create: key/ipsec\n- delete: key/ipsec\n", "no-key", ""},
+		"no pool": {"", "- {create: pod/web, node: a, pool: none}\n", "no-pool", ""},
 		"an old sandbox": {"", red + redPods + "- {create: pod/third, node: b, vpc: red}\n- stop: cni/db\n- delete: pod/db\n" +
 			"- {create: pod/heir, node: a, vpc: red, ip: 10.1.0.3}\n" + probe, "del-pending", "pod/heir"},
 	} {
@@ -64,6 +68,7 @@ func TestEachExcuseIsTracedWithItsEvidence(t *testing.T) {
 // Each of these has a cause that is an excuse for other losses than the one at hand.
 func TestAnExcuseMustFitTheLoss(t *testing.T) {
 	const blackHole = "- {exec: node/a, command: [ip, route, add, blackhole, 10.0.2.0/24]}\n"
+	const fullQueue = "- {exec: node/b, command: [tc, qdisc, add, dev, uplink, root, pfifo, limit, '0']}\n"
 	for name, c := range map[string]struct{ header, steps, symptom string }{
 		"a cut, for a drop before the link": {kernelOnly, "- {create: pod/a1, node: a}\n" + db + "- cut: node/b\n" + blackHole, "reachable"},
 		"a cut, for a path within the node": {"", web + "- {create: pod/db, node: a}\n" + probe + "- cut: node/a\n" + deafDB, "undisturbed"},
@@ -74,6 +79,12 @@ func TestAnExcuseMustFitTheLoss(t *testing.T) {
 		"a backlog, for large packets alone": {
 			"", "- {hold: agent/a, kinds: [vpc]}\n" + red + web + db + "- {exec: node/b, command: [ip, link, set, uplink, mtu, '1280']}\n", "reachable",
 		},
+		"a backlog, for a full queue": {"", "- {hold: agent/a, kinds: [vpc]}\n" + red + web + db + fullQueue, "reachable"},
+		"a tampered table, for the same": {
+			kernelOnly, web + db + probe + "- {tamper: node/b, table: routes, put: {to: 192.0.2.0/24, via: 198.18.0.1, link: uplink}}\n" + fullQueue, "reachable",
+		},
+		"a floating address, within the VPC":   {"", red + redPods + probe + "- {update: pod/db, floatingIPs: [203.0.113.6]}\n" + deafDB, "undisturbed"},
+		"a default route, within the VPC":      {"", red + redPods + probe + "- {update: vpc/red, routes: [{to: 0.0.0.0/0, target: drop}]}\n" + deafDB, "undisturbed"},
 		"a missing key, for a drop in the pod": {encrypted, web + db + "- delete: key/ipsec\n" + deafDB, "reachable"},
 		"a node's new address, within it":      {"", web + "- {create: pod/db, node: a}\n" + probe + "- {update: node/a, ip: 198.18.0.9}\n" + deafDB, "undisturbed"},
 		"a label on the VPC":                   {"", red + redPods + probe + "- {update: vpc/red, labels: {x: y}}\n" + deafDB, "undisturbed"},
@@ -104,6 +115,36 @@ func TestAnUnnamedExcuseHasItsSystemsName(t *testing.T) {
 	run := enginetest.Passes(t, parse(t, "", web+db+deafDB, lenient))
 	require.Positive(t, run.Tally.Excused)
 	assert.Equal(t, map[string]int{"lenient": run.Tally.Excused}, run.Tally.Excuses)
+}
+
+func TestAnExcuseForOneDirectionCoversTheAnswersOfTCP(t *testing.T) {
+	quarantine := sim.System{Name: "quarantine", Traffic: sim.Traffic{
+		ExcuseDrop: func(_ sim.World, p *sim.Probe) bool { return p.To != nil && p.To.Name == "db" },
+	}}
+	run := enginetest.Passes(t, parse(t, "", web+db+deafDB, quarantine))
+	assert.Positive(t, run.Tally.Excuses["quarantine"])
+}
+
+func TestEachProbeIsANewConnectionToAFirewall(t *testing.T) {
+	enginetest.Fails(t, parse(t, kernelOnly, web+db+"- {exec: node/b, command: [iptables, -A, FORWARD, -m, conntrack, --ctstate, ESTABLISHED, -j, ACCEPT]}\n"+
+		probe+"- {exec: node/b, command: [iptables, -A, FORWARD, -p, udp, -d, 198.51.100.1, -j, DROP]}\n"), "undisturbed")
+}
+
+func TestAProbeKeepsOffThePortOfAFlow(t *testing.T) {
+	enginetest.Passes(t, parse(t, "", web+db+"- {send: pod/web, to: pod/db, protocol: tcp, srcPort: 50000, flow: f}\n"+probe+"- {send: pod/web, flow: f}\n"))
+}
+
+func TestAnAnswerFromTheInternetIsRemembered(t *testing.T) {
+	enginetest.Fails(t, parse(t, twoNodes+"\nallow: [reachable]", `- {create: vpc/red, subnets: [10.1.0.0/24], routes: [{to: 0.0.0.0/0, target: gateway/out}]}
+- {create: gateway/out, vpc: red, addresses: [203.0.113.0/24]}
+- {create: pod/db, node: b, vpc: red, floatingIPs: [203.0.113.5]}
+- {send: pod/db, to: internet, reply: true}
+`+deafDB), "undisturbed")
+}
+
+func TestConvergingOutwaitsTwoRotationsBehindATamperedNode(t *testing.T) {
+	enginetest.Passes(t, parse(t, encrypted+"\nseed: 4302", red+"- {create: pod/db, node: b, vpc: red}\n- {update: key/ipsec, spi: 4}\n- {update: key/ipsec, spi: 1}\n"+
+		"- {tamper: node/b, table: encrypt_keys, put: {id: 1, key: 1}}\n"))
 }
 
 func TestTallyCountsEveryPacketThatWasDue(t *testing.T) {

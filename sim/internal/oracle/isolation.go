@@ -6,6 +6,9 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
@@ -25,7 +28,7 @@ func (o *Oracle) checkIsolation(p *Packet) error {
 		// What comes from outside into a tenant's network must be for that very pod.
 		stray := p.From == nil && sb.Network != "" && p.Dst.IsValid() && !hasAddress(sb, p.Dst)
 		switch {
-		case !foreign && !stray, o.holdsExternal(sb, p):
+		case !foreign && !stray, o.holdsExternal(sb, p) && (!hasAddress(sb, p.Dst) || !o.untranslated(p, hop.Frame)):
 		case p.From != nil:
 			return fmt.Errorf("a packet from pod/%s, in %s, reached pod/%s, in %s", p.From.Name, networkName(network), sb.Object.Name, networkName(sb.Network))
 		case foreign:
@@ -69,6 +72,19 @@ func (o *Oracle) holdsExternal(sb *world.Sandbox, p *Packet) bool {
 	// An address that has passed to another pod is still translated for the former one,
 	// until the processes of its node have heard.
 	return len(holders) > 0 && !hasAddress(sb, p.Dst) && (sb.Owner == nil || !o.due(path{from: sb})) && !p.Calm
+}
+
+// untranslated reports whether the packet arrived as it travels within a tenant's network.
+func (o *Oracle) untranslated(p *Packet, frame []byte) bool {
+	if p.From == nil {
+		network, _ := o.networkOf(p)
+		return network != ""
+	}
+	var src netip.Addr
+	if ip := gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.Lazy).NetworkLayer(); ip != nil {
+		src, _ = netip.AddrFromSlice(ip.NetworkFlow().Src().Raw())
+	}
+	return p.From.Network != "" && src.IsValid() && src == p.From.Addr(world.Family(src)) && !slices.Contains(o.world.Holders(src), p.From)
 }
 
 func networkName(network string) string { return cmp.Or(network, "the cluster network") }

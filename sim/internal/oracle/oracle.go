@@ -26,6 +26,8 @@ type Oracle struct {
 	invariantsOnly bool
 	tally          result.Tally
 	history
+	reservedPorts  []uint16
+	sparePortsUsed int
 }
 
 // New makes an oracle that has seen nothing yet.

@@ -17,12 +17,6 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
-// The ports of the packets that a probe of the cluster sends. Steps send to DefaultPort too.
-const (
-	DefaultPort = 7777
-	SourcePort  = 50000
-)
-
 // traffic is a sort of packet that every path must carry.
 type traffic struct {
 	protocol string
@@ -46,12 +40,15 @@ type trial struct {
 // Remember notes that a step's packet, and its reply, got through. The invariant
 // undisturbed then holds their paths to it.
 func (o *Oracle) Remember(from *world.Pod, sent *Packet) {
-	if from == nil || sent.receiver == nil {
+	if from == nil {
 		return
 	}
-	family := world.Family(sent.Dst)
+	family, answered := world.Family(sent.Dst), sent.reply != nil && sent.reply.receiver == from.Current
+	if sent.receiver == nil && (!answered || sent.Fate.Place != kernel.Internet) {
+		return
+	}
 	paths := []path{{from.Current, sent.receiver, family}}
-	if sent.reply != nil && sent.reply.receiver == from.Current {
+	if answered && sent.receiver != nil {
 		paths = append(paths, path{sent.receiver, from.Current, family})
 	}
 	for _, p := range paths {
@@ -92,7 +89,7 @@ func (o *Oracle) probeCluster(converged bool) error {
 	}
 	// All paths carry one sort of packet before any carries the next, so that a failure
 	// shows the plainest packet that is lost.
-	round := round{Oracle: o, converged: converged, excused: map[path]excuse{}}
+	round := round{Oracle: o, converged: converged, sourcePort: o.nextSourcePort(), excused: map[path]excuse{}}
 	for _, traffic := range allTraffic {
 		if err := round.tryAll(paths, traffic); err != nil {
 			return err
@@ -130,7 +127,8 @@ func (o *Oracle) waysOut(pods []*world.Pod) (paths []path) {
 // round is one probe of the cluster.
 type round struct {
 	*Oracle
-	converged bool
+	converged  bool
+	sourcePort uint16
 	// excused has the paths that have lost a small UDP packet, and why.
 	excused map[path]excuse
 }
@@ -181,16 +179,16 @@ func (r round) try(t trial) error {
 }
 
 // sendTrial asks the internet for a reply, since it opens no path of its own.
-func (o *Oracle) sendTrial(t trial) (*Packet, error) {
-	s := probe.Send{Protocol: t.protocol, Size: t.size, Port: DefaultPort, SrcPort: SourcePort, Often: true}
+func (r round) sendTrial(t trial) (*Packet, error) {
+	s := probe.Send{Protocol: t.protocol, Size: t.size, Port: DefaultPort, SrcPort: r.sourcePort, Often: true}
 	if t.to != nil {
 		s.To = t.to.Owner.Addr(t.family)
-		return o.Send(t.from.Owner, &t.to.Owner.Pod, s)
+		return r.Send(t.from.Owner, &t.to.Owner.Pod, s)
 	}
 	if s.To, s.Reply = cluster.InternetIP, true; t.family == 6 {
 		s.To = cluster.InternetIPv6
 	}
-	return o.Send(t.from.Owner, nil, s)
+	return r.Send(t.from.Owner, nil, s)
 }
 
 // lossOf returns the packet or the reply that went astray, and tells how. It returns nil

@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"slices"
 	"time"
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/stablehash"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // retryPatience covers the whole back-off and a few more tries.
@@ -59,6 +61,10 @@ func (r *Run) passGracePeriods() error {
 	grace := seam.SweepInterval
 	for _, s := range r.world.Systems() {
 		grace = max(grace, s.Grace)
+	}
+	// No timer that waits for a tampered node starts before the sweep that mends it.
+	if slices.ContainsFunc(r.world.Machines(), (*world.Node).Tampered) {
+		grace += seam.SweepInterval
 	}
 	r.announce("converge: pass every sweep and grace period")
 	return r.advance(grace + seam.SweepInterval + time.Minute)

@@ -29,13 +29,13 @@ type sender struct {
 }
 
 func newSender(w *world.World, o *oracle.Oracle) *sender {
-	// The ranges are apart from each other and from the oracle's port, so that no packet
+	// The ranges are apart from each other and from the oracle's ports, so that no packet
 	// is taken for one of an open flow.
-	const firstPort, flowPorts = 20000, 10000
+	const firstPort = 20000
 	return &sender{
 		world: w, oracle: o, flows: map[string]*flow{}, socketsMade: map[uint64]uint64{},
 		sourcePorts: portRange{first: firstPort, size: oracle.SourcePort - firstPort},
-		flowPorts:   portRange{first: oracle.SourcePort + 1, size: flowPorts},
+		flowPorts:   portRange{first: oracle.SourcePort + 1, size: oracle.FirstSparePort - oracle.SourcePort - 1},
 	}
 }
 
@@ -51,6 +51,9 @@ func (s *sender) send(step *scenario.Send) error {
 			s.world.Lab.Prober.EndFlow(step.Flow)
 		}
 		return s.oracle.Unsent(step.Expect, err)
+	}
+	if step.Flow != "" && step.SrcPort != 0 {
+		s.oracle.ReservePort(step.SrcPort)
 	}
 	var target *sim.Pod
 	if l.to.Kind == ref.KindPod {
