@@ -102,21 +102,31 @@ func (s *Sandbox) adoptNodeEnd(eth0 netlink.Link) error {
 	return m.setNeighborTimers(bridge.Attrs().Name)
 }
 
-// MACInUse reports whether any machine of the sandbox's cluster, or any interface that
+// IsBridge reports whether a link of the machine is a bridge.
+func (m *Machine) IsBridge(index int) bool {
+	for _, link := range m.otherLinks {
+		if link.Attrs().Index == index {
+			return link.Type() == "bridge"
+		}
+	}
+	return false
+}
+
+// MACInUse reports whether any machine of the cluster, or any interface that
 // a plugin gave a sandbox, has an Ethernet address.
-func (s *Sandbox) MACInUse(mac net.HardwareAddr) bool {
+func (m *Machine) MACInUse(mac net.HardwareAddr) bool {
 	has := func(n *namespace) bool {
 		// A namespace that cannot be read has no interface to receive with either.
 		links, _ := n.links()
 		return slices.ContainsFunc(links, func(l netlink.Link) bool { return slices.Equal(l.Attrs().HardwareAddr, mac) })
 	}
-	for _, m := range s.machine.cluster.machines {
-		for _, other := range m.sandboxes {
+	for _, machine := range m.cluster.machines {
+		for _, other := range machine.sandboxes {
 			if other.adopted != nil && has(other.slot.namespace) {
 				return true
 			}
 		}
-		if has(m.namespace) {
+		if has(machine.namespace) {
 			return true
 		}
 	}

@@ -57,6 +57,8 @@ type Cluster struct {
 	spare    []*Machine
 	// lastIndex numbers all interfaces, so that none need be read back.
 	lastIndex int
+	// throttled has the namespaces with queues, and how often those had held a packet back when last read.
+	throttled map[*namespace]uint32
 	// onRelease are told of an endpoint that is about to go.
 	onRelease []func(Endpoint)
 	closed    bool
@@ -71,7 +73,7 @@ func New(options Options) (*Cluster, error) {
 		options.Capacity = defaultCapacity
 	}
 	// Low numbers are left to interfaces that others make.
-	c := &Cluster{options: options, home: netns.None(), bpffs: -1, lastIndex: 1000}
+	c := &Cluster{options: options, home: netns.None(), bpffs: -1, lastIndex: 1000, throttled: map[*namespace]uint32{}}
 	if err := c.build(); err != nil {
 		return nil, errors.Join(fmt.Errorf("build the cluster: %w", ExplainLimit(err)), c.Close())
 	}

@@ -107,6 +107,7 @@ func (n *namespace) close() error {
 	if !n.fd.IsOpen() {
 		return nil
 	}
+	delete(n.cluster.throttled, n)
 	errs := []error{n.cluster.tracer.unregister(n), n.fd.Close()}
 	if n.conn != nil {
 		errs = append(errs, n.conn.Close())

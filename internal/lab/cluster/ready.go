@@ -22,13 +22,13 @@ func (m *Machine) prepareLinks() error {
 			return err
 		}
 	}
-	err := m.awaitReady()
+	err := errors.Join(m.awaitReady(), m.watchQueues())
 	for _, s := range m.sandboxes {
 		if m.unchecked && s.exposed && s.linked {
 			err = errors.Join(err, s.slot.keepObserving())
 		}
 		if s.slot.unready || m.unchecked && s.exposed {
-			err = errors.Join(err, s.slot.awaitReady())
+			err = errors.Join(err, s.slot.awaitReady(), s.slot.watchQueues())
 		}
 	}
 	m.unchecked = false

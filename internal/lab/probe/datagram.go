@@ -97,6 +97,8 @@ func (p *Prober) sendDatagram(s Send, f *flow) (*kernel.Fate, error) {
 var refusals = map[unix.Errno]string{
 	unix.ENETUNREACH:   "IP_OUTNOROUTES",
 	unix.EHOSTUNREACH:  "IP_OUTNOROUTES",
+	unix.EACCES:        "IP_OUTNOROUTES", // a prohibit route
+	unix.EINVAL:        "IP_OUTNOROUTES", // a blackhole route
 	unix.EMSGSIZE:      "PKT_TOO_BIG",
 	unix.EADDRNOTAVAIL: "NO_ADDRESS",
 }
@@ -111,8 +113,8 @@ func refusal(at cluster.Endpoint, err error) (*kernel.Fate, error) {
 	if name, ok := refusals[errno]; ok {
 		return &kernel.Fate{Place: at.Place(), Reason: kernelPrefix + name}, nil
 	}
-	// ENOBUFS stands for a drop that is traced like any other.
-	if errno == unix.EINPROGRESS || errno == unix.ENOBUFS {
+	// ENOBUFS and EPERM stand for drops by a queue and by netfilter, which are traced like any other.
+	if errno == unix.EINPROGRESS || errno == unix.ENOBUFS || errno == unix.EPERM {
 		return nil, nil
 	}
 	return nil, fmt.Errorf("send from %s: %w", at.Place(), err)

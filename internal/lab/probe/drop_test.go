@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
@@ -82,6 +84,16 @@ func TestSenderWithoutLink(t *testing.T) {
 	w := pooled(t)
 	require.NoError(t, w.Nodes[0].Links().Delete(kernel.LinkKey{Name: w.a.ID()}))
 	w.expect(w.a, w.b, "kernel/IP_OUTNOROUTES at pod/n1-1")
+}
+
+func TestSenderWithARouteThatRefuses(t *testing.T) {
+	w := newWorld(t, cluster.Options{})
+	for _, kind := range []int{unix.RTN_BLACKHOLE, unix.RTN_PROHIBIT} {
+		for _, ipv6 := range []bool{false, true} {
+			require.NoError(t, w.a.Netlink().RouteReplace(&netlink.Route{Dst: netlink.NewIPNet(address(w.b, ipv6).AsSlice()), Type: kind}))
+		}
+		w.expect(w.a, w.b, "kernel/IP_OUTNOROUTES at pod/n1-1")
+	}
 }
 
 func TestTTLRunsOutEveryTime(t *testing.T) {

@@ -27,6 +27,14 @@ func (w *world) firewall(at cluster.Endpoint, ipv6 bool, rule string) {
 	}), "%s", output)
 }
 
+func TestASendThatTheSendersFirewallRefusesHasAFate(t *testing.T) {
+	w := newWorld(t, cluster.Options{})
+	w.iptables(w.a, "-A OUTPUT -j DROP")
+	for _, protocol := range []string{probe.UDP, probe.ICMP, probe.TCP} {
+		assert.Equal(t, "kernel/NETFILTER_DROP at pod/n1-1", outcome(w.send(between(w.a, w.vmB, protocol, false))), protocol)
+	}
+}
+
 func TestRepeatedConnectionIsNewToConntrack(t *testing.T) {
 	w := newWorld(t, cluster.Options{})
 	w.iptables(w.Nodes[0], "-A FORWARD -m conntrack --ctstate INVALID -j DROP")

@@ -90,7 +90,7 @@ func (t *packetTrace) add(e *cluster.Event) {
 	ends := e.Kind == cluster.Freed || e.Hop.Dropped != ""
 	if t.drop != nil {
 		// A program's drop is freed in the same place, as are a packet's segments.
-		if ends && t.again == nil && e.At != t.drop.At && !stray(e) {
+		if ends && t.again == nil && e.At != t.drop.At && strayOn(e) == nil {
 			t.again = e
 		}
 		return
@@ -103,23 +103,33 @@ func (t *packetTrace) add(e *cluster.Event) {
 	}
 }
 
-// stray reports a frame that a bridge sent to a pod which it was not for.
-func stray(e *cluster.Event) bool {
-	s, ok := e.At.(*cluster.Sandbox)
-	return ok && s.Bridged() && e.Drop.Reason == "OTHERHOST"
+// strayOn returns the machine whose bridge gave a frame to someone whom it was not for,
+// or nil. That is a pod or, if the bridge is promiscuous, the machine itself.
+func strayOn(e *cluster.Event) *cluster.Machine {
+	if e.Drop.Reason != "OTHERHOST" {
+		return nil
+	}
+	if s, ok := e.At.(*cluster.Sandbox); ok && s.Bridged() {
+		return s.Machine()
+	}
+	if m, ok := e.At.(*cluster.Machine); ok && m.IsBridge(e.Drop.Index) {
+		return m
+	}
+	return nil
 }
 
 // flooded reports a stray copy of a frame that has a receiver elsewhere. A frame
 // for a MAC that nobody has, as from a stale neighbour entry, ends with its copies.
 func (t *packetTrace) flooded(e *cluster.Event) bool {
-	s, ok := e.At.(*cluster.Sandbox)
-	if !ok || !stray(e) {
+	m := strayOn(e)
+	if m == nil {
 		return false
 	}
 	const macLength = 6
 	for _, hop := range slices.Backward(t.path) {
-		if hop.Frame != nil && hop.Place == e.Hop.Place {
-			return s.MACInUse(hop.Frame[:macLength])
+		// The node's copy is not seen as a frame, but it is the same as the pod's.
+		if hop.Frame != nil && (hop.Place == e.Hop.Place || e.At == m) {
+			return m.MACInUse(hop.Frame[:macLength])
 		}
 	}
 	return true

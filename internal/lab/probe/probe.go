@@ -190,6 +190,11 @@ func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error))
 		if moved && !late {
 			continue
 		}
+		// A packet that a queue releases later would be taken for part of the next probe.
+		queued, err := p.cluster.Queued()
+		if err != nil {
+			return err
+		}
 		done, err := poll(before)
 		if err != nil {
 			return err
@@ -197,7 +202,7 @@ func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error))
 		after, err := p.cluster.Events()
 		quiet := err == nil && len(after) == len(before)
 		switch {
-		case done && quiet:
+		case done && quiet && (!queued || late):
 			return nil
 		case late:
 			return ErrNoFate
