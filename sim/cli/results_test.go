@@ -63,7 +63,7 @@ func TestOutAndJUnit(t *testing.T) {
 		netchurn run pass.yaml node.yaml --bug nodeid-from-pod-events --out out --junit ci/junit.xml; echo "status $?"
 		cat ci/junit.xml out/index.html
 		rm node.yaml; out/node/reproduce.sh --out out; test $? = 1`))
-	assert.Contains(t, out, "  page  out/node/timeline.html\nwrote out/index.html\n1 passed, 1 failed, 0 skipped")
+	assert.Contains(t, out, "  page  out/node/timeline.html\n1 scenario passed with warnings, which --strict makes failures\nwrote out/index.html\n1 passed, 1 failed, 0 skipped")
 	assert.Contains(t, out, "status 1\n")
 	assert.Contains(t, out, `<testsuites tests="2" failures="1"`)
 	assert.Contains(t, out, "[[ATTACHMENT|out/node/timeline.html]]")
