@@ -38,6 +38,9 @@ type Machine interface {
 // The end of ctx kills the program that is running.
 func NewFiles(ctx context.Context) *Files { return &Files{ctx: ctx, namespace: -1, root: -1} }
 
+// Blank returns the files of another node, whose programs end when this one's do.
+func (f *Files) Blank() *Files { return NewFiles(f.ctx) }
+
 // Use names the node's present machine. A change of machine is a reboot.
 func (f *Files) Use(m kernel.Machine) error {
 	machine, ok := m.(Machine)

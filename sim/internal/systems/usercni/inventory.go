@@ -7,8 +7,6 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
-
-	"github.com/netchurn/netchurn/kernel"
 )
 
 // item is one thing in a node's kernel that a plugin may have made.
@@ -17,8 +15,6 @@ type item struct {
 	kind, text string
 	// name is that of a link, chain, set or table, which a plugin may derive from a sandbox.
 	name string
-	// shared marks a kind of thing that serves many pods, such as a bridge.
-	shared bool
 }
 
 func (i item) String() string { return i.kind + " " + i.text }
@@ -42,14 +38,12 @@ func (r *runtime) inventory() ([]item, error) {
 	for _, link := range links {
 		name := link.Attrs().Name
 		names[link.Attrs().Index] = name
-		items = append(items, item{kind: "link", text: name, name: name, shared: link.Type() == "bridge"})
+		items = append(items, item{kind: "link", text: name, name: name})
 	}
 	for _, route := range routes {
 		// The kernel's own routes come and go with the addresses of links.
 		if route.Protocol != unix.RTPROT_KERNEL && route.Dst != nil {
-			ones, bits := route.Dst.Mask.Size()
-			toNetwork := ones < bits && route.Table == unix.RT_TABLE_MAIN && route.LinkIndex != 0
-			items = append(items, item{kind: "route", text: routeText(route, names), shared: toNetwork || route.Gw != nil && names[route.LinkIndex] == kernel.Uplink})
+			items = append(items, item{kind: "route", text: routeText(route, names)})
 		}
 	}
 	for _, rule := range rules {
@@ -57,7 +51,7 @@ func (r *runtime) inventory() ([]item, error) {
 	}
 	for _, n := range neighbors {
 		if n.State&unix.NUD_PERMANENT != 0 {
-			items = append(items, item{kind: "neighbour", text: fmt.Sprintf("%s dev %s", n.IP, names[n.LinkIndex]), shared: true})
+			items = append(items, item{kind: "neighbour", text: fmt.Sprintf("%s dev %s", n.IP, names[n.LinkIndex])})
 		}
 	}
 	return append(items, firewall...), nil

@@ -90,14 +90,18 @@ func TestLeftoversBreakNoLeaks(t *testing.T) {
 		second bool
 	}{
 		{"ip", "ip link add x-$CNI_CONTAINERID type bridge", "link x-web.1", false},
-		{"ip", "ip link add x$hash type bridge; ip link add y$hash type veth peer name z$hash", "link z", false},
+		{"ip", "ip link add x$hash type bridge", "link x", false},
+		{"ip", "ip link add w$(tr -dc g-z </dev/urandom | head -c9) type bridge", "link w", false},
+		{"ip", "ip route add 172.16.${ip##*.}.0/24 dev lo", "route 172.16.2.0/24 dev lo", false},
+		{"ip", "ip rule add fwmark ${ip##*.} table 7 priority 8", "routing rule 8:", false},
+		{"iptables-nft", "iptables-nft -N fw-${CNI_CONTAINERID%.*}", "iptables chain -t filter -N fw-web", false},
 		{"ip", "ip link add y${ip##*.} type veth peer name z${ip##*.}", "link z2", true},
 		{"ip", "ip route add blackhole $ip table 7", "route 10.0.1.2/32 table 7", false},
 		{"ip", "ip route add 192.0.2.${ip##*.} dev lo", "route 192.0.2.2/32 dev lo", true},
 		{"ip", "ip rule add from $ip table 7 priority 9", "routing rule 9: from 10.0.1.2/32", false},
 		{"ip", "ip neigh add $ip lladdr 02:00:00:00:00:09 dev uplink", "neighbour 10.0.1.2 dev uplink", false},
 		{"iptables-nft", "iptables-nft -A FORWARD -s $ip -j ACCEPT", "iptables rule -t filter -A FORWARD -s 10.0.1.2/32 -j ACCEPT", false},
-		{"iptables-nft", "iptables-nft -A FORWARD -j ACCEPT", "iptables rule -t filter -A FORWARD -j ACCEPT", true},
+		{"iptables-nft", "iptables-nft -A FORWARD -j ACCEPT", "iptables rule -t filter -A FORWARD -j ACCEPT", false},
 		{"iptables-legacy", "iptables-legacy -t nat -N POD-$hash", "iptables chain -t nat -N POD-", false},
 		{"ip6tables-legacy", "ip6tables-legacy -A FORWARD -m comment --comment $CNI_CONTAINERID", "ip6tables rule -t filter -A FORWARD -m comment", false},
 		{"nft", nftTable + "nft add rule inet own pods ip saddr $ip counter", "nftables rule table inet own chain pods: ip saddr 10.0.1.2 counter", false},
@@ -123,6 +127,7 @@ func TestWhatSoundPluginsKeepIsNoLeak(t *testing.T) {
 		"bridge":             chain(t, "", `{"type": "bridge", "isGateway": true, "ipMasq": true, `+ipam+`}`, portmap, `{"type": "firewall"}`),
 		"ptp":                chain(t, "", `{"type": "ptp", "ipMasq": true, `+ipam+`}`, bandwidth),
 		"set up once":        chain(t, afterPTP(once), wrapper),
+		"named like a pod's": chain(t, afterPTP("[ -e /run/once ] || { touch /run/once; ip link add web-gw type veth; iptables -N NET-3f9a0c11d2; }"), wrapper),
 		"a second interface": chain(t, afterPTP("ip link add x$hash type veth peer name net1 netns $CNI_CONTAINERID"), wrapper),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -130,6 +135,23 @@ func TestWhatSoundPluginsKeepIsNoLeak(t *testing.T) {
 			enginetest.Passes(t, parse(t, settings, web, db, "delete: pod/web", "create: pod/job, node: a", "delete: pod/db"))
 		})
 	}
+}
+
+func TestALeakThatOnlySomeDELsLeaveIsFound(t *testing.T) {
+	script := `[ $CNI_COMMAND = ADD -o -e /run/forget ] || ip link del x$(echo $CNI_CONTAINERID | sha1sum | cut -c1-10)` + "\n" + afterPTP("ip link add x$hash type bridge")
+	settings := chain(t, script, wrapper)
+	enginetest.Passes(t, parse(t, settings, web, "delete: pod/web"))
+	f := enginetest.Fails(t, parse(t, settings, web, "exec: node/a, command: [touch, /run/forget]", "delete: pod/web"), "no-leaks")
+	assert.ErrorContains(t, f, "link x")
+}
+
+func TestPluginsThatFailOnABlankNodeAreJudgedByNames(t *testing.T) {
+	const prepare = "exec: node/a, command: [touch, /run/ready]"
+	leaving := func(link string) string {
+		return chain(t, "test -e /run/ready\n"+afterPTP("ip link add "+link+" type bridge"), wrapper)
+	}
+	enginetest.Passes(t, parse(t, leaving("shared"), prepare, web, "delete: pod/web"))
+	enginetest.Fails(t, parse(t, leaving("x-$CNI_CONTAINERID"), prepare, web, "delete: pod/web"), "no-leaks")
 }
 
 func TestARuleForAnAddressThatIsInUseAgainIsNoLeak(t *testing.T) {
@@ -187,6 +209,17 @@ func TestHooksWorkBesideAnIngressQdisc(t *testing.T) {
 	const dropped = ", expect: {dropped: bpf/limit}"
 	enginetest.Start(t, parse(t, settings+limit+"egress}]}", web, out, "frame: pod/web, point: sent, size: 342", in+dropped))
 	enginetest.Start(t, parse(t, settings+limit+"ingress}]}", web, in, "frame: pod/web, size: 342", out+dropped))
+}
+
+func TestAProbeWaitsForARateLimit(t *testing.T) {
+	const slow = `{"type": "bandwidth", "ingressRate": 200000, "ingressBurst": 16000, "egressRate": 200000, "egressBurst": 16000}`
+	enginetest.Passes(t, parse(t, chain(t, "", stockBridge, slow), web, db, "send: pod/web, to: pod/db, protocol: tcp, size: 2000, reply: true"))
+}
+
+func TestAPromiscuousBridgesCopyIsNoSecondFate(t *testing.T) {
+	settings := chain(t, "", `{"type": "bridge", "isGateway": true, "promiscMode": true, `+ipam+`}`)
+	enginetest.Passes(t, parse(t, settings, web, db, "create: pod/job, node: a", "probe: cluster", "delete: pod/web",
+		"send: pod/db, to: 10.0.1.2, expect: {dropped: kernel/OTHERHOST}"))
 }
 
 func TestTheTablesShowWhatPluginsMade(t *testing.T) {

@@ -29,6 +29,8 @@ type runtime struct {
 	dir     string
 	broken  *broken
 	ledger  ledger
+	// trial is nil until the search for leaks needs it.
+	trial *trial
 
 	added map[sandboxKey]addresses
 	// begun holds the sandboxes that have had an ADD and no DEL since, and full
@@ -45,7 +47,7 @@ func runtimeOf(m kernel.Machine) (*runtime, error) {
 
 func (r *runtime) Reset() error {
 	r.added, r.begun, r.full = map[sandboxKey]addresses{}, map[string]bool{}, map[string]bool{}
-	r.ledger = ledger{}
+	r.ledger, r.trial = ledger{}, nil
 	return nil
 }
 
@@ -68,11 +70,7 @@ func (c *caller) Add(call seam.Call) error {
 		}
 	}
 	c.begun[call.Sandbox] = true
-	var result types.Result
-	err := c.watch(call, func() (err error) {
-		result, err = c.client(call, "ADD").AddNetworkList(context.Background(), c.network, c.conf(call))
-		return err
-	})
+	result, err := c.callAdd(call)
 	c.full[call.Sandbox] = err != nil && strings.Contains(err.Error(), "no IP addresses available")
 	if err != nil && !repeated {
 		_ = c.del(call) // The next try begins with another, if this one fails.
@@ -88,6 +86,22 @@ func (c *caller) Add(call seam.Call) error {
 		return err
 	}
 	return c.record.Put(key, addressesOf(reported))
+}
+
+func (r *runtime) callAdd(call seam.Call) (result types.Result, err error) {
+	err = r.watch(call, func() (err error) {
+		result, err = r.client(call, "ADD").AddNetworkList(context.Background(), r.network, r.conf(call))
+		return err
+	})
+	return result, err
+}
+
+func (r *runtime) callDel(call seam.Call) error {
+	conf := r.conf(call)
+	if !r.alive(call.Sandbox) {
+		conf.NetNS = ""
+	}
+	return r.watch(call, func() error { return r.client(call, "DEL").DelNetworkList(context.Background(), r.network, conf) })
 }
 
 // watch makes a call, and notes in the ledger what appeared on the node meanwhile.
@@ -115,7 +129,6 @@ func (r *runtime) compare(call seam.Call, result *types100.Result) error {
 		return fmt.Errorf("read the interfaces of sandbox %s: %w", call.Sandbox, err)
 	}
 	s := r.ledger.sandbox(call)
-	s.added = true
 	for _, iface := range interfaces {
 		s.addrs = append(s.addrs, iface.given...)
 	}
@@ -126,11 +139,7 @@ func (r *runtime) compare(call seam.Call, result *types100.Result) error {
 }
 
 func (c *caller) del(call seam.Call) error {
-	conf := c.conf(call)
-	if !c.alive(call.Sandbox) {
-		conf.NetNS = ""
-	}
-	err := c.watch(call, func() error { return c.client(call, "DEL").DelNetworkList(context.Background(), c.network, conf) })
+	err := c.callDel(call)
 	if err == nil {
 		delete(c.begun, call.Sandbox)
 	}
