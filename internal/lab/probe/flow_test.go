@@ -95,8 +95,7 @@ func TestCloseSendsFIN(t *testing.T) {
 	s := between(w.a, w.b, probe.TCP, false)
 	s.Close = true
 	w.send(s)
-	events, err := w.cluster.Events()
-	require.NoError(t, err)
+	events := w.ipv4Events()
 	const flags, fin = 20 + 13, 1
 	require.Len(t, events, 8, "the server's FIN and the last ACK")
 	assert.EqualValues(t, fin, events[0].Packet[flags]&fin)

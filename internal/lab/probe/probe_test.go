@@ -3,11 +3,13 @@ package probe_test
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
@@ -64,6 +66,14 @@ func (w *world) send(s probe.Send) *kernel.Fate {
 	fate, err := w.Send(s)
 	require.NoError(w, err, "%s", path(fate))
 	return fate
+}
+
+// ipv4Events leaves out the multicast reports that new links send by a timer.
+func (w *world) ipv4Events() []cluster.Event {
+	w.Helper()
+	events, err := w.cluster.Events()
+	require.NoError(w, err)
+	return slices.DeleteFunc(slices.Clone(events), func(e cluster.Event) bool { return e.EtherType != unix.ETH_P_IP })
 }
 
 func path(fate *kernel.Fate) string {

@@ -72,8 +72,7 @@ func TestPortRanges(t *testing.T) {
 	deaf, err := w.cluster.AddMachine("n3", clustertest.NodeAddresses(3))
 	require.NoError(t, err)
 	w.send(probe.Send{From: high, To: deaf.Addresses().IP, SrcPort: 3000})
-	events, err := w.cluster.Events()
-	require.NoError(t, err)
+	events := w.ipv4Events()
 	last := events[len(events)-1].Hop
 	assert.Equal(t, "pod/high received", last.Place+" "+last.Point, "an ICMP error goes by the port that it quotes")
 }
