@@ -126,8 +126,9 @@ func TestAnExcuseForOneDirectionCoversTheAnswersOfTCP(t *testing.T) {
 }
 
 func TestEachProbeIsANewConnectionToAFirewall(t *testing.T) {
-	enginetest.Fails(t, parse(t, kernelOnly, web+db+"- {exec: node/b, command: [iptables, -A, FORWARD, -m, conntrack, --ctstate, ESTABLISHED, -j, ACCEPT]}\n"+
+	failure := enginetest.Fails(t, parse(t, kernelOnly, web+db+"- {exec: node/b, command: [iptables, -A, FORWARD, -m, conntrack, --ctstate, ESTABLISHED, -j, ACCEPT]}\n"+
 		probe+"- {exec: node/b, command: [iptables, -A, FORWARD, -p, udp, -d, 198.51.100.1, -j, DROP]}\n"), "undisturbed")
+	assert.ErrorContains(t, failure, "dropped at node/b: kernel/NETFILTER_DROP")
 }
 
 func TestAProbeKeepsOffThePortOfAFlow(t *testing.T) {
@@ -135,11 +136,12 @@ func TestAProbeKeepsOffThePortOfAFlow(t *testing.T) {
 }
 
 func TestAnAnswerFromTheInternetIsRemembered(t *testing.T) {
-	enginetest.Fails(t, parse(t, twoNodes+"\nallow: [reachable]", `- {create: vpc/red, subnets: [10.1.0.0/24], routes: [{to: 0.0.0.0/0, target: gateway/out}]}
+	failure := enginetest.Fails(t, parse(t, twoNodes+"\nallow: [reachable]", `- {create: vpc/red, subnets: [10.1.0.0/24], routes: [{to: 0.0.0.0/0, target: gateway/out}]}
 - {create: gateway/out, vpc: red, addresses: [203.0.113.0/24]}
 - {create: pod/db, node: b, vpc: red, floatingIPs: [203.0.113.5]}
 - {send: pod/db, to: internet, reply: true}
 `+deafDB), "undisturbed")
+	assert.ErrorContains(t, failure, "internet")
 }
 
 func TestConvergingOutwaitsTwoRotationsBehindATamperedNode(t *testing.T) {

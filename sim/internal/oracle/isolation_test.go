@@ -45,12 +45,13 @@ func TestAnotherPodsExternalAddressOpensNoTenant(t *testing.T) {
 
 func TestAPodsOwnExternalAddressLetsInNothingUntranslated(t *testing.T) {
 	for _, protocol := range []string{"udp", "tcp", "icmp"} {
-		enginetest.Fails(t, parse(t, "", red+redPods+`- {create: vpc/blue, subnets: [10.1.0.0/24]}
+		failure := enginetest.Fails(t, parse(t, "", red+redPods+`- {create: vpc/blue, subnets: [10.1.0.0/24]}
 - stop: agent/a
 - delete: pod/db
 - advance: 15m
 - {create: pod/spy, node: b, vpc: blue, ip: 10.1.0.3, floatingIPs: [10.1.0.3]}
 - {send: pod/web, to: 10.1.0.3, expect: any, protocol: `+protocol+"}"), "tenant-isolation", "usid-tenant-tag-unchecked")
+		assert.Contains(t, failure.Problem, "reached pod/spy, in blue")
 	}
 }
 

@@ -151,7 +151,8 @@ func TestPluginsThatFailOnABlankNodeAreJudgedByNames(t *testing.T) {
 		return chain(t, "test -e /run/ready\n"+afterPTP("ip link add "+link+" type bridge"), wrapper)
 	}
 	enginetest.Passes(t, parse(t, leaving("shared"), prepare, web, "delete: pod/web"))
-	enginetest.Fails(t, parse(t, leaving("x-$CNI_CONTAINERID"), prepare, web, "delete: pod/web"), "no-leaks")
+	f := enginetest.Fails(t, parse(t, leaving("x-$CNI_CONTAINERID"), prepare, web, "delete: pod/web"), "no-leaks")
+	assert.ErrorContains(t, f, "link x-web.1")
 }
 
 func TestARuleForAnAddressThatIsInUseAgainIsNoLeak(t *testing.T) {
