@@ -26,7 +26,7 @@ func System() sim.System {
 		},
 		Kinds: []sim.Kind{
 			{Name: srv6.KindVPC, Spec: reflect.TypeFor[api.VPCSpec](), Affects: routesAffect},
-			{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus](), Affects: kit.Affects[api.PodSpec](sim.Internet, isRival)},
+			{Name: seam.KindPod, Spec: reflect.TypeFor[api.PodSpec](), Status: reflect.TypeFor[api.PodStatus](), Affects: kit.Affects[api.PodSpec](sim.Internet, isSelfOrRival)},
 			{Name: api.KindGateway, Spec: reflect.TypeFor[api.GatewaySpec](), Affects: kit.Affects[api.GatewaySpec](sim.Internet, servesVPCOf)},
 			{Name: api.KindRouteSet, Status: reflect.TypeFor[api.RouteSet](), Derived: true},
 			{Name: api.KindGatewayMap, Status: reflect.TypeFor[api.GatewayMap](), Derived: true},
@@ -77,8 +77,8 @@ func routesAffect(change seam.Event, pod *sim.Pod) sim.Paths {
 	return 0
 }
 
-// isRival is true if a pod, this one included, claims one of this pod's external addresses.
-func isRival(o *seam.Object, pod *sim.Pod) bool {
+// isSelfOrRival is true for the pod itself, and for one that claims an external address of its.
+func isSelfOrRival(o *seam.Object, pod *sim.Pod) bool {
 	for _, theirs := range api.PortOf(o).External {
 		for _, ours := range api.PortOf(pod.Object).External {
 			if theirs.Claim().Overlaps(ours.Claim()) {
@@ -86,5 +86,5 @@ func isRival(o *seam.Object, pod *sim.Pod) bool {
 			}
 		}
 	}
-	return false
+	return o.Name == pod.Name
 }

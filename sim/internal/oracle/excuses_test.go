@@ -144,6 +144,16 @@ func TestAnAnswerFromTheInternetIsRemembered(t *testing.T) {
 	assert.ErrorContains(t, failure, "internet")
 }
 
+func TestAPodsFirstExternalAddressIsNotDueUntilItsAgentHears(t *testing.T) {
+	run := enginetest.Passes(t, parse(t, "", `- {create: vpc/red, subnets: [10.1.0.0/24], routes: [{to: 0.0.0.0/0, target: gateway/out}]}
+- {create: gateway/out, vpc: red, addresses: [203.0.113.0/24]}
+- {create: pod/web, node: a, vpc: red}
+- stop: agent/a
+- {update: pod/web, ephemeralIP: 203.0.113.2}
+`+probe))
+	assert.Positive(t, run.Tally.Excuses["process-behind"])
+}
+
 func TestConvergingOutwaitsTwoRotationsBehindATamperedNode(t *testing.T) {
 	enginetest.Passes(t, parse(t, encrypted+"\nseed: 4302", red+"- {create: pod/db, node: b, vpc: red}\n- {update: key/ipsec, spi: 4}\n- {update: key/ipsec, spi: 1}\n"+
 		"- {tamper: node/b, table: encrypt_keys, put: {id: 1, key: 1}}\n"))
