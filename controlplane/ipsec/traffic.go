@@ -98,16 +98,31 @@ func checkNoPlaintextAccepted(w sim.World, p *sim.Probe) error {
 	return nil
 }
 
-// foundNoTunnel reports a packet that a node could not seal or open.
-func foundNoTunnel(w sim.World, p *sim.Probe) bool {
-	return encrypted(w.Settings()) && kit.BetweenNodes(p) && p.From.Network == "" &&
-		(p.Fate.Reason == "no_node_id" || slices.Contains(xfrm.Reasons(), p.Fate.Reason))
+func needsTunnel(w sim.World, p *sim.Probe) bool {
+	return encrypted(w.Settings()) && kit.BetweenNodes(p) && p.From.Network == ""
 }
 
-func noKey(w sim.World, p *sim.Probe) bool { return foundNoTunnel(w, p) && !keyUsable(w) }
+// foundNoTunnel reports a packet that a node could not seal or open.
+func foundNoTunnel(p *sim.Probe) bool {
+	return p.Fate.Reason == "no_node_id" || slices.Contains(xfrm.Reasons(), p.Fate.Reason)
+}
+
+// tookOldTunnel reports a packet that was sealed for an address which neither end's node has.
+func tookOldTunnel(w sim.World, p *sim.Probe) bool {
+	address := func(pod *sim.Pod) netip.Addr { return seam.Spec[seam.NodeSpec](w.Get(seam.KindNode, pod.Node)).IP }
+	return slices.ContainsFunc(p.Fate.Path, func(hop kernel.Hop) bool {
+		c, ok := kit.OnUplink(hop)
+		return ok && c.Protocol == layers.IPProtocolESP && c.Dst != address(p.From) && c.Dst != address(p.To)
+	})
+}
+
+// noKey covers an old tunnel too: without a key, an agent cannot follow a peer to a new address.
+func noKey(w sim.World, p *sim.Probe) bool {
+	return needsTunnel(w, p) && !keyUsable(w) && (foundNoTunnel(p) || tookOldTunnel(w, p))
+}
 
 func noNodeID(w sim.World, p *sim.Probe) bool {
-	if !foundNoTunnel(w, p) {
+	if !needsTunnel(w, p) || !foundNoTunnel(p) {
 		return false
 	}
 	at, from, to := ref.Parse(p.Fate.Place), p.From.Node, p.To.Node

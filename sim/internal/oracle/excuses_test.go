@@ -51,7 +51,8 @@ func TestEachExcuseIsTracedWithItsEvidence(t *testing.T) {
 			"- {create: pod/p2, node: a, pool: p}\n- {create: pod/p3, node: a, pool: p}\n" + probe, "process-behind", "cni/p2"},
 		"no key, on a third node": {"cluster: {nodes: [a, b, c], ipsec: true}", "- {create: pod/web, node: c}\n- delete: node/a\n" + db + "- {update: key/ipsec, spi: 15}\n- hold: agent/b\n" +
 			"- {update: node/c, ip: 198.18.200.63}\n- {create: node/a, ip: 198.18.0.3}\n- delete: key/ipsec\n- create: key/ipsec\n- delete: key/ipsec\n", "no-key", ""},
-		"no pool": {"", "- {create: pod/web, node: a, pool: none}\n", "no-pool", ""},
+		"no key, and a tunnel to an old address": {encrypted, "- delete: key/ipsec\n- {update: node/a, ip: 198.18.0.201}\n" + web + db, "no-key", ""},
+		"no pool":                                {"", "- {create: pod/web, node: a, pool: none}\n", "no-pool", ""},
 		"an old sandbox": {"", red + redPods + "- {create: pod/third, node: b, vpc: red}\n- stop: cni/db\n- delete: pod/db\n" +
 			"- {create: pod/heir, node: a, vpc: red, ip: 10.1.0.3}\n" + probe, "del-pending", "pod/heir"},
 	} {
