@@ -42,7 +42,7 @@ func defaultRoute(index int, gateway netip.Addr) rtnl.Route {
 }
 
 func useGateway(index int, gateway netip.Addr, mac net.HardwareAddr) []rtnl.Request {
-	return []rtnl.Request{rtnl.PutNeighbor(index, gateway, mac), rtnl.PutRoute(defaultRoute(index, gateway))}
+	return []rtnl.Request{rtnl.PutGateway(index, gateway, mac), rtnl.PutRoute(defaultRoute(index, gateway))}
 }
 
 // uplink is a veth from a machine, or the internet, to a port of the underlay.

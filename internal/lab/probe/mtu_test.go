@@ -1,6 +1,7 @@
 package probe_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,6 +65,19 @@ func TestFullMTUFollowsTooBigAndForgetsIt(t *testing.T) {
 		}
 		s.Size = 1340
 		assert.Equal(t, "kernel/PKT_TOO_BIG at node/n2, ICMP "+icmp, outcome(w.send(s)))
+	}
+}
+
+// The kernel collects IPv6 routes every 30 s of real time, which may be in the middle of a probe.
+func TestALearntMTUOutlivesRouteCollection(t *testing.T) {
+	w := pooled(t)
+	w.narrowLinkOfB(1300)
+	for _, from := range []cluster.Endpoint{w.a, w.cluster.Internet()} {
+		s := w.fullSize(true)
+		s.From, s.Size = from, 1340
+		require.Equal(t, "kernel/PKT_TOO_BIG at node/n2, ICMP 2/0", outcome(w.send(s)))
+		require.NoError(t, from.Do(func() error { return os.WriteFile("/proc/sys/net/ipv6/route/flush", []byte("1"), 0) }))
+		assert.Equal(t, "kernel/PKT_TOO_BIG at "+from.Place(), outcome(w.send(s)))
 	}
 }
 

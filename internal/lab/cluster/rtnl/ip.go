@@ -126,16 +126,22 @@ func DeleteAnyRoute(r Route) Request {
 	return request("delete a route", unix.RTM_DELROUTE, 0, parts...).ignoring(unix.ESRCH)
 }
 
-func neighbor(index int, addr netip.Addr) []nl.NetlinkRequestData {
-	msg := &netlink.Ndmsg{Family: uint8(Family(addr)), Index: uint32(index), State: unix.NUD_PERMANENT}
+func neighbor(index int, addr netip.Addr, flags uint8) []nl.NetlinkRequestData {
+	msg := &netlink.Ndmsg{Family: uint8(Family(addr)), Index: uint32(index), State: unix.NUD_PERMANENT, Flags: flags}
 	return []nl.NetlinkRequestData{msg, nl.NewRtAttr(unix.NDA_DST, addr.AsSlice())}
 }
 
 // PutNeighbor adds a permanent entry, or replaces any other.
 func PutNeighbor(index int, addr netip.Addr, mac net.HardwareAddr) Request {
-	return request("add a neighbour", unix.RTM_NEWNEIGH, replace, append(neighbor(index, addr), nl.NewRtAttr(unix.NDA_LLADDR, mac))...)
+	return request("add a neighbour", unix.RTM_NEWNEIGH, replace, append(neighbor(index, addr, 0), nl.NewRtAttr(unix.NDA_LLADDR, mac))...)
+}
+
+// PutGateway is PutNeighbor for a router. Every 30 s, IPv6 forgets the path MTUs
+// that it has learnt through a neighbour which is not marked as one.
+func PutGateway(index int, addr netip.Addr, mac net.HardwareAddr) Request {
+	return request("add a gateway", unix.RTM_NEWNEIGH, replace, append(neighbor(index, addr, unix.NTF_ROUTER), nl.NewRtAttr(unix.NDA_LLADDR, mac))...)
 }
 
 func DeleteNeighbor(index int, addr netip.Addr) Request {
-	return request("delete a neighbour", unix.RTM_DELNEIGH, 0, neighbor(index, addr)...).ignoring(unix.ENOENT, unix.ENODEV)
+	return request("delete a neighbour", unix.RTM_DELNEIGH, 0, neighbor(index, addr, 0)...).ignoring(unix.ENOENT, unix.ENODEV)
 }
