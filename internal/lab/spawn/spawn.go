@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,6 +37,8 @@ type Command struct {
 	Args  []string
 	Env   []string
 	Stdin []byte
+	// Stdout and Stderr, unless nil, get the whole of a stream, of which Result has the start.
+	Stdout, Stderr io.Writer
 	// Dir is the working folder. The program can read it, and Folders.
 	Dir     string
 	Folders []string
@@ -160,11 +163,15 @@ func (c *capped) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (c *capped) and(whole io.Writer) io.Writer {
+	return io.MultiWriter(c, cmp.Or(whole, io.Discard))
+}
+
 func run(ctx context.Context, c Command) (Result, error) {
 	var stdout, stderr capped
 	cmd := &exec.Cmd{
 		Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir,
-		Stdin: bytes.NewReader(c.Stdin), Stdout: &stdout, Stderr: &stderr,
+		Stdin: bytes.NewReader(c.Stdin), Stdout: stdout.and(c.Stdout), Stderr: stderr.and(c.Stderr),
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 		// A child that left the process group may hold the pipes open.
 		WaitDelay: time.Second,
