@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func distributionPackage() (string, error) {
-	osRelease, _ := os.ReadFile("/etc/os-release")
+func distributionPackage(root string) (string, error) {
+	osRelease, _ := os.ReadFile(filepath.Join(root, "etc/os-release"))
 	return packageFor(string(osRelease))
 }
 
@@ -40,7 +40,7 @@ func packageFor(osRelease string) (string, error) {
 	case slices.Contains(family, "debian"):
 		return "linux-image-cloud-amd64", nil
 	}
-	return "", fmt.Errorf("no readable kernel of %s or later with its modules in /boot, and one is fetched only on Debian and Ubuntu: pass --kernel PATH", oldestRelease)
+	return "", fmt.Errorf("no readable kernel of %s or later with its modules in /boot, and one is fetched only on Debian and Ubuntu: pass --kernel PATH", fullRelease)
 }
 
 // fetch unpacks a package's kernel into the cache. It installs nothing.
@@ -68,8 +68,8 @@ func fetch(ctx context.Context, name, cache string, progress io.Writer) (Kernel,
 		return Kernel{}, err
 	}
 	k, ok := newest(kernelsIn(work, "root/boot/vmlinuz-*"))
-	if !ok {
-		return Kernel{}, fmt.Errorf("it holds no kernel of %s or later: pass --kernel PATH", oldestRelease)
+	if !ok || !k.hasEveryFeature() {
+		return Kernel{}, fmt.Errorf("it holds no kernel of %s or later: pass --kernel PATH", fullRelease)
 	}
 	home := filepath.Join(cache, "kernels", k.Release)
 	if err := errors.Join(os.RemoveAll(home), os.Rename(filepath.Join(work, "root"), home)); err != nil {

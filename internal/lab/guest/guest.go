@@ -173,10 +173,10 @@ func Status() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if k, ok := findPresent(cache, "/"); ok {
+	name, err := distributionPackage("/")
+	if k, ok := findPresent(cache, "/"); ok && (k.hasEveryFeature() || err != nil) {
 		return fmt.Sprintf("Linux %s, %s (%s)", k.Release, how, k.Image), nil
 	}
-	name, err := distributionPackage()
 	if err != nil {
 		return "", err
 	}

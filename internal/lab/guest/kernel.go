@@ -19,7 +19,11 @@ import (
 // Auto asks Find to choose a kernel.
 const Auto = "auto"
 
-const oldestRelease = "6.6"
+const (
+	oldestRelease = "6.1"
+	// fullRelease is the oldest release that can have every optional feature.
+	fullRelease = "6.6"
+)
 
 // Kernel is an image that a guest can boot.
 type Kernel struct {
@@ -28,9 +32,10 @@ type Kernel struct {
 	Modules string
 }
 
-// Find opens the kernel at the path choice. For Auto, or no choice, it takes a
-// cached kernel, else an installed one that is readable and new enough, else
-// unpacks the distribution's package into the cache and says so on progress.
+func (k Kernel) hasEveryFeature() bool { return compareReleases(k.Release, fullRelease) >= 0 }
+
+// Find opens the kernel at the path choice. For Auto, or no choice, it picks
+// one, and tells progress of a download or of a kernel that lacks features.
 func Find(ctx context.Context, choice string, progress io.Writer) (Kernel, error) {
 	if choice != Auto && choice != "" {
 		k, err := openKernel(choice)
@@ -43,18 +48,30 @@ func Find(ctx context.Context, choice string, progress io.Writer) (Kernel, error
 	if err != nil {
 		return Kernel{}, err
 	}
-	if k, ok := findPresent(cache, "/"); ok {
-		return k, nil
+	return pick(ctx, cache, "/", progress)
+}
+
+// pick takes a kernel with every feature from the cache, from those installed
+// under root, or from the distribution's package. An older installed kernel is
+// the last resort.
+func pick(ctx context.Context, cache, root string, progress io.Writer) (Kernel, error) {
+	present, ok := findPresent(cache, root)
+	if ok && present.hasEveryFeature() {
+		return present, nil
 	}
-	name, err := distributionPackage()
-	if err != nil {
+	name, err := distributionPackage(root)
+	if err == nil {
+		var fetched Kernel
+		if fetched, err = fetch(ctx, name, cache, progress); err == nil {
+			return fetched, nil
+		}
+		err = fmt.Errorf("fetch %s: %w", name, err)
+	}
+	if !ok || ctx.Err() != nil {
 		return Kernel{}, err
 	}
-	k, err := fetch(ctx, name, cache, progress)
-	if err != nil {
-		return k, fmt.Errorf("fetch %s: %w", name, err)
-	}
-	return k, nil
+	fmt.Fprintf(progress, "netchurn: the guest runs Linux %s, which lacks the features that need %s: %v\n", present.Release, fullRelease, err)
+	return present, nil
 }
 
 func cacheDir() (string, error) {
@@ -75,7 +92,8 @@ func findPresent(cache, root string) (Kernel, bool) {
 }
 
 func findCached(cache string) (Kernel, bool) {
-	return newest(kernelsIn(cache, "kernels/*/boot/vmlinuz-*"))
+	k, ok := newest(kernelsIn(cache, "kernels/*/boot/vmlinuz-*"))
+	return k, ok && k.hasEveryFeature()
 }
 
 // kernelsIn passes over images that are unreadable or too old.

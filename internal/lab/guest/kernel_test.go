@@ -29,9 +29,9 @@ func image(release string) string {
 
 func TestFindExplainsABadImage(t *testing.T) {
 	dir := t.TempDir()
-	writeFiles(t, dir, map[string]string{"old": image("6.1.0-59-amd64"), "text": "hello", "empty": ""})
+	writeFiles(t, dir, map[string]string{"old": image("5.10.0-35-amd64"), "text": "hello", "empty": ""})
 	for name, want := range map[string]string{
-		"old":     "is Linux 6.1.0-59-amd64, and the oldest supported is 6.6",
+		"old":     "is Linux 5.10.0-35-amd64, and the oldest supported is 6.1",
 		"text":    "not an x86 kernel image",
 		"empty":   "not an x86 kernel image",
 		"missing": "no such file",
@@ -43,23 +43,60 @@ func TestFindExplainsABadImage(t *testing.T) {
 	}
 }
 
+const allModules = "virtio_console veth vrf cls_bpf esp4 esp6"
+
+func install(t *testing.T, root, release, modules string) {
+	t.Helper()
+	files := map[string]string{"boot/vmlinuz-" + release: image(release)}
+	for name := range strings.FieldsSeq(modules) {
+		files["lib/modules/"+release+"/kernel/"+name+".ko.xz"] = ""
+	}
+	writeFiles(t, root, files)
+}
+
+// fakeTools puts shell scripts first in PATH, and returns their folder.
+func fakeTools(t *testing.T, scripts map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, script := range scripts {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o755))
+	}
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	return dir
+}
+
+func TestAutoTakesAnOldInstalledKernelOnlyIfNoneCanBeFetched(t *testing.T) {
+	cache, root := t.TempDir(), t.TempDir()
+	install(t, root, "6.1.0", allModules)
+	writeFiles(t, root, map[string]string{"etc/os-release": "ID=debian\nVERSION_CODENAME=bookworm\n"})
+	tools := fakeTools(t, map[string]string{
+		"apt-cache": "",
+		"apt-get":   `[ -d "${0%/*}/package" ] || { echo no network >&2; exit 100; }; : >kernel.deb`,
+		"dpkg-deb":  `cp -r "${0%/*}/package" root`,
+	})
+	var progress strings.Builder
+	k, err := pick(t.Context(), cache, root, &progress)
+	require.NoError(t, err)
+	assert.Equal(t, "6.1.0", k.Release)
+	assert.Regexp(t, "Linux 6.1.0, which lacks the features that need 6.6: .*no network", progress.String())
+
+	install(t, tools+"/package", "6.12.0", allModules)
+	progress.Reset()
+	k, err = pick(t.Context(), cache, root, &progress)
+	require.NoError(t, err)
+	assert.Equal(t, "6.12.0", k.Release)
+	assert.NotContains(t, progress.String(), "lacks")
+}
+
 func TestAutoPrefersTheCacheThenTheNewestCompleteKernel(t *testing.T) {
 	cache, root := t.TempDir(), t.TempDir()
-	install := func(release, modules string) {
-		files := map[string]string{"boot/vmlinuz-" + release: image(release)}
-		for name := range strings.FieldsSeq(modules) {
-			files["lib/modules/"+release+"/kernel/"+name+".ko.xz"] = ""
-		}
-		writeFiles(t, root, files)
-	}
-	const all = "virtio_console veth vrf cls_bpf esp4 esp6"
-	install("6.1.0", all)
-	install("6.14.0", "virtio_console veth")
+	install(t, root, "5.15.0", allModules)
+	install(t, root, "6.14.0", "virtio_console veth")
 	_, ok := findPresent(cache, root)
 	assert.False(t, ok)
 
-	install("6.9.0", all)
-	install("6.12.0", all)
+	install(t, root, "6.9.0", allModules)
+	install(t, root, "6.12.0", allModules)
 	k, _ := findPresent(cache, root)
 	assert.Equal(t, Kernel{root + "/boot/vmlinuz-6.12.0", "6.12.0", root + "/lib/modules/6.12.0"}, k)
 
@@ -86,9 +123,8 @@ func TestPackageFor(t *testing.T) {
 // The stand-ins for apt play a machine with stale package lists, and a kernel
 // that comes in several packages.
 func TestConcurrentFetchesUnpackOnce(t *testing.T) {
-	tools, cache := t.TempDir(), t.TempDir()
-	writeFiles(t, tools, map[string]string{"vmlinuz": image("6.8.0-1")})
-	for name, script := range map[string]string{
+	cache := t.TempDir()
+	tools := fakeTools(t, map[string]string{
 		"apt-cache": `case "$*" in
 			*" meta") printf 'meta\n  Depends: linux-image-6.8.0-1\n  Depends: linux-firmware\n' ;;
 			*" linux-image-6.8.0-1") printf '  Depends: linux-modules-6.8.0-1\n  Conflicts: linux-image-6.7\n' ;;
@@ -98,10 +134,8 @@ func TestConcurrentFetchesUnpackOnce(t *testing.T) {
 			*download*) shift 5; for p; do : >"$p.deb"; done ;;
 			esac`,
 		"dpkg-deb": `mkdir -p root/boot; cp "${0%/*}/vmlinuz" root/boot/vmlinuz-6.8.0-1; echo "$2" >>"${0%/*}/unpacked"`,
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(tools, name), []byte("#!/bin/sh\n"+script), 0o755))
-	}
-	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+	})
+	writeFiles(t, tools, map[string]string{"vmlinuz": image("6.8.0-1")})
 
 	var fetches sync.WaitGroup
 	for range 3 {
