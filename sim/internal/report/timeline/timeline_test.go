@@ -35,10 +35,21 @@ var (
 	scripts = regexp.MustCompile(`(?s)<script.*?</script>`)
 	tags    = regexp.MustCompile(`<[^>]*>`)
 	policy  = regexp.MustCompile(`<meta http-equiv="Content-Security-Policy"[^>]*>`)
+
+	logEntry      = regexp.MustCompile(`(?m)^\[[\d:/.]+:[A-Z]+\d?:`)
+	browserSource = regexp.MustCompile(`", source: chrome(-\w+)?://`)
 )
 
-// browse returns the document as the page's scripts leave it. The browser has no network.
+// browse returns the document as the page's scripts leave it.
 func browse(t *testing.T, page string) string {
+	t.Helper()
+	dom, console := open(t, page)
+	require.Empty(t, console, "a script failed, or the page asked for another file")
+	return dom
+}
+
+// open also returns what the page wrote to the console. The browser has no network.
+func open(t *testing.T, page string) (dom string, console []string) {
 	t.Helper()
 	dir := t.TempDir()
 	file := filepath.Join(dir, "timeline.html")
@@ -51,10 +62,24 @@ func browse(t *testing.T, page string) string {
 	}
 	var log bytes.Buffer
 	cmd.Stderr, cmd.SysProcAttr = &log, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
-	dom, err := cmd.Output()
+	dumped, err := cmd.Output()
 	require.NoError(t, err, log.String())
-	require.NotContains(t, log.String(), "CONSOLE", "a script failed, or the page asked for another file")
-	return scripts.ReplaceAllString(string(dom), "")
+	for _, entry := range logEntry.Split(log.String(), -1) {
+		// The browser's own pages, such as its address bar, load after a second and log too.
+		if strings.HasPrefix(entry, "CONSOLE") && !browserSource.MatchString(entry) {
+			console = append(console, entry)
+		}
+	}
+	return scripts.ReplaceAllString(string(dumped), ""), console
+}
+
+func TestConsoleShowsThePagesOwnFaults(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "chromium")
+	_, console := open(t, `<meta http-equiv="Content-Security-Policy" content="img-src 'none'">
+<script>throw new Error("two\nlines")</script><img src="other.png">`)
+	assert.Contains(t, strings.Join(console, ""), "Uncaught Error: two\nlines")
+	assert.Contains(t, strings.Join(console, ""), "other.png")
 }
 
 // between is the text from one piece of markup up to the next.
