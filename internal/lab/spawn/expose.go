@@ -33,11 +33,21 @@ func nameSandboxes(m kernel.Machine, sandbox string, named map[string]bool) erro
 		return nil
 	}
 	path := NetnsPath(sandbox)
-	if err := errors.Join(touch(path), unix.Mount(descriptorPath(netns.FD()), path, "", unix.MS_BIND, "")); err != nil {
+	if err := errors.Join(touch(path), bind(netns.FD(), path)); err != nil {
 		return fmt.Errorf("mount %s: %w", path, err)
 	}
 	named[sandbox] = true
 	return nil
+}
+
+// bind mounts a descriptor without /proc, since the node's does not show this process.
+func bind(fd int, path string) error {
+	tree, err := unix.OpenTree(fd, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(tree)
+	return unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
 }
 
 // hostPath is a file or folder of the host that a program needs, and that the

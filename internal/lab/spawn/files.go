@@ -12,13 +12,14 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// Files is a node's mount namespace. The host shows in it read-only. The node has
-// its own /var, which outlasts a reboot, and /run, /tmp and /sys, which do not.
+// Files is a node's mount namespace. The host shows in it read-only. The node has its own
+// /var, which outlasts a reboot, and /run, /tmp, /sys, /proc and processes, which do not.
 type Files struct {
 	ctx       context.Context
 	machine   Machine
 	namespace int
 	root      int
+	processes *processes
 	// named are the sandboxes that have a path.
 	named map[string]bool
 }
@@ -52,7 +53,7 @@ func (f *Files) Use(m kernel.Machine) error {
 	}
 	machine.Taint()
 	// sysfs shows the network namespace of the thread that mounts it.
-	if err := onSpareThread(func() error { return machine.Do(f.boot) }); err != nil {
+	if err := onSpareThread(func() error { return machine.Do(func() error { return f.boot(machine) }) }); err != nil {
 		return err
 	}
 	f.machine, f.named = machine, map[string]bool{}
@@ -60,12 +61,11 @@ func (f *Files) Use(m kernel.Machine) error {
 }
 
 // Path is where this process finds an absolute path of the node.
-func (f *Files) Path(path string) string { return descriptorPath(f.root) + path }
+func (f *Files) Path(path string) string { return fmt.Sprintf("/proc/self/fd/%d%s", f.root, path) }
 
-func descriptorPath(fd int) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd) }
-
-// Close lets go of the mount namespace, and with it the files.
-func (f *Files) Close() (err error) {
+// Close ends the node's processes, and lets go of the mount namespace with its files.
+func (f *Files) Close() error {
+	err := f.processes.Close()
 	for _, fd := range []*int{&f.namespace, &f.root} {
 		if *fd >= 0 {
 			err = errors.Join(err, unix.Close(*fd))
@@ -96,12 +96,15 @@ func onSpareThread(f func() error) error {
 	return <-done
 }
 
-func (f *Files) boot() error {
+func (f *Files) boot(m kernel.Machine) (err error) {
 	if f.namespace < 0 {
 		if err := f.create(); err != nil {
 			return errors.Join(err, f.Close())
 		}
 	} else if err := f.unmountVolatile(); err != nil {
+		return err
+	}
+	if f.processes, err = kernel.Load(m, func(kernel.Machine) (*processes, error) { return startProcesses() }); err != nil {
 		return err
 	}
 	return errors.Join(mount("sysfs", "/sys"), mount("bpf", "/sys/fs/bpf"), mount("tmpfs", "/tmp"), mount("tmpfs", "/run"),
@@ -112,7 +115,7 @@ func (f *Files) unmountVolatile() error {
 	if err := f.enter(); err != nil {
 		return err
 	}
-	for _, path := range []string{"/sys", "/tmp", "/run"} {
+	for _, path := range []string{"/proc", "/sys", "/tmp", "/run"} {
 		if err := unix.Unmount(path, unix.MNT_DETACH); err != nil {
 			return fmt.Errorf("unmount %s: %w", path, err)
 		}
@@ -143,10 +146,6 @@ func (f *Files) create() (err error) {
 	}
 	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &readOnlyPrivate); err != nil {
 		return fmt.Errorf("make the host's files read-only: %w", err)
-	}
-	// Plugins set the sysctls of their network namespace.
-	if err := unix.MountSetattr(unix.AT_FDCWD, "/proc", 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}); err != nil {
-		return fmt.Errorf("make /proc writable: %w", err)
 	}
 	if f.namespace, err = unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
 		return fmt.Errorf("open the mount namespace: %w", err)

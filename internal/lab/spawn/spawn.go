@@ -88,7 +88,8 @@ func Find(dir, name string) (string, error) {
 	return "", first
 }
 
-// Run returns when the program has ended, and ends what that left running.
+// Run returns when the program has ended, and ends what is left of its process group. A
+// daemon, which has left the group, runs until the node reboots or the files are closed.
 func (f *Files) Run(c Command) (result Result, err error) {
 	defer f.machine.ProgramRan()
 	var network kernel.Netns = f.machine
@@ -109,7 +110,7 @@ func (f *Files) Run(c Command) (result Result, err error) {
 	return result, err
 }
 
-// enterFor moves the thread into the node's files, and adds what the command needs.
+// enterFor moves the thread into the node's files and PID namespace, and adds what the command needs.
 func (f *Files) enterFor(c *Command) error {
 	var hidden []*hostPath
 	paths := []*string{&c.Dir}
@@ -126,7 +127,7 @@ func (f *Files) enterFor(c *Command) error {
 			hidden = append(hidden, h)
 		}
 	}
-	if err := f.enter(); err != nil {
+	if err := cmp.Or(f.enter(), f.processes.adoptChildren()); err != nil {
 		return err
 	}
 	for _, h := range hidden {
@@ -172,7 +173,7 @@ func run(ctx context.Context, c Command) (Result, error) {
 	cmd := &exec.Cmd{
 		Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir,
 		Stdin: bytes.NewReader(c.Stdin), Stdout: stdout.and(c.Stdout), Stderr: stderr.and(c.Stderr),
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 		// A child that left the process group may hold the pipes open.
 		WaitDelay: time.Second,
 	}
@@ -187,11 +188,11 @@ func run(ctx context.Context, c Command) (Result, error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	inTime, err := waitAndKillGroup(limited, cmd.Process)
-	if waited := cmd.Wait(); cmd.ProcessState == nil {
-		err = waited
+	inTime := waitAndKillGroup(limited, cmd.Process)
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return Result{}, err
 	}
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+	if err := context.Cause(ctx); err != nil {
 		return Result{}, err
 	}
 	result := Result{cmd.ProcessState.ExitCode(), stdout.kept.Bytes(), stderr.kept.Bytes()}
@@ -205,27 +206,11 @@ func run(ctx context.Context, c Command) (Result, error) {
 }
 
 // waitAndKillGroup waits until the process exits or ctx ends.
-func waitAndKillGroup(ctx context.Context, p *os.Process) (inTime bool, err error) {
+func waitAndKillGroup(ctx context.Context, p *os.Process) (inTime bool) {
 	// Until it is reaped, its ID cannot be another group's.
 	defer func() { _ = unix.Kill(-p.Pid, unix.SIGKILL) }()
-	// The kernel signals a pipe's owner when one end is closed. So the group dies
-	// with this process even after kill -9, and Pdeathsig covers the time till then.
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		return false, fmt.Errorf("make a pipe: %w", err)
-	}
-	for _, end := range ends {
-		defer unix.Close(end)
-		for command, arg := range map[int]int{unix.F_SETOWN: -p.Pid, unix.F_SETSIG: int(unix.SIGKILL), unix.F_SETFL: unix.O_ASYNC} {
-			_, failed := unix.FcntlInt(uintptr(end), command, arg)
-			err = errors.Join(err, failed)
-		}
-	}
-	if err != nil {
-		return false, fmt.Errorf("tie the program to this process: %w", err)
-	}
 	stop := context.AfterFunc(ctx, func() { _ = p.Kill() })
 	for errors.Is(unix.Waitid(unix.P_PID, p.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 	}
-	return stop(), nil
+	return stop()
 }
