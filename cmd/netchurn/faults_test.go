@@ -64,18 +64,31 @@ steps:
 	}
 }
 
-func TestOutOfDescriptorsSaysSo(t *testing.T) {
+func TestOutOfDescriptorsIsNoFindingAndNoPass(t *testing.T) {
 	testenv.Privileged(t)
 	self, err := os.Executable()
 	require.NoError(t, err)
-	for limit := 16; ; limit += 13 {
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(limit), self, "run", firstRun)
-		cmd.Env = append(os.Environ(), asCommand+"=1")
-		got := begin(t, cmd)()
-		if got.status == 0 {
-			require.Greater(t, limit, 100)
-			return
+	out := t.TempDir()
+	for _, args := range []string{
+		"run --strict " + firstRun,
+		"run --strict --no-skip ../../scenarios/own/cni-host-local-leak.yaml",
+		"bugs --verify ../../scenarios/ipsec/recycled-node.yaml",
+		"explore --workers 1 --runs 2 --out " + out,
+		"explore --workers 2 --runs 6 --shard 1/2 --out " + out + " " + firstRun,
+	} {
+		for limit, passed := 16, false; !passed; limit += 13 + limit/8 {
+			cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(limit), self}, strings.Fields(args)...)...)
+			cmd.Env = append(os.Environ(), asCommand+"=1")
+			got := begin(t, cmd)()
+			if passed = got.status == 0; passed {
+				require.Greater(t, limit, 100, args)
+				continue
+			}
+			require.Equal(t, 3, got.status, "%s with %d: %s%s", args, limit, got.stdout, got.stderr)
+			require.Contains(t, got.stdout+got.stderr, "out of descriptors: raise the hard limit with ulimit -Hn", "%s with %d", args, limit)
 		}
-		require.Contains(t, got.stdout+got.stderr, "out of descriptors: raise the hard limit with ulimit -Hn", "with %d", limit)
 	}
+	found, err := os.ReadDir(out)
+	require.NoError(t, err)
+	assert.Empty(t, found)
 }

@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// asCommand makes the test binary be netchurn.
+	// asCommand makes the test binary be netchurn, as does that name, which sudo cannot drop.
 	asCommand = "NETCHURN_TEST_AS_COMMAND"
 	firstRun  = "../../scenarios/first-run.yaml"
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asCommand) != "" {
+	if os.Getenv(asCommand) != "" || filepath.Base(os.Args[0]) == "netchurn" {
 		main()
 	}
 	os.Exit(m.Run())

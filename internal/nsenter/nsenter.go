@@ -9,6 +9,7 @@ package nsenter
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/vishvananda/netns"
@@ -47,7 +48,7 @@ func DoInNew(f func(netns.NsHandle) error) error {
 	return withCurrent(func(origin netns.NsHandle) error {
 		// This is netns.New, but with Current in place of netns.Get.
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-			return fmt.Errorf("make a namespace: %w", err)
+			return fmt.Errorf("make a namespace: %w", os.NewSyscallError("unshare", err))
 		}
 		defer restore(origin)
 		created, err := Current()

@@ -2,7 +2,6 @@
 package testenv
 
 import (
-	"os"
 	"slices"
 	"testing"
 
@@ -39,7 +38,7 @@ func Require(tb testing.TB, names ...string) {
 // Skip skips the test, or fails it if noSkip is set.
 func Skip(tb testing.TB, why string) {
 	tb.Helper()
-	if os.Getenv(noSkip) != "" {
+	if skipsFail() {
 		tb.Fatalf("%s is set, and this test cannot run: %s", noSkip, why)
 	}
 	tb.Skip(why)

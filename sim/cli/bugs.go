@@ -15,12 +15,13 @@ import (
 func newBugsCommand(p program) *cobra.Command {
 	s := setup{program: p}
 	var verify []string
+	var noSkip bool
 	cmd := &cobra.Command{
 		Use:   "bugs [--verify PATH...]",
 		Short: "List the bugs that can be switched back on, or reproduce them all",
 		RunE: func(cmd *cobra.Command, more []string) error {
 			if len(verify) > 0 {
-				return verifyBugs(cmd, &s, append(verify, more...))
+				return verifyBugs(cmd, &s, append(verify, more...), noSkip)
 			}
 			if len(more) > 0 {
 				return fmt.Errorf("unexpected argument %q: did you mean --verify %s?", more[0], more[0])
@@ -36,11 +37,12 @@ func newBugsCommand(p program) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringArrayVar(&verify, "verify", nil, "show that each bug makes its scenarios under `PATH` fail with the symptom that they name")
+	cmd.Flags().BoolVar(&noSkip, "no-skip", false, noSkipHelp)
 	s.addKernelFlags(cmd)
 	return cmd
 }
 
-func verifyBugs(cmd *cobra.Command, s *setup, paths []string) error {
+func verifyBugs(cmd *cobra.Command, s *setup, paths []string, noSkip bool) error {
 	scenarios, err := s.load(cmd, paths)
 	if err != nil {
 		return err
@@ -52,41 +54,37 @@ func verifyBugs(cmd *cobra.Command, s *setup, paths []string) error {
 		return err
 	}
 	v := verifier{cmd: cmd, healthy: map[*scenario.Scenario]result.Result{}}
-	bugs, shown, failed, skipped := s.registry.All.BugNames(), 0, 0, 0
+	bugs, end := s.registry.All.BugNames(), ending{noSkip: noSkip}
+	var shown, failed, skipped int
 	for _, bug := range bugs {
-		outcomes := map[result.Outcome]bool{}
+		before := end
 		for _, sc := range scenarios {
 			if _, ok := sc.Reproduces[bug]; !ok {
 				continue
 			}
-			outcome, text := v.verify(sc, bug)
+			outcome, failure, text := v.verify(sc, bug)
 			if cmd.Context().Err() != nil {
-				return exitInterrupted
+				return ending{interrupted: true}
 			}
-			outcomes[outcome] = true
+			end.count(outcome, failure)
 			label := map[result.Outcome]string{result.Pass: "ok  ", result.Fail: "FAIL", result.Skip: "SKIP"}[outcome]
 			fmt.Fprintf(cmd.OutOrStdout(), "%s %-31s %-20s %s%s\n", label, bug, sc.Reproduces[bug], sc.File, text)
 		}
 		switch {
-		case outcomes[result.Fail]:
+		case end.failed > before.failed:
 			failed++
-		case outcomes[result.Pass]:
+		case end.passed > before.passed:
 			shown++
-		case outcomes[result.Skip]:
+		case end != before:
 			skipped++
 		}
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%d of %d bugs shown, %d failed, %d skipped, %d with no scenario here\n",
 		shown, len(bugs), failed, skipped, len(bugs)-shown-failed-skipped)
-	switch {
-	case failed > 0:
-		return exitFailed
-	case shown > 0:
-		return nil
-	case skipped > 0:
-		return exitUnavailable
+	if shown+failed+skipped == 0 {
+		return failWith(cmd, exitUsage, fmt.Errorf("no scenario under %s has `reproduces`", paths[0]))
 	}
-	return failWith(cmd, exitUsage, fmt.Errorf("no scenario under %s has `reproduces`", paths[0]))
+	return end
 }
 
 type verifier struct {
@@ -94,25 +92,30 @@ type verifier struct {
 	healthy map[*scenario.Scenario]result.Result
 }
 
-// verify holds a scenario to passing without the bug, and to its symptom with it.
-func (v verifier) verify(sc *scenario.Scenario, bug string) (result.Outcome, string) {
+// verify holds a scenario to passing without the bug, and to its symptom with it. It also
+// returns the failure of the last run.
+func (v verifier) verify(sc *scenario.Scenario, bug string) (result.Outcome, *result.Failure, string) {
 	if err := sc.Unmet(); err != nil {
-		return result.Skip, ": " + err.Error()
+		return result.Skip, nil, ": " + err.Error()
 	}
 	healthy, ok := v.healthy[sc]
 	if !ok {
 		healthy = runner.Execute(v.cmd.Context(), sc, runner.Options{}, nil)
 		v.healthy[sc] = healthy
 	}
-	if f := healthy.Failure; f != nil {
-		return result.Fail, fmt.Sprintf(":%d: it fails with no bug on: %v", f.Line, f)
+	f := healthy.Failure
+	if f == nil {
+		f = runner.Execute(v.cmd.Context(), sc, runner.Options{Bugs: seam.Bugs{bug: true}}, nil).Failure
 	}
-	switch f := runner.Execute(v.cmd.Context(), sc, runner.Options{Bugs: seam.Bugs{bug: true}}, nil).Failure; {
+	switch {
 	case f == nil:
-		return result.Fail, ": it passes with the bug on"
+		return result.Fail, f, ": it passes with the bug on"
+	case f.MachineFault:
+		return result.Skip, f, fmt.Sprintf(":%d: %v", f.Line, f)
+	case f == healthy.Failure:
+		return result.Fail, f, fmt.Sprintf(":%d: it fails with no bug on: %v", f.Line, f)
 	case f.Symptom != sc.Reproduces[bug]:
-		return result.Fail, fmt.Sprintf(":%d: the symptom is %s: %v", f.Line, f.Symptom, f)
-	default:
-		return result.Pass, fmt.Sprintf(":%d", f.Line)
+		return result.Fail, f, fmt.Sprintf(":%d: the symptom is %s: %v", f.Line, f.Symptom, f)
 	}
+	return result.Pass, f, fmt.Sprintf(":%d", f.Line)
 }

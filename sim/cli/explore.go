@@ -25,6 +25,7 @@ type exploreOptions struct {
 	shard  string
 	json   bool
 	strict bool
+	noSkip bool
 }
 
 func newExploreCommand(p program) *cobra.Command {
@@ -56,6 +57,7 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
 	flags.IntVar(&s.MaxFailures, "max-failures", 10, "stop at `N` distinct failures; 0 for no limit")
 	flags.BoolVar(&s.KeepGoing, "keep-going", false, "go on after each --bug has been reproduced")
 	flags.IntVar(&s.Workers, "workers", 0, "run `N` clusters at once (default: one for each CPU)")
+	flags.BoolVar(&o.noSkip, "no-skip", false, noSkipHelp)
 	flags.BoolVar(&o.strict, "strict", false, "fail on a warning, such as a search that judged no packet")
 	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each failure, and one at the end")
 	return cmd
@@ -121,7 +123,7 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 		return o.inGuest(cmd, paths, scenarios, o.search.Out)
 	}
 	if o.search.Scenarios = runnable(cmd, scenarios); len(o.search.Scenarios) == 0 && len(paths) > 0 {
-		return exitUnavailable
+		return ending{skipped: len(scenarios)}
 	}
 	view := newSearchView(cmd, o, esp)
 	o.search.Registry, o.search.Bugs = o.registry, o.bugs
@@ -131,19 +133,33 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	o.search.Workers = cmp.Or(o.search.Workers, cpus)
 	result, err := explore.Explore(cmd.Context(), runner.NewPlayer, o.search)
 	view.finish(result)
-	switch {
-	case err != nil && result.Runs == 0:
-		return failWith(cmd, exitUnavailable, err)
-	case err != nil:
-		return failWith(cmd, exitFailed, err)
-	case len(result.Findings) > 0:
-		return exitFailed
-	case cmd.Context().Err() != nil:
-		return exitInterrupted
-	case o.strict && len(result.Warnings) > 0:
-		return exitFailed
+	return o.end(cmd, result, err, len(scenarios)-len(o.search.Scenarios))
+}
+
+// end prints what the search left untested, if that is not plain already.
+func (o *exploreOptions) end(cmd *cobra.Command, r *explore.Report, err error, skipped int) ending {
+	e := ending{passed: r.Runs - r.Derailed - r.Failing, failed: len(r.Findings), skipped: skipped, noSkip: o.noSkip}
+	if errors.Is(err, explore.ErrPanic) {
+		e.failed++
 	}
-	return nil
+	var gaps []string
+	switch {
+	case err != nil:
+		gaps = []string{err.Error()}
+	case e.failed > 0:
+		// Ctrl-C is the usual way to end a search that has found enough.
+	case cmd.Context().Err() != nil:
+		e.interrupted = true
+	default:
+		if gaps = r.Gaps(); o.strict && r.Runs > 0 {
+			e.failed += len(r.Warnings)
+		}
+	}
+	for _, gap := range gaps {
+		fmt.Fprintln(cmd.ErrOrStderr(), "netchurn:", gap)
+	}
+	e.untested = len(gaps)
+	return e
 }
 
 // runnable leaves out, by name, the scenarios that need what this kernel lacks.

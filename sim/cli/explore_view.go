@@ -81,7 +81,7 @@ func (v *searchView) erase() {
 func (v *searchView) found(f *explore.Finding) {
 	v.erase()
 	if f.Replay != nil {
-		f.Replay.Program, f.Replay.ESP, f.Replay.ForcedESP = v.program.name, v.engine, v.esp != ""
+		f.Replay.Program, f.Replay.ESP, f.Replay.ForcedESP = v.program.path, v.engine, v.esp != ""
 	}
 	if v.json {
 		v.writeJSON(struct {
@@ -179,6 +179,7 @@ type jsonSearch struct {
 	Seconds     float64       `json:"seconds"`
 	Failures    []jsonFinding `json:"failures"`
 	Derailed    int           `json:"derailed,omitempty"`
+	Unplayed    []string      `json:"unplayed,omitempty"`
 	Seed        uint64        `json:"seed"`
 	Shard       string        `json:"shard"`
 	Kernel      string        `json:"kernel"`
@@ -199,13 +200,14 @@ func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
 	for _, f := range r.Findings {
 		line.Failures = append(line.Failures, newJSONFinding(f))
 	}
+	for _, sc := range r.Unplayed {
+		line.Unplayed = append(line.Unplayed, sc.File)
+	}
 	return line
 }
 
 func (v *searchView) writeJSON(line any) {
 	encoder := json.NewEncoder(v.out)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(line); err != nil {
-		fmt.Fprintln(v.status, "netchurn:", err)
-	}
+	_ = encoder.Encode(line) // The command's output keeps the error.
 }

@@ -2,25 +2,25 @@ package cli
 
 import (
 	_ "embed"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
 
 //go:embed starter.yaml
-var starter []byte
+var starter string
 
 // networkStarter needs none of the built-in systems.
 //
 //go:embed starter-network.yaml
-var networkStarter []byte
+var networkStarter string
 
 func newInitCommand(p program) *cobra.Command {
 	return &cobra.Command{
@@ -36,28 +36,18 @@ func newInitCommand(p program) *cobra.Command {
 			if systems.HasPodNetwork(p.systems) {
 				text = networkStarter
 			}
-			if err := writeStarter(path, text); err != nil {
+			if err := writeStarter(path, strings.ReplaceAll(text, "sudo netchurn ", "sudo "+report.OneLine(report.Quote(p.path))+" ")); err != nil {
 				return failWith(cmd, exitUsage, err)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; run it with\n  sudo %s run --strict %s\n", path, report.Quote(p.name), report.Quote(path))
+			fmt.Fprintf(cmd.OutOrStdout(), "wrote %s; run it with\n  sudo %s run --strict %s\n", path, report.Quote(p.path), report.Quote(path))
 			return nil
 		},
 	}
 }
 
-func writeStarter(path string, text []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
+func writeStarter(path, text string) error {
+	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s exists already, and is left as it is", path)
-	} else if err != nil {
-		return err
 	}
-	_, err = file.Write(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+	return userfile.Write(path, 0o666, userfile.Text(text))
 }

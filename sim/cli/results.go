@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -19,15 +16,12 @@ type results struct {
 	json               bool
 	outPath, junitPath string
 
-	cmd       *cobra.Command
-	out       *evidence.Folder
-	junit     report.JUnit
-	junitFile *os.File
-	counts    map[result.Outcome]int
+	cmd    *cobra.Command
+	out    *evidence.Folder
+	junit  *report.JUnit
+	ending ending
 	// warned counts the passes that have a warning.
 	warned int
-	// lost means that some output is missing.
-	lost bool
 }
 
 func (r *results) addResultFlags(cmd *cobra.Command) {
@@ -41,7 +35,7 @@ func (r *results) addResultFlags(cmd *cobra.Command) {
 
 // open fails early, so that a long run is not wasted.
 func (r *results) open(cmd *cobra.Command) (err error) {
-	r.cmd, r.counts = cmd, map[result.Outcome]int{}
+	r.cmd = cmd
 	if r.outPath != "" {
 		if r.out, err = evidence.Open(r.outPath); err != nil {
 			return fmt.Errorf("--out: %w", err)
@@ -50,10 +44,7 @@ func (r *results) open(cmd *cobra.Command) (err error) {
 	if r.junitPath == "" {
 		return nil
 	}
-	if err = os.MkdirAll(filepath.Dir(r.junitPath), 0o777); err == nil {
-		r.junitFile, err = os.Create(r.junitPath)
-	}
-	if err != nil {
+	if r.junit, err = report.OpenJUnit(r.junitPath); err != nil {
 		return fmt.Errorf("--junit: %w", err)
 	}
 	return nil
@@ -61,7 +52,7 @@ func (r *results) open(cmd *cobra.Command) (err error) {
 
 // add reports false if nobody can be told of further results.
 func (r *results) add(run *report.Run) bool {
-	r.counts[run.Outcome]++
+	r.ending.count(run.Outcome, run.Failure)
 	if run.Outcome == result.Pass && len(run.Warnings) > 0 {
 		r.warned++
 	}
@@ -69,7 +60,7 @@ func (r *results) add(run *report.Run) bool {
 	if r.out != nil {
 		unsaved = r.out.Add(run)
 	}
-	if r.junitFile != nil {
+	if r.junit != nil {
 		r.junit.Add(run)
 	}
 	write := run.WriteText
@@ -78,24 +69,24 @@ func (r *results) add(run *report.Run) bool {
 	}
 	err := write(r.cmd.OutOrStdout())
 	r.complain("--out: the files of "+run.Scenario.File+" are incomplete", unsaved)
-	r.complain("print the result", err)
 	return err == nil
 }
 
 func (r *results) complain(what string, err error) {
 	if err != nil {
-		r.lost = true
+		r.ending.lostOutput = true
 		fmt.Fprintf(r.cmd.ErrOrStderr(), "netchurn: %s: %v\n", what, err)
 	}
 }
 
-func (r *results) failed() int { return r.counts[result.Fail] + r.counts[result.Error] }
-
 // finish also follows an interrupt, so that what did run is not lost.
 func (r *results) finish(conditions string) {
-	summary := fmt.Sprintf("%d passed, %d failed, %d skipped (%s)\n", r.counts[result.Pass], r.failed(), r.counts[result.Skip], conditions)
-	if r.junitFile != nil {
-		r.complain("--junit", cmp.Or(r.junit.Write(r.junitFile), r.junitFile.Close()))
+	summary := fmt.Sprintf("%d passed, %d failed, %d skipped (%s)\n", r.ending.passed, r.ending.failed, r.ending.skipped, conditions)
+	if r.ending.untested > 0 {
+		summary = fmt.Sprintf("%s not tested, since this machine could not carry the run\n", plural(r.ending.untested, "scenario")) + summary
+	}
+	if r.junit != nil {
+		r.complain("--junit", r.junit.Close())
 	}
 	if r.out != nil {
 		err := r.out.Close()

@@ -21,7 +21,7 @@ import (
 
 const asCommand = "NETCHURN_TEST_AS_COMMAND"
 
-var netchurn = program{name: "netchurn"}
+var netchurn = program{name: "netchurn", path: "netchurn"}
 
 // The test binary stands in for netchurn, in tests that need a process of its own.
 func init() {

@@ -6,15 +6,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,25 +20,6 @@ import (
 	"github.com/netchurn/netchurn/sim"
 )
 
-// The exit statuses of netchurn.
-const (
-	exitPassed exitError = iota
-	// exitFailed means that a scenario failed, or the explorer found a failure.
-	exitFailed
-	// exitUsage means bad input or usage.
-	exitUsage
-	// exitUnavailable means that this machine could run nothing or, with
-	// --no-skip, not everything.
-	exitUnavailable
-	// exitInterrupted is what a shell reports for a program that Ctrl-C ended.
-	exitInterrupted = exitError(128 + syscall.SIGINT)
-)
-
-// exitError only carries an exit status: the reason has been printed already.
-type exitError int
-
-func (e exitError) Error() string { return "exit status " + strconv.Itoa(int(e)) }
-
 // Main runs the process's command line, and exits. The given systems join the
 // built-in ones, or replace them if one sets sim.System.PodNetwork.
 //
@@ -49,7 +27,7 @@ func (e exitError) Error() string { return "exit status " + strconv.Itoa(int(e))
 // process of the guest.
 func Main(systems ...sim.System) {
 	guest.Init()
-	p := program{name: "netchurn", systems: systems}
+	p := program{name: "netchurn", path: pathForSudo(os.Args[0]), systems: systems}
 	if len(systems) > 0 {
 		p.name = filepath.Base(os.Args[0])
 	}
@@ -58,9 +36,9 @@ func Main(systems ...sim.System) {
 
 // program is netchurn, or a user's binary with further systems.
 type program struct {
-	// name is what help and hints tell the user to type.
-	name    string
-	systems []sim.System
+	// name is what help and hints tell the user to type, and path what follows sudo.
+	name, path string
+	systems    []sim.System
 }
 
 // execute runs a command line, and returns its exit status.
@@ -72,14 +50,17 @@ func (p program) execute(args []string, stdout, stderr io.Writer) int {
 
 	root := newRootCommand(p)
 	root.SetArgs(args)
-	root.SetOut(stdout)
+	out := &output{to: stdout}
+	root.SetOut(out)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
-	if status, ok := errors.AsType[exitError](err); ok || err == nil {
-		return int(status)
+	status, printed := statusOf(err, out.err != nil)
+	if out.err != nil {
+		fmt.Fprintln(stderr, "netchurn: print the result:", out.err)
+	} else if !printed {
+		fmt.Fprintf(stderr, "netchurn: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
 	}
-	fmt.Fprintf(stderr, "netchurn: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
-	return int(exitUsage)
+	return int(status)
 }
 
 func newRootCommand(p program) *cobra.Command {
@@ -91,7 +72,7 @@ datapath, under node churn, restarts and late events. The kernel's verdict on
 real packets decides.
 
 Exit status: 0 all passed; 1 a scenario failed, or the explorer found a failure;
-2 bad input or usage; 3 this machine could run nothing.`,
+2 bad input or usage, or output was lost; 3 something was not tested.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -107,7 +88,7 @@ Exit status: 0 all passed; 1 a scenario failed, or the explorer found a failure;
 		newGuestCommand(),
 	)
 	for _, cmd := range root.Commands() {
-		cmd.Example = strings.ReplaceAll(cmd.Example, "netchurn ", p.name+" ")
+		cmd.Example = p.personalize(cmd.Example)
 	}
 	return root
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -42,7 +43,7 @@ func newRunCommand(p program) *cobra.Command {
 	o.addResultFlags(cmd)
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.seed, "seed", 0, "use the seed `N` in place of each scenario's own")
-	flags.BoolVar(&o.noSkip, "no-skip", false, "exit with status 3 if a scenario needs what this kernel lacks")
+	flags.BoolVar(&o.noSkip, "no-skip", false, noSkipHelp)
 	flags.BoolVar(&o.strict, "strict", false, "fail a scenario that has a warning, such as a pod that never ran")
 	flags.BoolVar(&o.pause, "break", false, "stop at a failure with the cluster alive, for table dumps and shells")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log every event to standard error")
@@ -78,22 +79,13 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		if cmd.Flags().Changed("seed") {
 			sc.Seed = o.seed
 		}
-		if !o.runOne(cmd, &report.Run{Program: o.program.name, Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != "", Strict: o.strict}) {
+		if !o.runOne(cmd, &report.Run{Program: o.program.path, Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != "", Strict: o.strict}) {
 			break
 		}
 	}
 	o.finish(fmt.Sprintf("kernel %s, %s ESP", features.Release(), esp))
-	switch {
-	case cmd.Context().Err() != nil:
-		return exitInterrupted
-	case o.failed() > 0:
-		return exitFailed
-	case o.lost:
-		return exitUsage
-	case o.counts[result.Skip] > 0 && (o.noSkip || o.counts[result.Pass] == 0):
-		return exitUnavailable
-	}
-	return nil
+	o.ending.interrupted, o.ending.noSkip = cmd.Context().Err() != nil, o.noSkip
+	return o.ending
 }
 
 // runOne reports whether to go on with the next scenario.
@@ -120,7 +112,8 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 }
 
 func (o *runOptions) lookAround(cmd *cobra.Command, live *world.World) (goOn bool) {
-	out := cmd.OutOrStdout()
+	// A shell needs the terminal itself.
+	out := io.Writer(os.Stdout)
 	if o.json {
 		out = cmd.ErrOrStderr()
 	}

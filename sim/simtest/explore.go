@@ -30,7 +30,7 @@ func Explore(t *testing.T, runs int, options ...Option) {
 	t.Helper()
 	c := configure(t, options)
 	for _, f := range c.explore(t, runs) {
-		again := c.again(t)
+		again := goTest(t)
 		t.Run(f.Symptom, func(t *testing.T) { t.Error(describe(f, again)) })
 	}
 }
@@ -42,10 +42,10 @@ func Find(t *testing.T, bug string, runs int, options ...Option) Failure {
 	c := configure(t, append(slices.Clip(options), Bugs(bug)))
 	for _, f := range c.explore(t, runs) {
 		if slices.Contains(f.Bugs, bug) && f.Confirmed {
-			t.Log(describe(f, c.again(t)))
+			t.Log(describe(f, goTest(t)))
 			return Failure{f.Symptom, f.YAML, f.Steps}
 		}
-		t.Log("another failure:" + describe(f, c.again(t)))
+		t.Log("another failure:" + describe(f, goTest(t)))
 	}
 	t.Fatalf("the explorer did not find %s in %d runs", bug, runs)
 	return Failure{}
@@ -72,6 +72,11 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 		t.Fatal(err)
 	}
 	t.Logf("%d runs, %d steps, %s", result.Runs, result.Steps, result.Verdicts)
+	if len(result.Findings) == 0 {
+		for _, gap := range result.Gaps() {
+			t.Error(gap)
+		}
+	}
 	warn := t.Logf
 	if c.strict {
 		warn = t.Errorf

@@ -2,10 +2,12 @@ package simtest
 
 import (
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/report"
@@ -100,16 +102,15 @@ func (c *config) load(tb testing.TB, paths ...string) []*scenario.Scenario {
 	})
 }
 
-// again is empty if the netchurn command, which has only the built-in systems,
-// can repeat a run.
-func (c *config) again(tb testing.TB) string {
-	if len(c.systems) == 0 {
-		return ""
-	}
-	return goTest(tb)
-}
-
+// goTest is the command that repeats a test, from anywhere in its module.
 func goTest(tb testing.TB) string {
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(tb.Name()), "/", "$/^") + "$"
-	return "go test -exec sudo -run " + report.Quote(pattern)
+	command := "go test -exec sudo -run " + report.Quote(pattern)
+	if guest.Inside() {
+		command = `go test -exec "netchurn guest --" -run ` + report.Quote(pattern)
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Path != "" && !strings.HasPrefix(info.Path, "command-line-arguments") {
+		command += " " + report.Quote(strings.TrimSuffix(info.Path, ".test"))
+	}
+	return command
 }

@@ -58,7 +58,7 @@ func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 }
 
 func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
-	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: c.again(t), Strict: c.strict}
+	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: goTest(t), Strict: c.strict}
 	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true, Strict: c.strict}, nil)
 	evidence.KeepOnFailure(t, run)
 	return run

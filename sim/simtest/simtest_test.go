@@ -50,7 +50,7 @@ var failing = map[string]struct {
 }{
 	"scenario": {
 		func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml", alone, simtest.Bugs("no-prune")) },
-		`(?s)FAIL testdata/quota.yaml:11  total node/a.*got   13.*again go test -exec sudo -run '\^TestFailures\$/\^scenario\$/\^quota\$'`,
+		`(?s)FAIL testdata/quota.yaml:11  total node/a.*got   13.*again go test -exec sudo -run '\^TestFailures\$/\^scenario\$/\^quota\$' github.com/\S+/sim/simtest\n`,
 	},
 	"unknown-bug":    {func(t *testing.T) { simtest.Run(t, "testdata", alone, simtest.Bugs("no-prun")) }, `did you mean "no-prune"`},
 	"unknown-system": {func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml") }, `quota.yaml:1:14: unknown bug`},

@@ -87,7 +87,7 @@ func (c *Cluster) build() (err error) {
 	if c.home, err = nsenter.Current(); err != nil {
 		return err
 	}
-	if err = checkHeadroom(int(c.home)); err != nil {
+	if err = c.CheckHeadroom(); err != nil {
 		return err
 	}
 	if c.bpffs, err = detachedBPFFS(); err != nil {

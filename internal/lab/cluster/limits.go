@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,14 +23,18 @@ func ExplainLimit(err error) error {
 		return &limitError{err, "the machine is out of descriptors: raise the sysctl fs.file-max"}
 	case unix.ENOBUFS:
 		return &limitError{err, "the neighbour table may be full: raise the sysctls net.ipv4.neigh.default.gc_thresh3 and net.ipv6.neigh.default.gc_thresh3"}
+	case unix.ENOSPC:
+		if call, ok := errors.AsType[*os.SyscallError](err); ok && call.Syscall == "unshare" {
+			return &limitError{err, "out of namespaces: raise the sysctl user.max_net_namespaces"}
+		}
 	case unix.ENOMEM:
 		return &limitError{err, "out of kernel memory: raise ulimit -l, or the cgroup's memory.max"}
 	}
 	return err
 }
 
-// AtLimit reports whether an error means that descriptors or kernel memory ran
-// out, which is no fault of the code under test.
+// AtLimit reports whether an error means that descriptors, namespaces or kernel
+// memory ran out, which is no fault of the code under test.
 func AtLimit(err error) bool {
 	if err == nil {
 		return false
@@ -58,12 +63,12 @@ func raiseDescriptorLimit() error {
 	return nil
 }
 
-// checkHeadroom fails while the cause is still plain: a BPF loader that runs out
-// of descriptors blames the kernel's features.
-func checkHeadroom(fd int) error {
+// CheckHeadroom fails if descriptors are about to run out, while the cause is still
+// plain: a BPF loader that runs out of them blames the kernel's features.
+func (c *Cluster) CheckHeadroom() error {
 	const headroom = 64
 	for range headroom {
-		spare, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		spare, err := unix.FcntlInt(uintptr(c.home), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
 			return ExplainLimit(err)
 		}

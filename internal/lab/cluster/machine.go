@@ -50,7 +50,7 @@ var (
 )
 
 func (c *Cluster) newMachine() (*Machine, error) {
-	if err := checkHeadroom(int(c.home)); err != nil {
+	if err := c.CheckHeadroom(); err != nil {
 		return nil, err
 	}
 	ns, err := c.newNamespace(routerSettings)

@@ -15,6 +15,7 @@ import (
 // crashPoint is a process's nth write during a step. With no process, it stands
 // for the draft as it is.
 type crashPoint struct {
+	given   *given
 	draft   *draft
 	step    int
 	process ref.Ref
@@ -24,16 +25,17 @@ type crashPoint struct {
 // planCrashes plays each draft once to learn its writes. A run is the same up to
 // the crash, so every one of them will be reached.
 func (s *search) planCrashes(ctx context.Context) (plan []crashPoint, err error) {
-	for _, sc := range s.Scenarios {
-		d, err := s.withExplicitStages(ctx, sc)
+	for _, g := range s.given {
+		d, err := s.withExplicitStages(ctx, g.Scenario)
 		if err != nil {
 			return nil, err
 		}
-		plan = append(plan, crashPoint{draft: &d})
+		plan = append(plan, crashPoint{given: g, draft: &d})
+		g.first = len(plan)
 		counts := map[crashPoint]int{}
 		onEvent := func(e *trace.Event) {
 			if (e.IsWrite() || e.Type == trace.Failed) && e.Actor.IsProcess() && e.Step >= 1 && e.Step <= len(d.steps) {
-				p := crashPoint{draft: &d, step: e.Step - 1, process: e.Actor}
+				p := crashPoint{given: g, draft: &d, step: e.Step - 1, process: e.Actor}
 				counts[p]++
 				p.nth = counts[p]
 				plan = append(plan, p)

@@ -81,11 +81,27 @@ type Report struct {
 	// and Derailment tells of the first.
 	Derailed   int
 	Derailment string
-	Took       time.Duration
+	// Unplayed are the given scenarios that this shard should have tested, and did not.
+	Unplayed []*scenario.Scenario
+	Took     time.Duration
 	// Shrinking is the length of the failing scenario at hand, or 0.
 	Shrinking int
 	Findings  []*Finding
 	Coverage  Coverage
+}
+
+// Gaps says what a search that ran to its end has left untested.
+func (r *Report) Gaps() (gaps []string) {
+	if r.Runs == 0 {
+		return []string{"no run was made: give the search more time or more runs, or use fewer shards"}
+	}
+	if r.Runs == r.Derailed {
+		return []string{"every run ended early, the first at " + r.Derailment}
+	}
+	for _, sc := range r.Unplayed {
+		gaps = append(gaps, fmt.Sprintf("%s:%d was never played: give the search more time or more runs", sc.File, sc.Doc.Pos.Line))
+	}
+	return gaps
 }
 
 // Warning is a warning of a scenario file, or of the search if File is empty.
@@ -98,6 +114,7 @@ type search struct {
 	Options
 	Report
 	began time.Time
+	given []*given
 	// player plans crashes and shrinks failures. Each worker gets another from newPlayer.
 	player    player.Player
 	newPlayer func() player.Player
@@ -111,7 +128,8 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	s := &search{Options: o, began: time.Now(), causes: map[signature][]*Finding{}}
 	capacity := 0
-	for _, sc := range o.Scenarios {
+	for i, sc := range o.Scenarios {
+		s.given = append(s.given, &given{Scenario: sc, first: i + 1})
 		capacity = max(capacity, sc.Capacity)
 	}
 	s.newPlayer = func() player.Player { return newPlayer(cmp.Or(capacity, generatedCapacity)) }
@@ -120,7 +138,7 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 	if len(o.Scenarios) == 0 && s.Verdicts.Judged == 0 {
 		s.Warnings = append(s.Warnings, Warning{Warning: result.Warning{Name: scenario.NothingJudged, Message: "the search judged no packet"}})
 	}
-	s.Took = time.Since(s.began)
+	s.Took, s.Unplayed = time.Since(s.began), s.unplayed()
 	return &s.Report, err
 }
 
@@ -144,11 +162,14 @@ func (s *search) search(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, workers.stop()) }()
 	for pending := range workers.outcomes {
 		o := <-pending
-		if o.err != nil {
-			return fmt.Errorf("run %d: %w", o.number, o.err)
-		}
 		if o.abandoned {
 			break
+		}
+		if o.derailed {
+			o = s.blameFile(ctx, o)
+		}
+		if o.err != nil {
+			return fmt.Errorf("run %d: %w", o.number, o.err)
 		}
 		if err := s.take(ctx, o); err != nil {
 			return err
@@ -168,7 +189,9 @@ func (s *search) plan(ctx context.Context) (play playFunc, limit int, err error)
 	case s.Crashes:
 		plan, err := s.planCrashes(ctx)
 		play = func(ctx context.Context, p player.Player, number int) *outcome {
-			return s.playCrash(ctx, p, plan[number-1])
+			o := s.playCrash(ctx, p, plan[number-1])
+			o.given = plan[number-1].given
+			return o
 		}
 		return play, min(len(plan), cmp.Or(s.Options.Runs, len(plan))), err
 	case len(s.Scenarios) > 0:
@@ -183,6 +206,9 @@ func (s *search) take(ctx context.Context, o *outcome) error {
 	s.Packets += o.packets
 	s.Verdicts.Add(o.verdicts)
 	s.Coverage.add(o.reached)
+	if o.given != nil && !o.derailed {
+		o.given.played = true
+	}
 	switch {
 	case o.derailed:
 		s.Derailed++

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -44,6 +45,9 @@ func parseFailure(err error) *result.Failure {
 
 // summarize leaves out the steps that a failure kept from running.
 func summarize(res result.Result, d draft) *outcome {
+	if res.Failure != nil && res.Failure.MachineFault {
+		return &outcome{err: fmt.Errorf("%s: %w", res.Failure.Title, res.Failure)}
+	}
 	d.steps = d.steps[:min(len(d.steps), res.Steps)]
 	return &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, verdicts: res.Tally, reached: reachedBy(res.Events)}
 }

@@ -25,12 +25,20 @@ type variation struct {
 // vary plays each scenario once as it is, and from then on with another seed and
 // with late events. It stays with one for some runs, since the next may need
 // another cluster.
-func (s *search) vary(ctx context.Context, p player.Player, number int) *outcome {
+func (s *search) vary(ctx context.Context, p player.Player, number int) (o *outcome) {
 	const stay = 8
-	if number <= len(s.Scenarios) {
-		return s.play(ctx, p, draftOf(s.Scenarios[number-1]).withNth(1), s.Bugs, nil)
+	i := number - 1
+	if i < len(s.given) {
+		o = s.play(ctx, p, draftOf(s.Scenarios[i]).withNth(1), s.Bugs, nil)
+	} else {
+		i = (i - len(s.given)) / stay % len(s.given)
+		o = s.playVaried(ctx, p, s.variationOf(s.Scenarios[i], number))
 	}
-	sc := s.Scenarios[(number-len(s.Scenarios)-1)/stay%len(s.Scenarios)]
+	o.given = s.given[i]
+	return o
+}
+
+func (s *search) variationOf(sc *scenario.Scenario, number int) draft {
 	g := sim.Gen{Rand: s.random(number)}
 	d := draftOf(sc).withNth(1 + g.Rand.IntN(1+g.Rand.IntN(16)))
 	d.seed = 1 + g.Rand.Uint64N(9999)
@@ -46,7 +54,7 @@ func (s *search) vary(ctx context.Context, p player.Player, number int) *outcome
 	for i, step := range v.draft.steps {
 		d.steps = append(append(d.steps, step), v.gaps[i+1]...)
 	}
-	return s.playVaried(ctx, p, d)
+	return d
 }
 
 // playVaried takes a step that has become impossible, such as an update of an

@@ -18,13 +18,18 @@ import (
 // still going. A run with slow moves can take as long as dozens of others.
 const lookAhead = 64
 
+// ErrPanic is returned, wrapped, if a move or an invariant panicked.
+var ErrPanic = errors.New("panic")
+
 // playFunc carries out the run of a number, from 1.
 type playFunc func(ctx context.Context, p player.Player, number int) *outcome
 
 // outcome is what is kept of a run.
 type outcome struct {
-	number         int
-	draft          draft
+	number int
+	draft  draft
+	// given is the scenario that the run came from, unless it was generated.
+	given          *given
 	failure        *result.Failure
 	steps, packets int
 	verdicts       result.Tally
@@ -92,7 +97,7 @@ func attempt(ctx context.Context, play playFunc, p player.Player, number int) (o
 	defer func() {
 		// The engine catches the panics of processes. This is one of a move or an invariant.
 		if value := recover(); value != nil {
-			o = &outcome{err: fmt.Errorf("panic: %v\n%s", value, debug.Stack())}
+			o = &outcome{err: fmt.Errorf("%w: %v\n%s", ErrPanic, value, debug.Stack())}
 		}
 		o.number, o.ended, o.abandoned = number, time.Now(), ctx.Err() != nil
 	}()

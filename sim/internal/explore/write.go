@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -37,10 +38,7 @@ func (s *search) write(f *Finding, d draft) error {
 	stem := strings.Join(append(slices.Clone(f.Bugs), f.Symptom), "-")
 	sum := sha256.Sum256([]byte(body))
 	file := filepath.Join(s.Out, fmt.Sprintf("%s-%x.yaml", strings.ReplaceAll(stem, "/", "-"), sum[:3]))
-	if err := os.MkdirAll(s.Out, 0o777); err != nil {
-		return fmt.Errorf("keep a failing scenario: %w", err)
-	}
-	if err := os.WriteFile(file, []byte(f.YAML), 0o666); err != nil {
+	if err := userfile.Write(file, 0o666, userfile.Text(f.YAML)); err != nil {
 		return fmt.Errorf("keep a failing scenario: %w", err)
 	}
 	f.File = file

@@ -25,7 +25,7 @@ const (
 
 // paletteFor follows no-color.org.
 func paletteFor(w io.Writer) palette {
-	file, ok := w.(*os.File)
+	file, ok := w.(interface{ Fd() uintptr })
 	if !ok || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
 		return plain
 	}

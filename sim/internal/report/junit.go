@@ -1,13 +1,17 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
@@ -16,6 +20,34 @@ type JUnit struct {
 	XMLName xml.Name `xml:"testsuites"`
 	junitCounts
 	Suites []*junitSuite `xml:"testsuite"`
+
+	// Close writes to stream if the report goes to a pipe or a device, and otherwise to path.
+	path   string
+	stream *os.File
+}
+
+// OpenJUnit fails now if the file cannot be written. It removes an earlier report, which
+// would pass for this run's if the run were killed.
+func OpenJUnit(path string) (*JUnit, error) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")) {
+		stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		return &JUnit{stream: stream}, err
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := userfile.Write(path, 0o666, userfile.Text("")); err != nil {
+		return nil, err
+	}
+	return &JUnit{path: path}, os.Remove(path)
+}
+
+// Close writes the report, whole or not at all.
+func (j *JUnit) Close() error {
+	if j.stream != nil {
+		return cmp.Or(j.Write(j.stream), j.stream.Close())
+	}
+	return userfile.Write(j.path, 0o666, j.Write)
 }
 
 type junitCounts struct {

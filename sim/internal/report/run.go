@@ -37,7 +37,7 @@ type Run struct {
 	Strict bool
 	// Skipped is the reason for a skip, with the remedy.
 	Skipped string
-	// Program is the binary that has the run's systems, if that is not netchurn.
+	// Program is the binary that has the run's systems, by a name or path that sudo can find.
 	Program string
 	// Again replaces the command that repeats the run.
 	Again string
@@ -50,15 +50,15 @@ func (r *Run) Command() string {
 	if r.Again != "" {
 		return r.Again
 	}
-	command := r.Binary() + " run " + Quote(r.Scenario.File) + " " + r.Flags()
+	command := Quote(r.Binary()) + " run " + Quote(r.Scenario.File) + " " + r.Flags()
 	if guest.Inside() {
 		return command
 	}
 	return "sudo " + command
 }
 
-// Binary is the program that can repeat the run, as a shell word.
-func (r *Run) Binary() string { return Quote(cmp.Or(r.Program, "netchurn")) }
+// Binary is the program that can repeat the run.
+func (r *Run) Binary() string { return cmp.Or(r.Program, "netchurn") }
 
 // Flags are those that make netchurn run repeat the run.
 func (r *Run) Flags() string {

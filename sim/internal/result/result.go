@@ -61,6 +61,9 @@ type Failure struct {
 	// the line that panicked, or the verb that could not be carried out. It names
 	// nothing of the run, so two runs that fail alike have the same.
 	Origin string
+	// MachineFault means that the machine could not carry the run, as when it is out of
+	// descriptors. The symptom is then error, and says nothing of the code under test.
+	MachineFault bool
 	// Step counts as in the trace; Line and Title are that step's.
 	Step  int
 	Line  int

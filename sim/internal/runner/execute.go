@@ -99,6 +99,6 @@ func playRound(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options
 func broken(sc *scenario.Scenario, err error) result.Result {
 	return result.Result{
 		Outcome: result.Error,
-		Failure: &result.Failure{Symptom: result.SymptomError, Line: sc.Doc.Pos.Line, Title: "build the cluster", Problem: err.Error()},
+		Failure: &result.Failure{Symptom: result.SymptomError, MachineFault: true, Line: sc.Doc.Pos.Line, Title: "build the cluster", Problem: cluster.ExplainLimit(err).Error()},
 	}
 }

@@ -143,7 +143,12 @@ func (r *Run) do(s stage, act func() error) bool {
 	r.control.BeginStep(seed)
 	r.sender.stepSeed = seed
 	r.announce(s.text)
-	if err := inTurn(act, r.settle, r.checkAwaited); err != nil {
+	err := inTurn(act, r.settle, r.checkAwaited)
+	if (err != nil || r.converged) && !cluster.AtLimit(err) {
+		// Code under test may have met the limit and kept that to itself, so no verdict holds.
+		err = cmp.Or(r.world.Lab.Cluster.CheckHeadroom(), err)
+	}
+	if err != nil {
 		f := failureOf(err)
 		f.Step, f.Rows = r.trace.Step, append(f.Rows, r.oracle.UnreportedRows(f.Fate)...)
 		if f.Line == 0 {
@@ -193,7 +198,7 @@ func failureOf(err error) *result.Failure {
 	if m, ok := errors.AsType[*sim.Mismatch](err); ok {
 		return &result.Failure{Symptom: result.SymptomCheck, Want: m.Want, Got: m.Got}
 	}
-	return &result.Failure{Symptom: result.SymptomError, Problem: cluster.ExplainLimit(err).Error()}
+	return &result.Failure{Symptom: result.SymptomError, MachineFault: cluster.AtLimit(err), Problem: cluster.ExplainLimit(err).Error()}
 }
 
 // Result is the state of the run so far.

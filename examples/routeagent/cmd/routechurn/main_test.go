@@ -51,19 +51,19 @@ func TestCommandsKnowTheSystem(t *testing.T) {
 }
 
 func TestHintsNameTheProgram(t *testing.T) {
-	check(t, "routechurn run --help", 0, "sudo routechurn run scenarios", "'routechurn bugs'")
+	check(t, "routechurn run --help", 0, "/routechurn run scenarios", "'routechurn bugs'")
 	check(t, "routechurn run scenarios --bug none", 2, "'routechurn bugs'", "'routechurn run --help'")
-	check(t, "routechurn init new && routechurn run --strict new", 0, "sudo routechurn run --strict new/starter.yaml", "1 passed")
-	check(t, "routechurn explore --bug trusts-delete --runs 1000", 1, "again sudo routechurn run failures/")
+	check(t, "routechurn init new && routechurn run --strict new", 0, "/routechurn run --strict new/starter.yaml", "1 passed")
+	check(t, "routechurn explore --bug trusts-delete --runs 1000", 1, "/routechurn run failures/")
 }
 
 func TestTheScriptRepeatsARun(t *testing.T) {
 	check(t, `routechurn run scenarios --bug trusts-delete --out out; status=$?
 		test $status = 1 || exit $status; out/late-delete/reproduce.sh`, 1,
-		"again sudo routechurn run scenarios/late-delete.yaml", "FAIL out/late-delete/")
+		"/routechurn run scenarios/late-delete.yaml", "FAIL out/late-delete/")
 }
 
 func TestOnAGuestKernel(t *testing.T) {
 	check(t, "routechurn run scenarios --bug trusts-delete --kernel auto", 1,
-		"again routechurn run scenarios/late-delete.yaml --seed 0 --bug trusts-delete --kernel auto", "1 passed, 1 failed")
+		"/routechurn run scenarios/late-delete.yaml --seed 0 --bug trusts-delete --kernel auto", "1 passed, 1 failed")
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/capture"
 	"github.com/netchurn/netchurn/sim/internal/report/timeline"
@@ -55,10 +56,7 @@ func files(run *report.Run) []file {
 }
 
 func text(name, content string) file {
-	return file{name: name, write: func(w io.Writer) error {
-		_, err := io.WriteString(w, content)
-		return err
-	}}
+	return file{name: name, write: userfile.Text(content)}
 }
 
 type traceLine struct {

@@ -3,7 +3,6 @@
 package evidence
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,8 +12,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/timeline"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -33,12 +32,9 @@ type Folder struct {
 // Open makes the folder if need be. What it holds already stays, unless a file of
 // this run has the same name.
 func Open(path string) (*Folder, error) {
-	if err := os.MkdirAll(path, 0o777); err != nil {
-		return nil, explain(path, err)
-	}
-	root, err := os.OpenRoot(path)
+	root, err := userfile.OpenFolder(path)
 	if err != nil {
-		return nil, explain(path, err)
+		return nil, userfile.Explain(path, err)
 	}
 	f := &Folder{path: path, root: root, taken: map[string]bool{}}
 	// This finds a folder that cannot be written before anything has run.
@@ -120,7 +116,7 @@ func (f *Folder) foreign(name string) bool {
 func (f *Folder) clear(dir string) error {
 	for _, name := range []string{reportFile, scriptFile, pageFile, traceFile, tablesFile, captureFile, wiresharkFolder} {
 		if err := f.root.RemoveAll(filepath.Join(dir, name)); err != nil {
-			return explain(filepath.Join(f.path, dir, name), err)
+			return userfile.Explain(filepath.Join(f.path, dir, name), err)
 		}
 	}
 	return nil
@@ -129,42 +125,13 @@ func (f *Folder) clear(dir string) error {
 type file struct {
 	name       string
 	executable bool
-	write      func(io.Writer) error
+	write      userfile.Content
 }
 
 func (f *Folder) write(file file) error {
-	partial := filepath.Join(filepath.Dir(file.name), ".partial")
-	err := f.create(partial, file)
-	if err == nil {
-		err = f.root.Rename(partial, file.name)
-	}
-	if err != nil {
-		_ = f.root.Remove(partial) // It may never have been made.
-		return explain(filepath.Join(f.path, file.name), err)
-	}
-	return nil
-}
-
-func (f *Folder) create(name string, file file) error {
-	if err := f.root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
 	mode := fs.FileMode(0o666)
 	if file.executable {
 		mode = 0o777
 	}
-	out, err := f.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(out)
-	return cmp.Or(file.write(buffered), buffered.Flush(), out.Close())
-}
-
-// explain names the file once, by its whole path.
-func explain(path string, err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		err = errno
-	}
-	return fmt.Errorf("write %s: %w", path, err)
+	return userfile.WriteIn(f.root, file.name, mode, file.write)
 }

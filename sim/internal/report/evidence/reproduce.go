@@ -19,7 +19,10 @@ import (
 const script = `#!/bin/sh
 # Repeats a run whose result was %s, with the trace %s.
 # Needs root, or --kernel auto. Further flags, such as -v, go to the command run.
-program=${NETCHURN:-%s}
+# sudo's PATH lacks the folders in which users keep their programs.
+name=%s
+more=%s$(getent passwd "${SUDO_USER:-$(id -un)}" | cut -d: -f6)/go/bin
+program=${NETCHURN:-$(PATH=$PATH:$more; command -v -- "$name" || printf %%s "$name")}
 exec "$program" run "$(dirname "$0")"/%s %s "$@"
 `
 
@@ -43,7 +46,11 @@ func reproduction(run *report.Run) []file {
 	}
 	place := func(path string) string { return filepath.Join(scenarioFolder, strings.TrimPrefix(path, top)) }
 
-	command := text(scriptFile, fmt.Sprintf(script, run.Outcome, trace.Hash(run.Events), run.Binary(), report.Quote(place(source)), run.Flags()))
+	name, folder := report.Quote(filepath.Base(run.Binary())), ""
+	if program, err := filepath.Abs(run.Binary()); err == nil && strings.Contains(run.Binary(), "/") {
+		folder = report.Quote(filepath.Dir(program)) + ":"
+	}
+	command := text(scriptFile, fmt.Sprintf(script, run.Outcome, trace.Hash(run.Events), name, folder, report.Quote(place(source)), run.Flags()))
 	command.executable = true
 	all := []file{command, text(place(source), document(sc))}
 	for _, path := range paths {

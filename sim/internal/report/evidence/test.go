@@ -4,8 +4,11 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/report"
 )
 
@@ -44,11 +47,16 @@ func keep(t Test, run *report.Run) (err error) {
 	var dir string
 	if keepsArtifacts() {
 		dir = t.ArtifactDir()
+		// The testing package has made the folders down from _artifacts.
+		for made := filepath.Dir(dir); strings.Contains(made+"/", "/_artifacts/"); made = filepath.Dir(made) {
+			userfile.HandOver(made)
+		}
 	} else if dir, err = os.MkdirTemp("", "netchurn-"); err != nil {
 		return err
 	} else if err := os.Chmod(dir, 0o755); err != nil { // Tests run as root, and browsers do not.
 		return err
 	}
+	userfile.HandOver(dir)
 	folder, err := Open(dir)
 	if err != nil {
 		return err
