@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // lineWidth is how long Block lets a line in flow style grow.
@@ -24,9 +25,12 @@ func looksTyped(text string) bool { return jsonLiteral.MatchString(text) }
 // String returns one line of YAML in flow style.
 func (v *Value) String() string { return string(appendFlow(nil, v)) }
 
+// tooManyBlanks is the shortest run that a file cannot have without an escape.
+var tooManyBlanks = strings.Repeat(" ", MaxBlanks+1)
+
 func appendWord(buf []byte, text string, quoted bool) []byte {
 	if !plainText.MatchString(text) || slices.Contains(nullWords, text) || quoted && looksTyped(text) {
-		return strconv.AppendQuote(buf, text)
+		return append(buf, strings.ReplaceAll(strconv.Quote(text), tooManyBlanks, tooManyBlanks[2:]+`\x20\x20`)...)
 	}
 	return append(buf, text...)
 }

@@ -9,8 +9,7 @@ import (
 
 // Parse returns a value for each document that is not empty. It is an error if
 // there is none. Beyond YAML, ${i} and IPv6 addresses need no quotes anywhere.
-// Blanks at the end of a line never count, and a tab or a no-break space counts
-// as a space, even within quotes, where an escape gives a real one.
+// Outside of a scalar, a no-break space counts as a space.
 func Parse(file string, data []byte) ([]*Value, error) {
 	src, err := prepare(file, data)
 	if err != nil {
@@ -18,17 +17,17 @@ func Parse(file string, data []byte) ([]*Value, error) {
 	}
 	docs, err := parseSource(file, src)
 	if err != nil {
-		return nil, cmp.Or(foreignLine(file, src.text), err)
+		return nil, cmp.Or(foreignLine(file, src.scanned), err)
 	}
 	return docs, nil
 }
 
-func parseSource(file string, src source) ([]*Value, error) {
+func parseSource(file string, src *source) ([]*Value, error) {
 	lexemes, err := scan(file, src)
 	if err != nil {
 		return nil, err
 	}
-	p := parser{rest: lexemes}
+	p := parser{src: src, rest: lexemes}
 	var docs []*Value
 	for ; len(p.rest) > 0; p.rest = p.rest[1:] {
 		p.anchors = map[string]anchor{}
@@ -51,6 +50,7 @@ func parseSource(file string, src source) ([]*Value, error) {
 
 // parser builds values from go-yaml's tokens.
 type parser struct {
+	src *source
 	// rest always ends with a DocumentEnd.
 	rest    []lexeme
 	anchors map[string]anchor
@@ -128,12 +128,11 @@ func (p *parser) block(s slot) (*Value, error) {
 		}
 		return p.nested(p.blockMap)
 	case l.typ == token.LiteralType || l.typ == token.FoldedType:
-		p.next()
-		text := lexeme{typ: token.DoubleQuoteType, pos: l.pos}
-		if p.peek().typ == token.StringType && !p.atKey() {
-			text.text = p.next().text
+		if p.next(); p.peek().typ == token.StringType && !p.atKey() {
+			p.next()
 		}
-		return p.scalar(text), nil
+		l.text = p.src.blockText(l, s.owner.Column-1)
+		return p.scalar(l), nil
 	default:
 		return p.inline()
 	}

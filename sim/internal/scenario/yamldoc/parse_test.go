@@ -70,6 +70,7 @@ var badFiles = []struct{ text, want string }{
 	{"a: {b:1}", `f:1:5: want "key: value", with a space`},
 	{"a: 1\nb:2\n", `f:2:1: want "key: value", with a space`},
 	{"a: 'x", "f:1:4: this quote is never closed"},
+	{`a: "C:\users"`, `f:1:4: \users is not an escape`},
 	{"a: 1\n b: 2", "f:2:3: this key continues the text on line 1"},
 	{"a:\n    b: 1\n  c: 2", `f:3:3: unexpected "c"; check the indentation`},
 	{"- a: 1\n    - b: 2\n", "check the indentation"},

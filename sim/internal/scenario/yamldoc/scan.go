@@ -27,8 +27,8 @@ func (l lexeme) endsDocument() bool {
 	return l.typ == token.DocumentHeaderType || l.typ == token.DocumentEndType
 }
 
-func scan(file string, src source) ([]lexeme, error) {
-	tokens, err := tokenize(file, src.text)
+func scan(file string, src *source) ([]lexeme, error) {
+	tokens, err := tokenize(file, src.scanned)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func scan(file string, src source) ([]lexeme, error) {
 			continue
 		}
 		blockText := previous.typ == token.LiteralType || previous.typ == token.FoldedType
-		if l.first && flow == 0 && !blockText && src.tabbed[l.pos.Line] {
+		if l.first && flow == 0 && !blockText && src.line(l.pos).tabbed {
 			return nil, Pos{file, l.pos.Line, 1}.Errorf("the line is indented with a tab; YAML needs spaces")
 		}
 		if l.typ == token.StringType && !blockText && strings.Contains(t.Value+" ", ": ") {
@@ -68,6 +68,11 @@ func scan(file string, src source) ([]lexeme, error) {
 			token.HexIntegerType, token.FloatType, token.InfinityType, token.NanType:
 			l.typ = token.StringType
 		default:
+		}
+		if !blockText {
+			if l.text, err = src.exactText(l, previous); err != nil {
+				return nil, err
+			}
 		}
 		out, previous = append(out, l), l
 	}

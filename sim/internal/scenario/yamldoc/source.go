@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,46 +66,95 @@ func readRegular(path string, most int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, most))
 }
 
-// source is a file made ready for the scanner, with every character still at
-// its line and column.
+// source is a file, both as it was written and as the scanner gets it. Every
+// character has the same line and column in both.
 type source struct {
-	text string
-	// tabbed holds the lines that have a tab in their indentation.
-	tabbed map[int]bool
+	// written has a line feed at the end of each line.
+	written []rune
+	lines   []sourceLine
+	scanned string
 }
 
-// plainBlanks also takes in the no-break spaces of text that was pasted from a web page.
-var plainBlanks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ")
+type sourceLine struct {
+	// start and end are offsets in written.
+	start, end int
+	scanned    string
+	// tabbed is set if there is a tab in the indentation.
+	tabbed bool
+}
 
-func prepare(file string, data []byte) (source, error) {
-	start := Pos{file, 1, 1}
+// from returns the file as written, from a place on.
+func (s *source) from(at Pos) []rune {
+	return s.written[min(s.line(at).start+max(at.Column-1, 0), len(s.written)):]
+}
+
+func (s *source) line(at Pos) sourceLine { return s.lines[min(max(at.Line, 1), len(s.lines))-1] }
+
+// blanks takes in the no-break spaces of text that was pasted from a web page.
+const blanks = " \t\u00a0\u202f"
+
+var (
+	lineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// The scanner miscounts columns after a tab.
+	onlySpaces = strings.NewReplacer("\t", " ", "\u00a0", " ", "\u202f", " ")
+)
+
+func prepare(file string, data []byte) (*source, error) {
+	at := Pos{file, 1, 1}
 	if len(data) > MaxFileSize {
-		return source{}, start.Errorf("the file is larger than the limit of %d MiB", MaxFileSize>>20)
+		return nil, at.Errorf("the file is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
 	if isUTF16(data) {
-		return source{}, start.Errorf("the file is UTF-16; save it as UTF-8")
+		return nil, at.Errorf("the file is UTF-16; save it as UTF-8")
 	}
-	text := plainBlanks.Replace(string(data))
-	src := source{tabbed: map[int]bool{}}
+	src := &source{written: make([]rune, 0, len(data)+1)}
 	var out strings.Builder
-	at := start
-	for line := range strings.SplitSeq(text, "\n") {
+	previous := ""
+	for text := range strings.SplitSeq(strings.TrimSuffix(lineFeeds.Replace(string(data)), "\n"), "\n") {
 		// Files joined with cat have a byte order mark in the middle.
-		line = strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), " \t")
-		if err := checkCharacters(line, at); err != nil {
-			return source{}, err
+		text = strings.TrimPrefix(text, "\ufeff")
+		spaced := strings.TrimRight(onlySpaces.Replace(withVisibleStart(text, previous)), " ")
+		if err := checkCharacters(spaced, at); err != nil {
+			return nil, err
 		}
-		if indent := len(line) - len(strings.TrimLeft(line, " \t")); strings.Contains(line[:indent], "\t") {
-			src.tabbed[at.Line] = true
-		}
-		// The scanner miscounts columns after a tab.
-		out.WriteString(mask(strings.ReplaceAll(line, "\t", " ")))
+		line := sourceLine{start: len(src.written), scanned: mask(spaced)}
+		line.tabbed = strings.Contains(text[:len(text)-len(strings.TrimLeft(text, blanks))], "\t")
+		src.written = append(append(src.written, []rune(text)...), '\n')
+		line.end = len(src.written) - 1
+		src.lines, previous = append(src.lines, line), cmp.Or(spaced, previous)
+		out.WriteString(line.scanned)
 		out.WriteByte('\n')
 		at.Line++
 	}
-	src.text = strings.TrimRight(out.String(), "\n") + "\n"
+	src.scanned = strings.TrimRight(out.String(), "\n") + "\n"
 	return src, nil
 }
+
+var blockHeader = regexp.MustCompile(`^([ -]*)([^#]*: +)?([&!]\S* +)*[|>][-+1-9]*( +#.*)?$`)
+
+// withVisibleStart puts a letter in place of a tab or a no-break space with which the
+// text of a block scalar begins, so that the scanner does not take it for indentation.
+func withVisibleStart(line, previous string) string {
+	indent := spacesBefore(line)
+	first, size := utf8.DecodeRuneInString(line[indent:])
+	if !isBlank(first) {
+		return line
+	}
+	header := blockHeader.FindStringSubmatch(previous)
+	if header == nil {
+		return line
+	}
+	parent := len(header[1])
+	if afterKey := header[2] != ""; !afterKey {
+		parent -= len("- ")
+	}
+	if indent <= parent {
+		return line
+	}
+	return line[:indent] + "x" + line[indent+size:]
+}
+
+func spacesBefore(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 
 func isUTF16(data []byte) bool {
 	return bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) ||
@@ -112,17 +162,17 @@ func isUTF16(data []byte) bool {
 }
 
 func checkCharacters(line string, at Pos) error {
-	blanks := 0
+	spaces := 0
 	for i, r := range line {
-		if blanks++; r != ' ' && r != '\t' {
-			blanks = 0
+		if spaces++; r != ' ' {
+			spaces = 0
 		}
 		switch {
 		case r == utf8.RuneError && !strings.HasPrefix(line[i:], string(utf8.RuneError)):
 			return at.Errorf("byte 0x%02x is not valid UTF-8; save the file as UTF-8", line[i])
-		case r != '\t' && unicode.IsControl(r), strings.ContainsRune(maskedColon+maskedOpen+maskedClose+maskedLess, r):
+		case unicode.IsControl(r), strings.ContainsRune(maskedColon+maskedOpen+maskedClose+maskedLess, r):
 			return at.Errorf("character %U is not allowed in YAML", r)
-		case blanks > MaxBlanks:
+		case spaces > MaxBlanks:
 			return at.Errorf("more than %d blanks in a row", MaxBlanks)
 		}
 		at.Column++

@@ -18,6 +18,8 @@
 //     each tag.
 //   - The text (source.go): it refuses "a: fd00::", "{a: p${i}}" and a line that
 //     holds only a tab, and takes a byte order mark for part of the first key.
+//   - Scalars (text.go): it drops a tab within unquoted text and the spaces at the
+//     end of "|-" text, and takes any letter for a hex digit in an escape.
 package yamldoc
 
 import (
