@@ -16,6 +16,9 @@ type Verb struct {
 // NewVerb makes a verb whose options are the fields of the struct T. *T may be a
 // Validator.
 //
+// A field that says what the step expects takes the tag yaml:"name,asserts", and a file
+// that leaves it empty is refused. If T has no such field, no option may be left blank.
+//
 // run returns a *Mismatch when the cluster is not as the step expects. Any other
 // error means that the step could not be carried out.
 func NewVerb[T any](name, help string, subjects []string, run func(w World, subject string, options T) error) Verb {

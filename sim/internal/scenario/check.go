@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"reflect"
 
 	"github.com/netchurn/netchurn/internal/ref"
@@ -12,24 +11,24 @@ import (
 
 // ObjectCheck holds the options of check for any object.
 type ObjectCheck struct {
-	Status *yamldoc.Value `yaml:"status" help:"Maps match as subsets, and lists exactly."`
-	Exists *bool          `yaml:"exists"`
+	Status *yamldoc.Value `yaml:"status,asserts" help:"Maps match as subsets, and lists exactly."`
+	Exists *bool          `yaml:"exists,asserts"`
 }
 
 // TableCheck holds the options of check that read a node's kernel.
 type TableCheck struct {
-	Table string         `yaml:"table"`
-	Rows  *yamldoc.Value `yaml:"rows" help:"Every row, in key order; or their number."`
-	Has   *yamldoc.Value `yaml:"has" help:"A row, or rows, that must be there. Columns may be left out."`
-	Lacks *yamldoc.Value `yaml:"lacks" help:"A row, or rows, that must not be there."`
+	Table string         `yaml:"table,asserts"`
+	Rows  *yamldoc.Value `yaml:"rows,asserts" help:"Every row, in key order; or their number."`
+	Has   *yamldoc.Value `yaml:"has,asserts" help:"A row, or rows, that must be there. Columns may be left out."`
+	Lacks *yamldoc.Value `yaml:"lacks,asserts" help:"A row, or rows, that must not be there."`
 }
 
 // ProcessCheck holds the options of check for a process.
 type ProcessCheck struct {
-	TableWrites *int     `yaml:"tableWrites" min:"0"`
-	Table       string   `yaml:"table" help:"Counts writes to this table only."`
-	APILists    *int     `yaml:"apiLists" min:"0"`
-	Logged      []string `yaml:"logged" help:"Text that the process must have logged. A line begins with its level, such as error."`
+	TableWrites *int     `yaml:"tableWrites,asserts" min:"0"`
+	Table       string   `yaml:"table,asserts" help:"Counts writes to this table only."`
+	APILists    *int     `yaml:"apiLists,asserts" min:"0"`
+	Logged      []string `yaml:"logged,asserts" help:"Text that the process must have logged. A line begins with its level, such as error."`
 }
 
 // Check looks at an object, a table or a process. Its patterns are in canonical form.
@@ -69,7 +68,7 @@ type Tamper struct {
 func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 	c := &Check{Count: -1}
 	if ref.Parse(subject.Text).IsProcess() {
-		return c, cmp.Or(p.checkProcess(c, subject, options), noIdleOptions(options))
+		return c, p.checkProcess(c, subject, options)
 	}
 	if c.Subject, err = p.checked(subject, options); err != nil {
 		return nil, err
@@ -81,9 +80,6 @@ func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 		err = yamldoc.Decode(options, &c.ObjectCheck)
 	}
 	if err != nil {
-		return nil, err
-	}
-	if err := noIdleOptions(options); err != nil {
 		return nil, err
 	}
 	if c.Status != nil {
@@ -114,16 +110,6 @@ func (p *parser) checked(subject, options *yamldoc.Value) (ref.Ref, error) {
 	return object, err
 }
 
-// noIdleOptions refuses an option with which a check cannot fail.
-func noIdleOptions(options *yamldoc.Value) error {
-	for _, e := range options.Entries {
-		if empty := e.Value.Kind == yamldoc.List && len(e.Value.Items) == 0; !given(e.Value) || empty && e.Key != "rows" {
-			return e.Errorf("%s has no value, so it would check nothing", e.Key)
-		}
-	}
-	return nil
-}
-
 func (p *parser) checkProcess(c *Check, subject, options *yamldoc.Value) (err error) {
 	if c.Subject, err = p.process(subject); err != nil {
 		return err
@@ -139,6 +125,15 @@ func (p *parser) checkProcess(c *Check, subject, options *yamldoc.Value) (err er
 }
 
 func (p *parser) checkTable(c *Check, o TableCheck, options *yamldoc.Value) (err error) {
+	for _, e := range options.Entries {
+		if (e.Key == "has" || e.Key == "lacks") && e.Value.IsEmptyCollection() {
+			return e.ChecksNothing()
+		}
+	}
+	// A blank column stands for its zero value, which hardly any row has.
+	if err := yamldoc.NoBlanks(o.Lacks); err != nil {
+		return err
+	}
 	if o.Table == "" {
 		return options.Errorf("rows, has and lacks need a table")
 	}

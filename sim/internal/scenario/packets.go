@@ -26,8 +26,8 @@ type Send struct {
 	Flow     string         `yaml:"flow" help:"Keeps the sockets open, under this name, for later steps."`
 	Close    bool           `yaml:"close" help:"Ends the flow."`
 	Size     int            `yaml:"size" min:"1" max:"65000" help:"Bytes of payload."`
-	Reply    bool           `yaml:"reply" help:"The answer must arrive as well."`
-	Written  *yamldoc.Value `yaml:"expect"`
+	Reply    bool           `yaml:"reply,asserts" help:"The answer must arrive as well."`
+	Written  *yamldoc.Value `yaml:"expect,asserts"`
 	Expect   Expect         `yaml:"-"`
 }
 
@@ -35,7 +35,7 @@ type Send struct {
 type InjectOptions struct {
 	Packet *yamldoc.Value `yaml:"packet" help:"Layers, outermost first."`
 	Pcap   string         `yaml:"pcap" help:"A pcap or pcapng file. Each of its packets is held to expect."`
-	Expect *yamldoc.Value `yaml:"expect"`
+	Expect *yamldoc.Value `yaml:"expect,asserts"`
 }
 
 // Inject makes crafted or captured packets arrive on a node's uplink.
@@ -63,23 +63,23 @@ type Expect struct {
 
 // Delivery holds the map form of an expected delivery.
 type Delivery struct {
-	Delivered string      `yaml:"delivered" help:"pod/NAME, internet, or the node/NAME that a packet is redirected to."`
-	Via       string      `yaml:"via"`
-	Src       sim.Address `yaml:"src"`
-	SrcPort   *uint16     `yaml:"srcPort"`
-	Port      uint16      `yaml:"port" min:"1" help:"The destination port as the receiver saw it."`
-	TTL       *uint8      `yaml:"ttl"`
-	ECN       string      `yaml:"ecn" enum:"not-ect|ect0|ect1|ce"`
+	Delivered string      `yaml:"delivered,asserts" help:"pod/NAME, internet, or the node/NAME that a packet is redirected to."`
+	Via       string      `yaml:"via,asserts"`
+	Src       sim.Address `yaml:"src,asserts"`
+	SrcPort   *uint16     `yaml:"srcPort,asserts"`
+	Port      uint16      `yaml:"port,asserts" min:"1" help:"The destination port as the receiver saw it."`
+	TTL       *uint8      `yaml:"ttl,asserts"`
+	ECN       string      `yaml:"ecn,asserts" enum:"not-ect|ect0|ect1|ce"`
 }
 
 // Loss holds the map form of an expected drop.
 type Loss struct {
-	Dropped string `yaml:"dropped" help:"The reason."`
-	At      string `yaml:"at" help:"node/NAME, pod/NAME, underlay or internet."`
+	Dropped string `yaml:"dropped,asserts" help:"The reason."`
+	At      string `yaml:"at,asserts" help:"node/NAME, pod/NAME, underlay or internet."`
 	ICMP    *struct {
-		Type *uint8 `yaml:"type"`
-		Code *uint8 `yaml:"code"`
-	} `yaml:"icmp"`
+		Type *uint8 `yaml:"type,asserts"`
+		Code *uint8 `yaml:"code,asserts"`
+	} `yaml:"icmp,asserts"`
 }
 
 func (p *parser) send(subject, options *yamldoc.Value) (_ Action, err error) {
@@ -167,6 +167,9 @@ func (p *parser) probe(subject, options *yamldoc.Value) (Action, error) {
 func (p *parser) expect(v *yamldoc.Value) (e Expect, err error) {
 	if !given(v) {
 		return e, nil
+	}
+	if v.IsEmptyCollection() {
+		return e, yamldoc.Entry{Key: "expect", Pos: v.Pos, Value: v}.ChecksNothing()
 	}
 	if v.Kind != yamldoc.Map {
 		return Expect{Any: v.Text == Any, Drop: v.Text == "dropped"}, oneOf(v, "expectation", []string{"delivered", "dropped", Any})

@@ -101,7 +101,7 @@ type CNI struct {
 	Pod     string  `yaml:"-"`
 	Command Command `yaml:"command,required" enum:"ADD|DEL|CHECK"`
 	Sandbox string  `yaml:"sandbox" enum:"current|previous"`
-	Expect  string  `yaml:"expect" enum:"ok|error|any"`
+	Expect  string  `yaml:"expect,asserts" enum:"ok|error|any"`
 }
 
 // Machine is reboot, cut or heal.

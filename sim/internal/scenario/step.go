@@ -224,6 +224,12 @@ func (p *parser) custom(verb sim.Verb, subject, options *yamldoc.Value) (Action,
 	if err := yamldoc.Decode(options, c.Options.Interface()); err != nil {
 		return nil, err
 	}
+	// Unless a verb says which of its options are expectations, any may be one.
+	if !yamldoc.HasAssertions(verb.Options) {
+		if err := yamldoc.NoBlanks(options); err != nil {
+			return nil, err
+		}
+	}
 	return c, validate(c.Options, p.settings, options)
 }
 

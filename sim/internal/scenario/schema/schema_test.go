@@ -113,6 +113,7 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 		"together: [[cut: a, heal: a]]":                          true,
 		"together: [[cutt: a]]":                                  false,
 		"advance: soon":                                          false,
+		"exec: node/a, command: [true], lacks: ":                 false,
 		"together: [{cut: node/a, for: 1s}]":                     false,
 		"repeat: 2, steps: [{advance: '${i}m'}]":                 true,
 		"repeat: 2, steps: [{probe: node}]":                      false,

@@ -217,11 +217,16 @@ func (d decoder) checkRequired(v *Value, types []reflect.Type) error {
 }
 
 func (d decoder) field(e Entry, f *field, out reflect.Value) error {
+	if f.asserts {
+		if err := checkAssertion(e, f); err != nil {
+			return err
+		}
+	}
 	switch v := e.Value; {
 	case d.update && f.fixed:
 		return e.Errorf("the field %q cannot be changed by an update", e.Key)
-	case f.required && (v.IsNull() || v.Kind == Scalar && v.Text == ""):
-		return e.Errorf("the field %q is required, and cannot be empty", e.Key)
+	case f.required && v.isNullOrEmptyText():
+		return e.Errorf("the field %q is required, and cannot be empty%s", e.Key, hintIfBlank(v))
 	case v.IsNull() && d.update:
 		out.SetZero()
 		return nil

@@ -97,7 +97,7 @@ func TestDecodeKeepsDefaults(t *testing.T) {
 func TestDecodeErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"{}":                          `f:1:1: the field "node" is required`,
-		"node:":                       `f:1:1: the field "node" is required, and cannot be empty`,
+		"node:":                       `f:1:1: the field "node" is required, and cannot be empty` + commentHint,
 		"[a]":                         `f:1:1: want a map, got a list`,
 		"ndoe: a":                     `f:1:1: unknown field "ndoe" (did you mean "node"?)`,
 		"block: {hidden: 1}":          `f:1:9: unknown field "hidden"; want one of cidrs, size`,

@@ -114,7 +114,7 @@ func (g schemer) structs(types ...reflect.Type) *JSONSchema {
 			property := g.of(f.typ, f.rules)
 			if f.required && !g.partial {
 				s.Required = append(s.Required, f.name)
-			} else {
+			} else if !f.asserts {
 				property = property.OrNull()
 			}
 			if f.help != "" {

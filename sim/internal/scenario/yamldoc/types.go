@@ -63,6 +63,7 @@ type field struct {
 	typ                       reflect.Type
 	class                     class
 	required, fixed, volatile bool
+	asserts                   bool
 	help                      string
 	rules                     rules
 }
@@ -167,6 +168,7 @@ func fieldsOf(t reflect.Type, outer []int) (fields []field) {
 				required: slices.Contains(options, "required"),
 				fixed:    slices.Contains(options, "fixed"),
 				volatile: slices.Contains(options, "volatile"),
+				asserts:  slices.Contains(options, "asserts"),
 				help:     f.Tag.Get("help"),
 				rules:    rulesOf(f),
 			})

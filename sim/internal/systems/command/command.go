@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -27,12 +26,12 @@ func System() sim.System {
 type options struct {
 	Command []string      `yaml:"command,required" help:"The program and its arguments, as a list. No shell reads it. ${pod/NAME} and ${node/NAME} stand for addresses, and with :6 for IPv6 ones."`
 	Stdin   string        `yaml:"stdin"`
-	Timeout time.Duration `yaml:"timeout" help:"In real time; 30s if not given."`
-	Status  uint8         `yaml:"status" help:"The exit status that it must have; 0 if not given."`
-	Stdout  []string      `yaml:"stdout" help:"Text that the standard output must contain."`
-	Stderr  []string      `yaml:"stderr" help:"Text that the standard error must contain."`
-	Lacks   []string      `yaml:"lacks" help:"Text that neither may contain."`
-	Matches string        `yaml:"matches" help:"A regular expression that the standard output must match."`
+	Timeout time.Duration `yaml:"timeout,asserts" help:"In real time; 30s if not given."`
+	Status  uint8         `yaml:"status,asserts" help:"The exit status that it must have; 0 if not given."`
+	Stdout  []string      `yaml:"stdout,asserts" help:"Text that the standard output must contain."`
+	Stderr  []string      `yaml:"stderr,asserts" help:"Text that the standard error must contain."`
+	Lacks   []string      `yaml:"lacks,asserts" help:"Text that neither may contain."`
+	Matches string        `yaml:"matches,asserts" help:"A regular expression that the standard output must match."`
 
 	matches *regexp.Regexp
 	dir     string
@@ -44,9 +43,6 @@ func (o *options) Validate(s sim.Settings) (err error) {
 	}
 	if o.dir = s.Dir; strings.ContainsAny(o.Command[0], " \t\n") && o.Programs() == nil {
 		return fmt.Errorf("command is a list, which no shell reads: write [%s]", strings.Join(strings.Fields(o.Command[0]), ", "))
-	}
-	if slices.Contains(slices.Concat(o.Stdout, o.Stderr, o.Lacks), "") {
-		return errors.New("every output contains empty text: to want no output, write matches: ^$")
 	}
 	if o.matches, err = regexp.Compile(o.Matches); err != nil {
 		return fmt.Errorf("matches: %w", err)

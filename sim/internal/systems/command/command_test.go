@@ -56,7 +56,7 @@ func TestBadSteps(t *testing.T) {
 		"exec: node/a, command: ip route | wc":        "write [ip, route, |, wc]",
 		"exec: node/a, command: []":                   "command needs a program",
 		"exec: node/a, command: [true], matches: '('": "missing closing )",
-		"exec: node/a, command: [true], stdout: ''":   "matches: ^$",
+		"exec: node/a, command: [true], stdout: ''":   "stdout has no value",
 		"exec: pod/db, command: [true]":               "unknown object pod/db",
 	} {
 		_, err := read(t, ".", step)

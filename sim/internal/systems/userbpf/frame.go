@@ -16,29 +16,44 @@ import (
 const ethernetHeader = 14
 
 type frameOptions struct {
-	Point  string         `yaml:"point" enum:"sent|received" help:"received for a pod, and sent for a node, if not given."`
-	Packet *yamldoc.Value `yaml:"packet" help:"Layers, as for inject. The IP packet must be just that, checksums included."`
-	Bytes  string         `yaml:"bytes" help:"Hex that the Ethernet frame must have at the offset. A ? stands for any digit."`
-	Offset int            `yaml:"offset" min:"0" max:"65535" help:"Where bytes begins. The IP header is at 14."`
-	Size   *int           `yaml:"size" min:"14" help:"The length of the Ethernet frame."`
+	Point  string         `yaml:"point,asserts" enum:"sent|received" help:"received for a pod, and sent for a node, if not given."`
+	Packet *yamldoc.Value `yaml:"packet,asserts" help:"Layers, as for inject. The IP packet must be just that, checksums included."`
+	Bytes  string         `yaml:"bytes,asserts" help:"Hex that the Ethernet frame must have at the offset. A ? stands for any digit."`
+	Offset int            `yaml:"offset,asserts" min:"0" max:"65535" help:"Where bytes begins. The IP header is at 14."`
+	Size   *int           `yaml:"size,asserts" min:"14" help:"The length of the Ethernet frame."`
 
 	spec *packet.Spec
 }
 
 func (o *frameOptions) Validate(sim.Settings) (err error) {
-	o.Bytes = strings.ToLower(strings.Join(strings.Fields(o.Bytes), ""))
-	if _, err := hex.DecodeString(strings.ReplaceAll(o.Bytes, "?", "0")); err != nil {
-		return fmt.Errorf("bytes: want pairs of hex digits, with ? for any digit, got %q", o.Bytes)
+	written := o.Bytes
+	o.Bytes = strings.ToLower(strings.Join(strings.Fields(written), ""))
+	if _, err := hex.DecodeString(strings.ReplaceAll(o.Bytes, "?", "0")); err != nil || written != "" && o.Bytes == "" {
+		return fmt.Errorf("bytes: want pairs of hex digits, with ? for any digit, got %q", written)
 	}
 	switch {
 	case o.Offset != 0 && o.Bytes == "":
 		return errors.New("offset needs bytes")
 	case o.Packet != nil:
-		o.spec, err = packet.Parse(o.Packet, packet.Layers())
+		if o.spec, err = packet.Parse(o.Packet, packet.Layers()); err == nil {
+			err = noBlankOptions(o.Packet)
+		}
 	case o.Bytes == "" && o.Size == nil:
 		return errors.New("frame needs packet, bytes or size")
 	}
 	return err
+}
+
+// noBlankOptions refuses a blank option of a layer, which would expect the default.
+func noBlankOptions(layers *yamldoc.Value) error {
+	for _, layer := range layers.Items {
+		for _, e := range layer.Entries {
+			if err := yamldoc.NoBlanks(e.Value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func checkFrame(w sim.World, place string, o frameOptions) error {

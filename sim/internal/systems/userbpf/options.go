@@ -19,10 +19,10 @@ type options struct {
 	Delete    *yamldoc.Value `yaml:"delete" help:"Deletes the entries that match {key, value}, or a list of them."`
 	Put       *yamldoc.Value `yaml:"put" help:"An entry, {key, value}, or a list of them. Fields left out are zero."`
 	Set       *yamldoc.Value `yaml:"set" help:"New values for global variables."`
-	Rows      *int           `yaml:"rows" min:"0" help:"How many entries the map must have."`
-	Has       *yamldoc.Value `yaml:"has" help:"Entries that must be there. Fields may be left out."`
-	Lacks     *yamldoc.Value `yaml:"lacks" help:"Entries that must not be there."`
-	Variables *yamldoc.Value `yaml:"variables" help:"The values that global variables must have."`
+	Rows      *int           `yaml:"rows,asserts" min:"0" help:"How many entries the map must have."`
+	Has       *yamldoc.Value `yaml:"has,asserts" help:"Entries that must be there. Fields may be left out."`
+	Lacks     *yamldoc.Value `yaml:"lacks,asserts" help:"Entries that must not be there."`
+	Variables *yamldoc.Value `yaml:"variables,asserts" help:"The values that global variables must have."`
 
 	deletes, puts, has, lacks []row
 	sets, variables           []assignment
@@ -41,9 +41,12 @@ func (o *options) Validate(settings sim.Settings) (err error) {
 		return errors.New("the verb bpf needs an object: give the cluster `bpf: {object: FILE, attach: [...]}`")
 	}
 	for _, v := range []*yamldoc.Value{o.Delete, o.Put, o.Set, o.Has, o.Lacks, o.Variables} {
-		if v != nil && v.Kind != yamldoc.Scalar && len(v.Items)+len(v.Entries) == 0 {
+		if v != nil && v.IsNull() || v.IsEmptyCollection() {
 			return v.Errorf("this is empty, so it would do nothing")
 		}
+	}
+	if err := noEmptyFields(yamldoc.NewList(o.Has, o.Lacks, o.Variables)); err != nil {
+		return err
 	}
 	if err := o.parseVariables(object); err != nil {
 		return err
@@ -57,6 +60,27 @@ func (o *options) Validate(settings sim.Settings) (err error) {
 		return o.Map.Errorf("map needs put, delete, clear, rows, has or lacks")
 	case o.Set == nil && o.Variables == nil:
 		return errors.New("bpf needs map, set or variables")
+	}
+	return nil
+}
+
+// noEmptyFields refuses a field that is {} or [], which any value would match.
+func noEmptyFields(v *yamldoc.Value) error {
+	if v == nil {
+		return nil
+	}
+	for _, item := range v.Items {
+		if err := noEmptyFields(item); err != nil {
+			return err
+		}
+	}
+	for _, e := range v.Entries {
+		if e.Value.IsEmptyCollection() {
+			return e.ChecksNothing()
+		}
+		if err := noEmptyFields(e.Value); err != nil {
+			return err
+		}
 	}
 	return nil
 }
