@@ -13,8 +13,7 @@ func (sc *Scenario) ParseStep(text string) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: sc.Language.builtin, flows: map[string]bool{}}
-	return p.step(v)
+	return newParser(sc, newReading()).step(v)
 }
 
 // scanned remembers the YAML of recent steps, since the explorer draws the same

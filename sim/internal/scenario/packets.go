@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"net/netip"
-	"path/filepath"
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/ref"
@@ -129,10 +128,7 @@ func (p *parser) inject(subject, options *yamldoc.Value) (Action, error) {
 	case given(o.Packet) == (o.Pcap != ""):
 		return nil, options.Errorf("inject needs either packet or pcap")
 	case o.Pcap != "":
-		if !filepath.IsAbs(o.Pcap) {
-			o.Pcap = filepath.Join(p.dir, o.Pcap)
-		}
-		if in.Captured, err = packet.ReadCapture(o.Pcap); err != nil {
+		if in.Captured, err = p.capture(o.Pcap); err != nil {
 			return nil, options.Get("pcap").Errorf("%v", err)
 		}
 	default:
@@ -142,6 +138,20 @@ func (p *parser) inject(subject, options *yamldoc.Value) (Action, error) {
 	}
 	in.Expect, err = p.expect(o.Expect)
 	return in, err
+}
+
+func (p *parser) capture(name string) ([]*packet.Packet, error) {
+	path := p.settings.Path(name)
+	key := realPath(path)
+	if packets, ok := p.captures[key]; ok {
+		return packets, nil
+	}
+	packets, err := packet.ReadCapture(path)
+	if err != nil {
+		return nil, err
+	}
+	p.captures[key] = packets
+	return packets, nil
 }
 
 func (p *parser) packet(v *yamldoc.Value) (*packet.Spec, error) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -14,25 +13,6 @@ import (
 type Repeat struct {
 	Steps *yamldoc.Value `yaml:"steps,required"`
 	As    string         `yaml:"as" help:"The name that stands for the round: i if not given."`
-}
-
-// extent is how much a scenario holds, with every repeat unrolled.
-type extent struct {
-	steps, bytes int
-	clock        time.Duration
-}
-
-func (e extent) check(at *yamldoc.Value) error {
-	const day = 24 * time.Hour
-	switch {
-	case e.steps > MaxSteps:
-		return at.Errorf("more than %d steps, with every repeat unrolled: that is the limit", MaxSteps)
-	case e.bytes > MaxUnrolledSize:
-		return at.Errorf("more than %d MiB of steps, with every repeat and alias written out: that is the limit", MaxUnrolledSize>>20)
-	case e.clock > MaxTotalAdvance:
-		return at.Errorf("the clock advances by more than %d days in all: that is the limit", MaxTotalAdvance/day)
-	}
-	return nil
 }
 
 // bind fills in the rounds of the repeats around v.
@@ -86,7 +66,7 @@ func (p *parser) repeat(v *yamldoc.Value) (steps []Step, err error) {
 		return nil, list.Errorf("nothing to repeat")
 	}
 	for round := 1; round <= count; round++ {
-		before := p.extent
+		before := p.file
 		p.bindings = append(p.bindings, binding{options.As, strconv.Itoa(round)})
 		parsed, err := p.steps(options.Steps)
 		if err != nil {
@@ -96,10 +76,7 @@ func (p *parser) repeat(v *yamldoc.Value) (steps []Step, err error) {
 		steps = append(steps, parsed...)
 
 		// No later round is smaller, so a file that is too large is refused now.
-		projected := p.extent
-		projected.steps += (count - round) * (p.extent.steps - before.steps)
-		projected.bytes += (count - round) * (p.extent.bytes - before.bytes)
-		if err := projected.check(subject); err != nil {
+		if err := p.file.plus(count-round, p.file.plus(-1, before)).checkFile(subject); err != nil {
 			return nil, err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/seam"
@@ -17,18 +16,6 @@ import (
 
 // Version is the version of the language.
 const Version = 1
-
-// Limits on a scenario.
-const (
-	MaxNodes   = 1000
-	MaxPods    = 20000
-	MaxSteps   = 100000
-	MaxAdvance = 7 * 24 * time.Hour
-	// MaxTotalAdvance bounds the sum of all advances, each of which runs its sweeps.
-	MaxTotalAdvance = 90 * 24 * time.Hour
-	// MaxUnrolledSize is in bytes of steps.
-	MaxUnrolledSize = 8 << 20
-)
 
 // Scenario is one validated YAML document.
 type Scenario struct {
@@ -76,7 +63,13 @@ type clusterFields struct {
 }
 
 // Parse validates one document.
-func (r *Registry) Parse(doc *yamldoc.Value) (*Scenario, error) {
+func (r *Registry) Parse(doc *yamldoc.Value) (*Scenario, error) { return r.parse(doc, newReading()) }
+
+func (r *Registry) parse(doc *yamldoc.Value, shared *reading) (*Scenario, error) {
+	shared.file.scenarios++
+	if err := shared.file.checkFile(doc); err != nil {
+		return nil, err
+	}
 	if doc.Kind != yamldoc.Map {
 		return nil, doc.Errorf("a scenario is a map with `cluster` and `steps`")
 	}
@@ -101,7 +94,12 @@ func (r *Registry) Parse(doc *yamldoc.Value) (*Scenario, error) {
 	if err := r.parseCluster(sc, b.Cluster); err != nil {
 		return nil, err
 	}
-	p := newParser(sc)
+	shared.file.values += len(sc.Nodes)
+	if err := shared.file.checkFile(doc); err != nil {
+		return nil, err
+	}
+	p := newParser(sc, shared)
+	p.names = newNames(sc)
 	steps, err := p.steps(doc.Get("steps"))
 	if err != nil {
 		return nil, err

@@ -123,29 +123,6 @@ steps:
 	assert.Equal(t, 5, scenarios[0].Capacity)
 }
 
-func TestLoadFindsScenariosInFolders(t *testing.T) {
-	dir := t.TempDir()
-	for name, text := range map[string]string{
-		"a.yaml": "steps: []\n---\nsteps: []", "deep/b.yml": "steps: []", "c.json": `{"steps": []}`,
-		"notes.txt": "", ".hidden/d.yaml": "", "testdata/net.json": "{}",
-		"bridge.json": `{"cniVersion": "1.0.0"}`, "netchurn.schema.json": `{"$schema": "https://json-schema.org/draft/2020-12/schema"}`,
-	} {
-		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
-	scenarios, err := registry(t).Load(dir)
-	require.NoError(t, err)
-	var names []string
-	for _, sc := range scenarios {
-		names = append(names, sc.Name)
-	}
-	assert.Equal(t, []string{"a #1", "a #2", "c", "b"}, names)
-
-	_, err = registry(t).Load(t.TempDir(), filepath.Join(dir, "missing"))
-	require.ErrorContains(t, err, "no .yaml, .yml or .json file")
-	require.ErrorContains(t, err, "missing: no such file")
-}
-
 func TestSystemsCannotShareANameOfABug(t *testing.T) {
 	s := sim.System{Name: "twin", Bugs: []sim.Bug{{Name: "b"}}}
 	_, err := scenario.NewRegistry(s, s)

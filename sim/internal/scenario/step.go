@@ -80,18 +80,18 @@ type binding struct{ name, value string }
 
 type parser struct {
 	*Language
-	dir      string
+	*reading
 	settings sim.Settings
 	verbs    map[string]parseFunc
 	names    *names
 	flows    map[string]bool
 	bindings []binding
-	extent   extent
+	clock    time.Duration
 	each     bool
 }
 
-func newParser(sc *Scenario) *parser {
-	return &parser{Language: sc.Language, dir: sc.Settings.Dir, settings: sc.Settings, verbs: sc.Language.builtin, names: newNames(sc), flows: map[string]bool{}}
+func newParser(sc *Scenario, shared *reading) *parser {
+	return &parser{Language: sc.Language, reading: shared, settings: sc.Settings, verbs: sc.Language.builtin, flows: map[string]bool{}}
 }
 
 func (p *parser) steps(list *yamldoc.Value) (steps []Step, err error) {
@@ -109,8 +109,8 @@ func (p *parser) steps(list *yamldoc.Value) (steps []Step, err error) {
 }
 
 func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
-	p.extent.steps++
-	if err := p.extent.check(v); err != nil {
+	p.file.steps++
+	if err := p.file.checkFile(v); err != nil {
 		return nil, err
 	}
 	// An alias for a list of steps stands for those steps.
@@ -147,8 +147,9 @@ func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
 		v = v.With(verb, Values(together.Steps))
 	}
 	step := Step{Verb: verb, Subject: ref.Parse(subject.Text), Value: v, Text: v.String(), Action: action}
-	p.extent.bytes += len(step.Text)
-	return []Step{step}, p.extent.check(v)
+	p.file.bytes += len(step.Text)
+	p.file.values += v.Count()
+	return []Step{step}, p.file.checkFile(v)
 }
 
 // missingDash rewords the complaint about an option that is really the next step's verb.
@@ -207,7 +208,9 @@ func (p *parser) advance(subject, options *yamldoc.Value) (Action, error) {
 	if a.By <= 0 || a.By > MaxAdvance {
 		return nil, subject.Errorf("advance takes a duration above zero and up to %.0fh, not %s", MaxAdvance.Hours(), subject)
 	}
-	p.extent.clock += a.By
+	if p.clock += a.By; p.clock > MaxTotalAdvance {
+		return nil, subject.Errorf("the clock advances by more than %.0f days in all: that is the limit", MaxTotalAdvance.Hours()/24)
+	}
 	return &a, noOptions(options)
 }
 

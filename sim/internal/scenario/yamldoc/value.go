@@ -169,21 +169,37 @@ func (v *Value) With(key string, x *Value) *Value {
 	return out
 }
 
-// Replace returns a deep copy with text replaced in all scalars and keys.
+// Replace returns v with text replaced in all scalars and keys. The parts that do not
+// have the text are shared.
 func (v *Value) Replace(old, replacement string) *Value {
 	if v == nil {
 		return nil
 	}
+	text, items, entries := strings.ReplaceAll(v.Text, old, replacement), slices.Clone(v.Items), slices.Clone(v.Entries)
+	for i, item := range items {
+		items[i] = item.Replace(old, replacement)
+	}
+	for i, e := range entries {
+		entries[i] = Entry{strings.ReplaceAll(e.Key, old, replacement), e.Pos, e.Value.Replace(old, replacement)}
+	}
+	if text == v.Text && slices.Equal(items, v.Items) && slices.Equal(entries, v.Entries) {
+		return v
+	}
 	out := *v
-	out.Text = strings.ReplaceAll(v.Text, old, replacement)
-	out.Items, out.Entries = slices.Clone(v.Items), slices.Clone(v.Entries)
-	for i, item := range v.Items {
-		out.Items[i] = item.Replace(old, replacement)
-	}
-	for i, e := range v.Entries {
-		out.Entries[i] = Entry{strings.ReplaceAll(e.Key, old, replacement), e.Pos, e.Value.Replace(old, replacement)}
-	}
+	out.Text, out.Items, out.Entries = text, items, entries
 	return &out
+}
+
+// Count returns how many scalars, lists and maps v is made of.
+func (v *Value) Count() int {
+	count := 1
+	for _, item := range v.orNull().Items {
+		count += item.Count()
+	}
+	for _, e := range v.orNull().Entries {
+		count += e.Value.Count()
+	}
+	return count
 }
 
 // Merge lays over on top of base: maps merge at every depth, and anything else

@@ -33,18 +33,18 @@ type options struct {
 	Lacks   []string      `yaml:"lacks,asserts" help:"Text that neither may contain."`
 	Matches string        `yaml:"matches,asserts" help:"A regular expression that the standard output must match."`
 
-	matches *regexp.Regexp
-	dir     string
+	dir string
 }
 
-func (o *options) Validate(s sim.Settings) (err error) {
+func (o *options) Validate(s sim.Settings) error {
 	if len(o.Command) == 0 || o.Command[0] == "" {
 		return errors.New("command needs a program")
 	}
 	if o.dir = s.Dir; strings.ContainsAny(o.Command[0], " \t\n") && o.Programs() == nil {
 		return fmt.Errorf("command is a list, which no shell reads: write [%s]", strings.Join(strings.Fields(o.Command[0]), ", "))
 	}
-	if o.matches, err = regexp.Compile(o.Matches); err != nil {
+	// The program is not kept, since it can be a thousand times the size of its text.
+	if _, err := regexp.Compile(o.Matches); err != nil {
 		return fmt.Errorf("matches: %w", err)
 	}
 	return nil
@@ -141,7 +141,7 @@ func (o *options) unmet(r spawn.Result) string {
 			return fmt.Sprintf("no %q in the output", text)
 		}
 	}
-	if !o.matches.MatchString(stdout) {
+	if !regexp.MustCompile(o.Matches).MatchString(stdout) {
 		return "stdout that matches " + o.Matches
 	}
 	return ""

@@ -35,7 +35,14 @@ type row struct {
 	program    string
 }
 
-func (o *options) Validate(settings sim.Settings) (err error) {
+// Validate parses a copy. A value takes the size of its C type however short its text
+// is, so it is not kept for every round of a repeat.
+func (o *options) Validate(settings sim.Settings) error {
+	parsed := *o
+	return parsed.parse(settings)
+}
+
+func (o *options) parse(settings sim.Settings) error {
 	object := objectOf(settings)
 	if object == nil {
 		return errors.New("the verb bpf needs an object: give the cluster `bpf: {object: FILE, attach: [...]}`")

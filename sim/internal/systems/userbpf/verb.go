@@ -22,6 +22,9 @@ func runVerb(w sim.World, subject string, o options) (err error) {
 	if node == nil {
 		return fmt.Errorf("%s does not exist", subject)
 	}
+	if err := o.parse(w.Settings()); err != nil {
+		return err
+	}
 	s := step{options: o, env: env{w, node.Machine()}}
 	if s.resident, err = residentOf(w, node.Machine()); err != nil {
 		return err
