@@ -40,8 +40,8 @@ type LayerContext struct {
 }
 
 // NewLayer makes a layer whose options are the fields of the struct T. Fields of
-// type Address, or slices of it, are validated with the file. build returns the
-// header together with all that follows it.
+// type Address, or slices of it, are validated with the file, and *T may be a
+// Validator. build returns the header together with all that follows it.
 func NewLayer[T any](name string, protocol uint8, build func(c LayerContext, options T) ([]byte, error)) Layer {
 	return Layer{
 		Name: name, Protocol: protocol, Options: reflect.TypeFor[T](),

@@ -31,8 +31,8 @@ func NewVerb[T any](name, help string, subjects []string, run func(w World, subj
 	}
 }
 
-// Validator is a pointer to a system's settings, or to a verb's options, that
-// checks more than types can. Validate runs when the file is read, with no
+// Validator is a pointer to a system's settings, or to the options of a verb or a layer,
+// that checks more than types can. Validate runs when the file is read, with no
 // privileges. It may keep what it works out in unexported fields.
 type Validator interface {
 	Validate(Settings) error

@@ -23,14 +23,28 @@ type espOptions struct {
 }
 
 // Validate holds a file to what its types cannot say.
-func (o *espOptions) Validate() error {
+func (o *espOptions) Validate(s sim.Settings) error {
 	switch {
 	case o.From == "" && o.SPI == nil:
 		return errors.New("esp needs from or spi")
 	case o.From != "" && ref.Parse(string(o.From)).Kind != ref.KindNode:
 		return fmt.Errorf("esp takes from: node/NAME, not %q", o.From)
+	case o.From != "" && !encrypted(s):
+		return fmt.Errorf("%s has no key to seal with: give the cluster ipsec: true", o.From)
 	}
 	return nil
+}
+
+// Sample builds the layer with a key of zeros, so that its size is known when the file is read.
+func (o *espOptions) Sample(inner []byte) (_ []byte, err error) {
+	const keyAndSalt = 20
+	var esp wire.ESP
+	if o.From != "" {
+		if esp.Key, err = wire.NewESPKey(make([]byte, keyAndSalt)); err != nil {
+			return nil, err
+		}
+	}
+	return o.serialize(&esp, inner)
 }
 
 func espLayer() sim.Layer { return sim.NewLayer("esp", uint8(layers.IPProtocolESP), buildESP) }
@@ -49,8 +63,12 @@ func buildESP(c sim.LayerContext, o espOptions) ([]byte, error) {
 		esp.Seq = *o.Seq
 	}
 	esp.IV = uint64(esp.Seq)
+	return o.serialize(esp, c.Inner)
+}
+
+func (o *espOptions) serialize(esp *wire.ESP, inner []byte) ([]byte, error) {
 	buffer := gopacket.NewSerializeBuffer()
-	if err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{}, esp, gopacket.Payload(c.Inner)); err != nil {
+	if err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{}, esp, gopacket.Payload(inner)); err != nil {
 		return nil, err
 	}
 	packet := buffer.Bytes()

@@ -200,6 +200,9 @@ func (p *parser) tamper(subject, options *yamldoc.Value) (Action, error) {
 		if err := yamldoc.Decode(item, row.Key.Interface(), row.Value.Interface()); err != nil {
 			return nil, err
 		}
+		if err := t.Table.Check(row); err != nil {
+			return nil, item.Errorf("%s cannot hold this row: %v", t.Table.Name, err)
+		}
 		t.Put = append(t.Put, row)
 	}
 	if len(t.Put)+len(t.Delete) == 0 && !t.Clear {

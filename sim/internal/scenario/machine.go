@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/table"
 )
 
 // tabled is the side of a machine that only the engine's tables may use.
@@ -17,11 +19,9 @@ type tabled interface {
 }
 
 func machineTables() []sim.Table {
-	return []sim.Table{
-		machineTable(kernel.Links, tabled.Links),
-		machineTable(kernel.Routes, tabled.Routes),
-		machineTable(kernel.Neighbors, tabled.Neighbors),
-	}
+	links, routes := machineTable(kernel.Links, tabled.Links), machineTable(kernel.Routes, tabled.Routes)
+	table.Of(links).Check, table.Of(routes).Check = table.Checker(cluster.CheckLink), table.Checker(cluster.CheckRoute)
+	return []sim.Table{links, routes, machineTable(kernel.Neighbors, tabled.Neighbors)}
 }
 
 func machineTable[K seam.Key[K], V any](name seam.TableName[K, V], get func(tabled) seam.Table[K, V]) sim.Table {

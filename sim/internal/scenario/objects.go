@@ -1,9 +1,12 @@
 package scenario
 
 import (
+	"cmp"
 	"reflect"
 
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -56,7 +59,7 @@ func (p *parser) create(subject, options *yamldoc.Value) (Action, error) {
 		pod.Node = node.Name
 		o = seam.WithSpec(o, pod)
 	}
-	return &Create{Object: o}, p.names.create(subject, o, kind.Derived)
+	return &Create{Object: o}, cmp.Or(checkNode(options, o), p.names.create(subject, o, kind.Derived))
 }
 
 func (p *parser) update(subject, options *yamldoc.Value) (Action, error) {
@@ -65,8 +68,22 @@ func (p *parser) update(subject, options *yamldoc.Value) (Action, error) {
 		return nil, err
 	}
 	u := &Update{Object: object, kind: p.Kinds[object.Kind], fields: options}
-	_, err = u.Apply(&seam.Object{})
-	return u, err
+	updated, err := u.Apply(&seam.Object{Kind: object.Kind})
+	if err != nil {
+		return nil, err
+	}
+	return u, checkNode(options, updated)
+}
+
+// checkNode refuses addresses that no machine can have.
+func checkNode(at *yamldoc.Value, o *seam.Object) error {
+	if o.Kind != seam.KindNode {
+		return nil
+	}
+	if err := cluster.CheckAddresses(kernel.Addresses(seam.Spec[seam.NodeSpec](o))); err != nil {
+		return at.Errorf("%v", err)
+	}
+	return nil
 }
 
 // Apply returns a copy of o with the update's fields.

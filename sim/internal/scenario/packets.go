@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"net/netip"
 	"strings"
 
@@ -110,6 +111,7 @@ func (p *parser) send(subject, options *yamldoc.Value) (_ Action, err error) {
 	if s.Flow != "" {
 		p.flows[s.Flow] = !s.Close
 	}
+	p.sent = true
 	s.Expect, err = p.expect(s.Written)
 	return s, err
 }
@@ -136,8 +138,16 @@ func (p *parser) inject(subject, options *yamldoc.Value) (Action, error) {
 			return nil, err
 		}
 	}
+	p.sent = true
 	in.Expect, err = p.expect(o.Expect)
 	return in, err
+}
+
+func fitsUplink(size int) error {
+	if size > kernel.UplinkMTU {
+		return fmt.Errorf("a packet of %d bytes exceeds the underlay's MTU of %d", size, kernel.UplinkMTU)
+	}
+	return nil
 }
 
 func (p *parser) capture(name string) ([]*packet.Packet, error) {
@@ -150,14 +160,22 @@ func (p *parser) capture(name string) ([]*packet.Packet, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, captured := range packets {
+		if err := fitsUplink(len(captured.Data)); err != nil {
+			return nil, fmt.Errorf("packet %d of %s: %w", i+1, path, err)
+		}
+	}
 	p.captures[key] = packets
 	return packets, nil
 }
 
 func (p *parser) packet(v *yamldoc.Value) (*packet.Spec, error) {
-	spec, err := packet.Parse(v, p.Layers)
+	spec, err := packet.Parse(v, p.Layers, p.settings)
 	if err != nil {
 		return nil, err
+	}
+	if err := fitsUplink(spec.Size()); err != nil {
+		return nil, v.Errorf("%v", err)
 	}
 	for _, object := range spec.Addresses() {
 		if err := p.address(&yamldoc.Value{Kind: yamldoc.Scalar, Pos: object.Pos, Text: string(object.Address)}); err != nil {
@@ -171,6 +189,7 @@ func (p *parser) probe(subject, options *yamldoc.Value) (Action, error) {
 	if subject.Text != "cluster" {
 		return nil, subject.Errorf("the subject of probe is cluster, not %s; for one packet, use send", subject)
 	}
+	p.sent = true
 	return &Probe{}, noOptions(options)
 }
 

@@ -126,6 +126,12 @@ func (t SignalType) parse(p *parser, subject, options *yamldoc.Value) (Action, e
 	if err != nil {
 		return nil, err
 	}
+	// A hold or a fault can wait for its machine, but a signal cannot.
+	if process.Kind == ref.KindAgent {
+		if err := p.names.use(subject, ref.Node(process.Name)); err != nil {
+			return nil, err
+		}
+	}
 	return &Signal{Process: process, Type: t}, noOptions(options)
 }
 
@@ -207,7 +213,9 @@ func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err
 		if err := oneOf(target, "target", p.Targets()); err != nil {
 			return nil, err
 		}
-		f.Target = ref.Parse(target.Text)
+		if f.Target = ref.Parse(target.Text); f.Process == ref.Operator && f.Target.Kind == "table" {
+			return nil, target.Errorf("the operator has no tables, so this %s would never fire", f.Type)
+		}
 	}
 	switch nth := options.Get("nth"); {
 	case !given(nth):

@@ -88,6 +88,8 @@ type parser struct {
 	bindings []binding
 	clock    time.Duration
 	each     bool
+	// sent is set once a step has sent a packet.
+	sent bool
 }
 
 func newParser(sc *Scenario, shared *reading) *parser {
@@ -214,45 +216,10 @@ func (p *parser) advance(subject, options *yamldoc.Value) (Action, error) {
 	return &a, noOptions(options)
 }
 
-func (p *parser) custom(verb sim.Verb, subject, options *yamldoc.Value) (Action, error) {
-	if len(verb.Subjects) > 0 {
-		if _, err := p.ref(subject, verb.Subjects...); err != nil {
-			return nil, err
-		}
-		if _, err := p.object(subject); err != nil {
-			return nil, err
-		}
-	}
-	c := &Custom{Verb: verb, Subject: subject.Text, Options: reflect.New(verb.Options)}
-	if err := yamldoc.Decode(options, c.Options.Interface()); err != nil {
-		return nil, err
-	}
-	// Unless a verb says which of its options are expectations, any may be one.
-	if !yamldoc.HasAssertions(verb.Options) {
-		if err := yamldoc.NoBlanks(options); err != nil {
-			return nil, err
-		}
-	}
-	return c, validate(c.Options, p.settings, options)
-}
-
 func noOptions(options *yamldoc.Value) error {
 	if len(options.Entries) > 0 {
 		e := options.Entries[0]
 		return e.Errorf("unknown field %q: this verb takes no options", e.Key)
 	}
 	return nil
-}
-
-// validate calls a sim.Validator, and puts an error that has no place at v.
-func validate(ptr reflect.Value, settings sim.Settings, v *yamldoc.Value) error {
-	validator, ok := reflect.TypeAssert[sim.Validator](ptr)
-	if !ok {
-		return nil
-	}
-	err := validator.Validate(settings)
-	if _, placed := errors.AsType[*yamldoc.Error](err); err == nil || placed {
-		return err
-	}
-	return v.Errorf("%s", strings.TrimSpace(err.Error()))
 }

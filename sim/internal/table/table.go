@@ -18,6 +18,8 @@ type Def struct {
 	// Requires is the kernel feature, if any, without which it can hold no row.
 	Requires string
 	Open     func(kernel.Machine) (Handle, error)
+	// Check returns the error that Put has for a row on any node, as far as that is known.
+	Check func(Row) error
 }
 
 // TableName implements sim.Table.
@@ -71,7 +73,18 @@ func Define[K seam.Key[K], V any](name seam.TableName[K, V], open func(kernel.Ma
 			t, err := open(m)
 			return handle[K, V]{t}, err
 		},
+		Check: Checker(func(key K, value V) error {
+			if checker, ok := any(value).(interface{ CheckRow(K) error }); ok {
+				return checker.CheckRow(key)
+			}
+			return nil
+		}),
 	}
+}
+
+// Checker erases the types of a Def's Check.
+func Checker[K, V any](check func(K, V) error) func(Row) error {
+	return func(row Row) error { return check(*row.Key.Interface().(*K), *row.Value.Interface().(*V)) }
 }
 
 type handle[K seam.Key[K], V any] struct {

@@ -139,7 +139,7 @@ func (p parser) bytes(v *yamldoc.Value, f field) bool {
 		p.bits.setBytes(f.offset/8, data)
 		return true
 	}
-	lookup := lookupOf(v.Text, f)
+	lookup := p.lookupOf(v.Text, f)
 	if lookup != nil {
 		p.late = append(p.late, late{f.offset / 8, lookup})
 	}
@@ -167,7 +167,7 @@ func literal(text string, f field) []byte {
 
 const macSize = 6
 
-func lookupOf(text string, f field) func(Env) ([]byte, error) {
+func (p parser) lookupOf(text string, f field) func(Env) ([]byte, error) {
 	kind, name, _ := strings.Cut(text, "/")
 	family := map[int]int{net.IPv4len: 4, net.IPv6len: 6}[f.size()]
 	switch _, isInteger := f.integer(); {
@@ -179,6 +179,7 @@ func lookupOf(text string, f field) func(Env) ([]byte, error) {
 			return data, err
 		}
 	case family != 0 && (text == "internet" || name != "" && (kind == "pod" || kind == "node")):
+		p.Addresses = append(p.Addresses, sim.Address(text))
 		return func(env Env) ([]byte, error) {
 			addr, err := env.Resolve(sim.Address(text), family)
 			return addr.AsSlice(), err

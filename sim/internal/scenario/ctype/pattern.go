@@ -22,6 +22,8 @@ type Pattern struct {
 	Source *yamldoc.Value
 	bits   Bits
 	late   []late
+	// Addresses are those that fields give by name.
+	Addresses []sim.Address
 }
 
 // late is a field that names an address or an interface.
@@ -35,6 +37,9 @@ type Bits struct {
 	Data []byte
 	mask []byte
 }
+
+// Literal returns the value's bytes, unless they depend on a name.
+func (p *Pattern) Literal() (data []byte, ok bool) { return p.bits.Data, len(p.late) == 0 }
 
 // Resolve fills in the names.
 func (p *Pattern) Resolve(env Env) (Bits, error) {

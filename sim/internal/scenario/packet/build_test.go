@@ -48,7 +48,7 @@ func parse(text string) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(docs[0], testLayers())
+	return Parse(docs[0], testLayers(), sim.Settings{})
 }
 
 func build(t testing.TB, text string) *Packet {

@@ -34,6 +34,7 @@ func Layers() []sim.Layer {
 type Spec struct {
 	layers []layer
 	refs   []Ref
+	size   int
 }
 
 type layer struct {
@@ -54,9 +55,12 @@ type Ref struct {
 // check. Parse has checked the rest.
 func (s *Spec) Addresses() []Ref { return s.refs }
 
+// Size returns how many bytes the packet has at least.
+func (s *Spec) Size() int { return s.size }
+
 // Parse reads a list of layers, outermost first. layers are all that may be
 // used, those of Layers included.
-func Parse(list *yamldoc.Value, layers []sim.Layer) (*Spec, error) {
+func Parse(list *yamldoc.Value, layers []sim.Layer, settings sim.Settings) (_ *Spec, err error) {
 	switch {
 	case list.IsNull() || list.Kind != yamldoc.List:
 		return nil, list.Errorf("packet: want a list of layers such as [ipv4: {dst: pod/web}, udp: {}], got %s", list.Describe())
@@ -67,7 +71,7 @@ func Parse(list *yamldoc.Value, layers []sim.Layer) (*Spec, error) {
 	}
 	s := &Spec{}
 	for _, item := range list.Items {
-		if err := s.add(item, layers); err != nil {
+		if err := s.add(item, layers, settings); err != nil {
 			return nil, err
 		}
 	}
@@ -75,10 +79,11 @@ func Parse(list *yamldoc.Value, layers []sim.Layer) (*Spec, error) {
 	if raw, ok := reflect.TypeAssert[*rawOptions](first.options); !first.isIP() && (!ok || etherTypeOf(*raw) == 0) {
 		return nil, first.pos.Errorf("a packet starts with ipv4, ipv6, or raw bytes whose first digit is 4 or 6")
 	}
-	return s, nil
+	s.size, err = s.try()
+	return s, err
 }
 
-func (s *Spec) add(item *yamldoc.Value, layers []sim.Layer) error {
+func (s *Spec) add(item *yamldoc.Value, layers []sim.Layer, settings sim.Settings) error {
 	e, err := entryOf(item)
 	if err != nil {
 		return err
@@ -100,6 +105,11 @@ func (s *Spec) add(item *yamldoc.Value, layers []sim.Layer) error {
 			return err
 		}
 		l.addresses = append(l.addresses, sim.Address(found.Value.Text))
+	}
+	if validator, ok := reflect.TypeAssert[sim.Validator](l.options); ok {
+		if err := validator.Validate(settings); err != nil {
+			return e.Errorf("%v", err)
+		}
 	}
 	s.layers = append(s.layers, l)
 	return nil

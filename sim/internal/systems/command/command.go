@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +43,9 @@ func (o *options) Validate(s sim.Settings) error {
 	}
 	if o.dir = s.Dir; strings.ContainsAny(o.Command[0], " \t\n") && o.Programs() == nil {
 		return fmt.Errorf("command is a list, which no shell reads: write [%s]", strings.Join(strings.Fields(o.Command[0]), ", "))
+	}
+	if strings.Contains(strings.Join(o.Command, ""), "\x00") {
+		return errors.New("a word of a command cannot hold a zero byte")
 	}
 	// The program is not kept, since it can be a thousand times the size of its text.
 	if _, err := regexp.Compile(o.Matches); err != nil {
@@ -104,6 +108,16 @@ func run(w sim.World, subject string, o options) (err error) {
 }
 
 var addressPattern = regexp.MustCompile(`\$\{((?:pod|node)/[\w.-]+|internet)(:6)?\}`)
+
+// NamedAddresses returns the addresses that the step fills in.
+func (o *options) NamedAddresses() (addresses []sim.Address) {
+	for _, text := range slices.Concat(o.Command, o.Stdout, o.Stderr, o.Lacks) {
+		for _, parts := range addressPattern.FindAllStringSubmatch(text, -1) {
+			addresses = append(addresses, sim.Address(parts[1]))
+		}
+	}
+	return addresses
+}
 
 func withAddresses(w sim.World, texts []string) (filled []string, err error) {
 	for _, text := range texts {

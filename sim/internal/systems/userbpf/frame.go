@@ -25,7 +25,7 @@ type frameOptions struct {
 	spec *packet.Spec
 }
 
-func (o *frameOptions) Validate(sim.Settings) (err error) {
+func (o *frameOptions) Validate(settings sim.Settings) (err error) {
 	written := o.Bytes
 	o.Bytes = strings.ToLower(strings.Join(strings.Fields(written), ""))
 	if _, err := hex.DecodeString(strings.ReplaceAll(o.Bytes, "?", "0")); err != nil || written != "" && o.Bytes == "" {
@@ -35,13 +35,27 @@ func (o *frameOptions) Validate(sim.Settings) (err error) {
 	case o.Offset != 0 && o.Bytes == "":
 		return errors.New("offset needs bytes")
 	case o.Packet != nil:
-		if o.spec, err = packet.Parse(o.Packet, packet.Layers()); err == nil {
+		if o.spec, err = packet.Parse(o.Packet, packet.Layers(), settings); err == nil {
 			err = noBlankOptions(o.Packet)
 		}
 	case o.Bytes == "" && o.Size == nil:
 		return errors.New("frame needs packet, bytes or size")
 	}
 	return err
+}
+
+// ChecksLastPacket makes a file send a packet before this step.
+func (*frameOptions) ChecksLastPacket() {}
+
+// NamedAddresses returns the addresses of the packet that name objects.
+func (o *frameOptions) NamedAddresses() (addresses []sim.Address) {
+	if o.spec == nil {
+		return nil
+	}
+	for _, named := range o.spec.Addresses() {
+		addresses = append(addresses, named.Address)
+	}
+	return addresses
 }
 
 // noBlankOptions refuses a blank option of a layer, which would expect the default.

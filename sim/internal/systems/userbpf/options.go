@@ -1,8 +1,10 @@
 package userbpf
 
 import (
+	"encoding/binary"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/cilium/ebpf"
@@ -26,6 +28,7 @@ type options struct {
 
 	deletes, puts, has, lacks []row
 	sets, variables           []assignment
+	addresses                 []sim.Address
 }
 
 // row is an entry as a step writes it. The key or the value may be nil.
@@ -39,8 +42,27 @@ type row struct {
 // is, so it is not kept for every round of a repeat.
 func (o *options) Validate(settings sim.Settings) error {
 	parsed := *o
-	return parsed.parse(settings)
+	if err := parsed.parse(settings); err != nil {
+		return err
+	}
+	for _, r := range slices.Concat(parsed.deletes, parsed.puts, parsed.has, parsed.lacks) {
+		o.noteAddresses(r.key)
+		o.noteAddresses(r.value)
+	}
+	for _, a := range slices.Concat(parsed.sets, parsed.variables) {
+		o.noteAddresses(a.Pattern)
+	}
+	return nil
 }
+
+func (o *options) noteAddresses(pattern *ctype.Pattern) {
+	if pattern != nil {
+		o.addresses = append(o.addresses, pattern.Addresses...)
+	}
+}
+
+// NamedAddresses returns the addresses that fields give by name.
+func (o *options) NamedAddresses() []sim.Address { return o.addresses }
 
 func (o *options) parse(settings sim.Settings) error {
 	object := objectOf(settings)
@@ -126,6 +148,20 @@ func (o *options) parseRows(object *Object) error {
 				return err
 			}
 			*option.rows = append(*option.rows, r)
+		}
+	}
+	if l.fixed || l.programs {
+		return checkIndexes(o.puts, spec)
+	}
+	return nil
+}
+
+// checkIndexes refuses a row that lies beyond the end of an array.
+func checkIndexes(rows []row, array *ebpf.MapSpec) error {
+	const indexSize = 4
+	for _, r := range rows {
+		if key, ok := r.key.Literal(); ok && len(key) == indexSize && binary.LittleEndian.Uint32(key) >= array.MaxEntries {
+			return r.key.Source.Errorf("%s is an array of %d entries, whose keys start at 0", array.Name, array.MaxEntries)
 		}
 	}
 	return nil
