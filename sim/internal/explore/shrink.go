@@ -67,7 +67,7 @@ func (k *shrinker) spent(ctx context.Context) bool {
 
 // try keeps a draft if it fails in the same way.
 func (k *shrinker) try(ctx context.Context, d draft) bool {
-	if k.spent(ctx) {
+	if k.spent(ctx) || !k.keepsStepsWhole(d) {
 		return false
 	}
 	// Even a draft that never runs takes time to write and to read.
@@ -90,6 +90,32 @@ func (k *shrinker) try(ctx context.Context, d draft) bool {
 	}
 	k.best = o
 	return true
+}
+
+// keepsStepsWhole reports whether each step with a system's verb is one that the best draft
+// has too. Only the system knows what a part of such a step would do: a command less its
+// first word runs an argument, as root. So the step goes or stays, or moves to another object.
+func (k *shrinker) keepsStepsWhole(d draft) bool {
+	known := map[string]bool{}
+	for _, text := range k.systemSteps(k.best.draft) {
+		known[text] = true
+	}
+	return !slices.ContainsFunc(k.systemSteps(d), func(text string) bool { return !known[text] })
+}
+
+// systemSteps returns the steps with a system's verb, less each subject that is an object.
+func (k *shrinker) systemSteps(d draft) (texts []string) {
+	for _, step := range flat(d.steps) {
+		verb, ok := k.Registry.All.Verbs[verbOf(step)]
+		if !ok {
+			continue
+		}
+		if len(verb.Subjects) > 0 {
+			step = step.With(verb.Name, nil)
+		}
+		texts = append(texts, step.String())
+	}
+	return texts
 }
 
 // apply tries what each edit proposes. After a success it runs the edit on the new

@@ -58,9 +58,22 @@ func dropOptions(d draft, propose proposer) {
 	})
 }
 
+// dropSettings takes out a setting, or one of the limits. It leaves the parts of any other
+// together: with a folder less in the path of its plugins, a cluster runs other programs.
 func dropSettings(d draft, propose proposer) {
-	for _, d.settings = range withOneLess(d.settings) {
+	settings := d.settings
+	if settings == nil {
+		return
+	}
+	for _, e := range settings.Entries {
+		d.settings = settings.Without(e.Key)
 		propose(d)
+		if e.Key == "limits" {
+			for _, limits := range withOneLess(e.Value) {
+				d.settings = settings.With(e.Key, limits)
+				propose(d)
+			}
+		}
 	}
 }
 
