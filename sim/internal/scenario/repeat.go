@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -27,8 +28,11 @@ var variable = regexp.MustCompile(`\$\{\w+\}`)
 
 func unbound(v *yamldoc.Value) error {
 	if strings.Contains(v.Text, "${") {
-		if name := variable.FindString(v.Text); name != "" {
-			return v.Errorf("%s is not the round of any repeat around this step", name)
+		for _, name := range variable.FindAllString(v.Text, -1) {
+			// The verb exec fills in the internet's address.
+			if name != "${"+kernel.Internet+"}" {
+				return v.Errorf("%s is not the round of any repeat around this step", name)
+			}
 		}
 	}
 	for _, item := range v.Items {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,7 +28,7 @@ func System() sim.System {
 type options struct {
 	Command []string      `yaml:"command,required" help:"The program and its arguments, as a list. No shell reads it. ${pod/NAME} and ${node/NAME} stand for addresses, and with :6 for IPv6 ones."`
 	Stdin   string        `yaml:"stdin"`
-	Timeout time.Duration `yaml:"timeout,asserts" help:"In real time; 30s if not given."`
+	Timeout time.Duration `yaml:"timeout" help:"In real time; 30s if not given."`
 	Status  uint8         `yaml:"status,asserts" help:"The exit status that it must have; 0 if not given."`
 	Stdout  []string      `yaml:"stdout,asserts" help:"Text that the standard output must contain."`
 	Stderr  []string      `yaml:"stderr,asserts" help:"Text that the standard error must contain."`
@@ -95,14 +96,23 @@ func run(w sim.World, subject string, o options) (err error) {
 	if err != nil {
 		return err
 	}
+	return o.judge(files, c)
+}
+
+// judge runs the command, and holds its status and all of its output to the options.
+func (o *options) judge(files *spawn.Files, c spawn.Command) error {
+	stdout, stderr := newStream(slices.Concat(o.Stdout, o.Lacks)), newStream(slices.Concat(o.Stderr, o.Lacks))
+	matcher, finish := matchStream(regexp.MustCompile(o.Matches))
+	c.Stdout, c.Stderr = io.MultiWriter(stdout, matcher), stderr
 	result, err := files.Run(c)
+	matched, output := finish(), stdout.show("stdout")+stderr.show("stderr")
 	if errors.Is(err, spawn.ErrTimeout) {
-		return &sim.Mismatch{Want: fmt.Sprintf("exit status %d", o.Status), Got: err.Error() + output(result)}
+		return &sim.Mismatch{Want: fmt.Sprintf("exit status %d", o.Status), Got: err.Error() + output}
 	} else if err != nil {
 		return err
 	}
-	if want := o.unmet(result); want != "" {
-		return &sim.Mismatch{Want: want, Got: fmt.Sprintf("exit status %d%s", result.Status, output(result))}
+	if want := o.unmet(result.Status, stdout, stderr, matched); want != "" {
+		return &sim.Mismatch{Want: want, Got: fmt.Sprintf("exit status %d%s", result.Status, output)}
 	}
 	return nil
 }
@@ -135,44 +145,27 @@ func withAddresses(w sim.World, texts []string) (filled []string, err error) {
 }
 
 // unmet describes the first wish that the result does not meet.
-func (o *options) unmet(r spawn.Result) string {
-	stdout, stderr := string(r.Stdout), string(r.Stderr)
-	if r.Status != int(o.Status) {
+func (o *options) unmet(status int, stdout, stderr *stream, matched bool) string {
+	if status != int(o.Status) {
 		return fmt.Sprintf("exit status %d", o.Status)
 	}
 	for _, text := range o.Stdout {
-		if !strings.Contains(stdout, text) {
+		if !stdout.found[text] {
 			return fmt.Sprintf("%q in stdout", text)
 		}
 	}
 	for _, text := range o.Stderr {
-		if !strings.Contains(stderr, text) {
+		if !stderr.found[text] {
 			return fmt.Sprintf("%q in stderr", text)
 		}
 	}
 	for _, text := range o.Lacks {
-		if strings.Contains(stdout, text) || strings.Contains(stderr, text) {
+		if stdout.found[text] || stderr.found[text] {
 			return fmt.Sprintf("no %q in the output", text)
 		}
 	}
-	if !regexp.MustCompile(o.Matches).MatchString(stdout) {
+	if !matched {
 		return "stdout that matches " + o.Matches
 	}
 	return ""
-}
-
-func output(r spawn.Result) string {
-	return stream("stdout", r.Stdout) + stream("stderr", r.Stderr)
-}
-
-func stream(name string, data []byte) string {
-	const shown = 2000
-	text := strings.TrimRight(strings.ToValidUTF8(string(data[:min(len(data), shown)]), "?"), "\n")
-	switch {
-	case len(data) == 0:
-		return ""
-	case len(data) > shown:
-		text += fmt.Sprintf("... (%d bytes)", len(data))
-	}
-	return "\n" + name + ": " + strings.ReplaceAll(text, "\n", "\n        ")
 }

@@ -44,11 +44,23 @@ func TestChecksFail(t *testing.T) {
 		program + "matches: ^$":                                            "want stdout that matches ^$",
 		`exec: node/a, command: [sh, -c, "kill $$"]`:                       "got exit status 143",
 		"exec: node/a, command: [sleep, 600], timeout: 50ms":               "sleep did not end within 50ms, and was killed",
-		"exec: node/a, command: [head, -c, 9000000, /dev/zero], status: 1": "(4194304 bytes)",
+		"exec: node/a, command: [head, -c, 9000000, /dev/zero], status: 1": "(9000000 bytes)",
 	} {
 		assert.ErrorContains(t, enginetest.Fails(t, parse(t, ".", step), "check"), message)
 	}
 	assert.ErrorContains(t, enginetest.Fails(t, parse(t, ".", "exec: node/a, command: [./absent]"), "error"), "no such file")
+}
+
+func TestLongOutputIsJudgedToItsEnd(t *testing.T) {
+	const program = `exec: node/a, command: [sh, -c, "head -c 5M /dev/zero; echo out; head -c 5M /dev/zero >&2; echo err >&2"], `
+	enginetest.Passes(t, parse(t, ".", program+`stdout: out, stderr: err, lacks: other, matches: 'out\n$'`))
+	for _, options := range []string{"lacks: out", "lacks: err", `matches: '^\x00*$'`} {
+		enginetest.Fails(t, parse(t, ".", program+options), "check")
+	}
+}
+
+func TestTheInternetStandsForItsAddress(t *testing.T) {
+	enginetest.Passes(t, parse(t, ".", "exec: node/a, command: [echo, '${internet}'], stdout: 198.51.100.1"))
 }
 
 func TestBadSteps(t *testing.T) {
