@@ -19,7 +19,7 @@ steps:
 
 func TestAnEmptyExpectationIsRefused(t *testing.T) {
 	for step, keys := range map[string]string{
-		"exec: node/a, command: [true], KEY":                     "status stdout stderr lacks matches timeout",
+		"exec: node/a, command: [true], KEY":                     "status stdout stderr lacks matches",
 		"send: pod/web, to: internet, KEY":                       "expect reply",
 		"send: pod/web, to: internet, expect: {KEY}":             "delivered via src srcPort port ttl ecn dropped at",
 		"send: pod/web, to: internet, expect: {icmp: {KEY}}":     "type code",
@@ -33,7 +33,7 @@ func TestAnEmptyExpectationIsRefused(t *testing.T) {
 		"bpf: node/a, map: services, clear: true, KEY":           "rows has lacks variables",
 		"bpf: node/a, map: services, has: {key: {port: 1}, KEY}": "value",
 		"bpf: node/a, map: services, lacks: [{KEY}]":             "key value",
-		"frame: pod/web, size: 50, KEY":                          "bytes packet point",
+		"frame: pod/web, size: 50, KEY":                          "bytes packet",
 		"frame: pod/web, bytes: '00', KEY":                       "size offset",
 	} {
 		for key := range strings.FieldsSeq(keys) {

@@ -16,7 +16,7 @@ import (
 const ethernetHeader = 14
 
 type frameOptions struct {
-	Point  string         `yaml:"point,asserts" enum:"sent|received" help:"received for a pod, and sent for a node, if not given."`
+	Point  string         `yaml:"point" enum:"sent|received" help:"received for a pod, and sent for a node, if not given."`
 	Packet *yamldoc.Value `yaml:"packet,asserts" help:"Layers, as for inject. The IP packet must be just that, checksums included."`
 	Bytes  string         `yaml:"bytes,asserts" help:"Hex that the Ethernet frame must have at the offset. A ? stands for any digit."`
 	Offset int            `yaml:"offset,asserts" min:"0" max:"65535" help:"Where bytes begins. The IP header is at 14."`
