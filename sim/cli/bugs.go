@@ -103,11 +103,14 @@ func (v verifier) verify(sc *scenario.Scenario, bug string) (result.Outcome, *re
 		healthy = runner.Execute(v.cmd.Context(), sc, runner.Options{}, nil)
 		v.healthy[sc] = healthy
 	}
-	f := healthy.Failure
-	if f == nil {
-		f = runner.Execute(v.cmd.Context(), sc, runner.Options{Bugs: seam.Bugs{bug: true}}, nil).Failure
+	last := healthy
+	if last.Outcome == result.Pass {
+		last = runner.Execute(v.cmd.Context(), sc, runner.Options{Bugs: seam.Bugs{bug: true}}, nil)
 	}
+	f := last.Failure
 	switch {
+	case last.Outcome == result.Skip:
+		return result.Skip, nil, ": " + last.Skipped
 	case f == nil:
 		return result.Fail, f, ": it passes with the bug on"
 	case f.MachineFault:

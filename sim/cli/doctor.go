@@ -43,9 +43,7 @@ func doctor(cmd *cobra.Command) error {
 	} else {
 		fmt.Fprintf(w, "--kernel auto\tyes\t%s\n", status)
 	}
-	if err := w.Flush(); err != nil {
-		return failWith(cmd, exitFailed, err)
-	}
+	_ = w.Flush() // The command's output keeps the error.
 	if privileges != nil {
 		return exitUnavailable
 	}

@@ -131,8 +131,12 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	cpus, undo := explore.TuneRuntime()
 	defer undo()
 	o.search.Workers = cmp.Or(o.search.Workers, cpus)
+	missingModules := guest.WatchModules()
 	result, err := explore.Explore(cmd.Context(), runner.NewPlayer, o.search)
 	view.finish(result)
+	if missing := missingModules(); missing != nil && len(result.Findings) > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "netchurn: this may be the cause of a failure: %v\n", missing)
+	}
 	return o.end(cmd, result, err, len(scenarios)-len(o.search.Scenarios))
 }
 

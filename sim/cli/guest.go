@@ -22,16 +22,16 @@ func newGuestCommand() *cobra.Command {
 		Short: "Run a program, such as a Go test, on a guest kernel",
 		Long: `Run a program as root in a QEMU guest, and exit with its status.
 
-The guest sees the Go module around the working directory, the NETCHURN_*
-variables and each --input, at the same paths. What the program writes to an
---output comes back, as do the profiles and testdata of a Go test.`,
+The guest sees the host's files, PATH and the NETCHURN_* variables. What the
+program writes stays in the guest, unless it is in an --output, or is the
+profiles and testdata of a Go test.`,
 		Example: `  go test -exec "netchurn guest --" ./...`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.Program, o.Args = args[0], args[1:]
+			o.Program, o.Args, o.Env = args[0], args[1:], guestEnvironment(os.Environ())
 			o.Sources = moduleRoot()
 			inputs, outputs := goTestFiles(o.Args)
-			o.Inputs = append(o.Inputs, existing(append(inputs, os.Getenv("NETCHURN_VECTORS")))...)
+			o.Named = existing(append(inputs, os.Getenv("NETCHURN_VECTORS")))
 			o.Outputs = append(o.Outputs, outputs...)
 			return runInGuest(cmd, o)
 		},
@@ -39,14 +39,17 @@ variables and each --input, at the same paths. What the program writes to an
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&o.Kernel, "kernel", guest.Auto, "the kernel to boot: auto, or the `PATH` of an image")
-	flags.StringArrayVar(&o.Inputs, "input", nil, "also carry the file or folder at `PATH` into the guest")
+	addInputFlag(cmd, &o.Inputs)
 	flags.StringArrayVar(&o.Outputs, "output", nil, "copy the file or folder at `PATH` back")
 	return cmd
 }
 
+func addInputFlag(cmd *cobra.Command, inputs *[]string) {
+	cmd.Flags().StringArrayVar(inputs, "input", nil, "copy the file or folder at `PATH` into the guest before it boots")
+}
+
 // runInGuest returns the program's exit status, or prints why the guest failed.
 func runInGuest(cmd *cobra.Command, o guest.Options) error {
-	o.Env = guestEnvironment(os.Environ())
 	o.Stdout, o.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
 	status, err := guest.Run(cmd.Context(), o)
 	switch _, badPath := errors.AsType[*guest.PathError](err); {

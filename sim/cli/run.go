@@ -63,6 +63,12 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if o.kernel != "" {
+		// An earlier report would pass for this run's if the guest never booted.
+		if info, err := os.Lstat(o.junitPath); err == nil && info.Mode().IsRegular() {
+			if err := os.Remove(o.junitPath); err != nil {
+				return fmt.Errorf("--junit: %w", err)
+			}
+		}
 		if err := os.Setenv(report.KernelVariable, o.kernel); err != nil {
 			return err
 		}

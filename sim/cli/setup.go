@@ -21,6 +21,7 @@ import (
 type setup struct {
 	program  program
 	kernel   string
+	inputs   []string
 	esp      string
 	bugNames []string
 
@@ -30,6 +31,7 @@ type setup struct {
 
 func (s *setup) addKernelFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.kernel, "kernel", "", "run in a QEMU guest, which needs no root: auto, or the `PATH` of a kernel image")
+	addInputFlag(cmd, &s.inputs)
 	cmd.Flags().StringVar(&s.esp, "esp", "", "the ESP `ENGINE`: kernel or software (default: the kernel's, if it has one)")
 	_ = cmd.RegisterFlagCompletionFunc("esp", cobra.FixedCompletions([]string{"kernel", "software"}, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -48,6 +50,11 @@ func (s *setup) addBugFlag(cmd *cobra.Command) {
 func (s *setup) prepare() (err error) {
 	if !slices.Contains([]xfrm.Engine{xfrm.None, xfrm.Kernel, xfrm.Software}, xfrm.Engine(s.esp)) {
 		return fmt.Errorf("--esp is kernel or software, not %q", s.esp)
+	}
+	for _, input := range s.inputs {
+		if _, err := os.Stat(input); err != nil {
+			return fmt.Errorf("--input: %w", err)
+		}
 	}
 	if s.registry, err = scenario.NewRegistry(systems.Extend(systems.With(xfrm.Engine(s.esp)), s.program.systems)...); err != nil {
 		return err
@@ -87,14 +94,13 @@ func (s *setup) ready(cmd *cobra.Command) (esp string, err error) {
 	return string(engine), nil
 }
 
-// inGuest runs the command line again in a guest, with the scenarios and the
-// files that they name.
+// inGuest runs the command line again in a guest.
 func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenario.Scenario, outputs ...string) error {
-	inputs := slices.Clone(paths)
+	named := slices.Clone(paths)
 	for _, sc := range scenarios {
-		inputs = slices.Concat(inputs, sc.NamedFiles(), sc.Programs())
+		named = slices.Concat(named, sc.NamedFiles(), sc.Programs())
 	}
-	slices.Sort(inputs)
+	slices.Sort(named)
 	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })
 	self, err := os.Executable()
 	if err != nil {
@@ -104,8 +110,11 @@ func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenari
 		Kernel:  s.kernel,
 		Program: self,
 		Args:    withoutKernelFlag(cmd, os.Args[1:]),
-		// The command reports a missing input in its own words.
-		Inputs:  existing(slices.Compact(inputs)),
+		// A scenario's programs inherit these on the host too.
+		Env:    os.Environ(),
+		Inputs: s.inputs,
+		// The command reports a missing file in its own words.
+		Named:   existing(slices.Compact(named)),
 		Outputs: outputs,
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
@@ -60,6 +61,9 @@ func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
 	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: goTest(t), Strict: c.strict}
 	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true, Strict: c.strict}, nil)
+	if run.Outcome == result.Skip {
+		testenv.Skip(t, run.Skipped)
+	}
 	evidence.KeepOnFailure(t, run)
 	return run
 }

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cavaliergopher/cpio"
 )
@@ -54,7 +56,43 @@ func (a *archive) add(path string, mode cpio.FileMode, size int64, content io.Re
 }
 
 func (a *archive) addDir(path string) error {
-	return a.add(path, cpio.TypeDir|0o755, 0, nil)
+	// A folder of the initramfs hides the mode of the host's, and /tmp must stay open to all.
+	mode := cpio.FileMode(0o755)
+	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeSticky != 0 {
+		mode = cpio.ModeSticky | 0o777
+	}
+	return a.add(path, cpio.TypeDir|mode, 0, nil)
+}
+
+// addHostDir adds an empty folder that the host may reach through links.
+func (a *archive) addHostDir(path string) error {
+	path, err := a.addLinks("/", path)
+	return cmp.Or(err, a.addDir(path))
+}
+
+// addLinks adds the symbolic links on the host's way from the folder dir to path, and
+// returns where that ends. A folder in place of a link would hide the host's.
+func (a *archive) addLinks(dir, path string) (string, error) {
+	if filepath.IsAbs(path) {
+		dir = "/"
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		next := filepath.Join(dir, name)
+		target, noLink := os.Readlink(next)
+		// A link that leads nowhere might lead in a circle.
+		if _, dangles := os.Stat(next); noLink != nil || dangles != nil || isGuestsOwn(next) {
+			dir = next
+			continue
+		}
+		err := a.addSymlink(next, target)
+		if err == nil {
+			dir, err = a.addLinks(dir, target)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
 }
 
 func (a *archive) addBytes(path string, data []byte) error {
@@ -79,12 +117,15 @@ func (a *archive) addFile(path, from string) error {
 	return a.add(path, cpio.TypeReg|cpio.FileMode(info.Mode().Perm()), info.Size(), f)
 }
 
-// addTree follows symbolic links, whose targets would be missing in the guest,
-// except those that lead back to one of the parents.
+// addTree adds symbolic links with their targets, except those that lead back to
+// one of the parents.
 func (a *archive) addTree(path string, source bool, parents ...fs.FileInfo) error {
 	info, err := os.Stat(path)
+	if err == nil {
+		path, err = a.addLinks("/", path)
+	}
 	switch {
-	case err != nil:
+	case err != nil, isGuestsOwn(path):
 		return err
 	case source && isClutter(path, info):
 		return nil

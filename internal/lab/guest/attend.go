@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// attend is the host's side of the port, from boot to the program's exit.
+// attend is the host's side of the job's port, from boot to the program's exit.
 func (m *machine) attend(ctx context.Context, o *Options) (int, error) {
-	port := &watchedPort{file: m.port, patience: maxBoot}
+	port := &watchedPort{file: m.ports[jobPort], patience: maxBoot}
 	decoder := gob.NewDecoder(port)
 	// Until the program starts there is nothing to save.
 	disarm := context.AfterFunc(ctx, m.stop)
@@ -51,7 +51,7 @@ func (m *machine) attend(ctx context.Context, o *Options) (int, error) {
 }
 
 func (m *machine) interrupt() {
-	_, _ = m.port.Write([]byte{0}) // If the guest is gone, attend finds out.
+	_, _ = m.ports[jobPort].Write([]byte{0}) // If the guest is gone, attend finds out.
 }
 
 // explain ends a guest whose port failed, and says why.

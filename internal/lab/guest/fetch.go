@@ -67,7 +67,7 @@ func fetch(ctx context.Context, name, cache string, progress io.Writer) (Kernel,
 	if err := unpack(ctx, name, work); err != nil {
 		return Kernel{}, err
 	}
-	k, ok := newest(kernelsIn(work, "root/boot/vmlinuz-*"))
+	k, ok := newest(kernelsIn(work, "root"))
 	if !ok || !k.hasEveryFeature() {
 		return Kernel{}, fmt.Errorf("it holds no kernel of %s or later: pass --kernel PATH", fullRelease)
 	}
@@ -75,7 +75,10 @@ func fetch(ctx context.Context, name, cache string, progress io.Writer) (Kernel,
 	if err := errors.Join(os.RemoveAll(home), os.Rename(filepath.Join(work, "root"), home)); err != nil {
 		return Kernel{}, err
 	}
-	return openKernel(filepath.Join(home, "boot", filepath.Base(k.Image)))
+	if k, ok = findCached(cache); !ok {
+		return Kernel{}, fmt.Errorf("its kernel is not in %s", home)
+	}
+	return k, nil
 }
 
 // lockDir keeps other processes out until the file is closed.

@@ -1,8 +1,10 @@
 // Package guest runs a program under QEMU on another Linux kernel, and brings
 // back its output, its files and its exit status. It needs no root.
 //
-// Files go in by initramfs, and everything comes out by one virtio port. The
-// calling binary is the guest's init, so its main must begin with Init.
+// The calling binary goes in by initramfs and is the guest's init, so its main must
+// begin with Init. Over virtio ports, init gets modules on demand and shows the host's
+// files read-only. Its child, the supervisor, runs the program on top of those files
+// and sends back what it gives.
 package guest
 
 import (
@@ -18,6 +20,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/lab/guest/hostfs"
 )
 
 // Options say what to run, and what it may read and write.
@@ -26,19 +30,19 @@ type Options struct {
 	Kernel string
 	// Program is a path, or a name in PATH. Its libraries go with it.
 	Program string
-	// Env is all that the program gets, besides PATH and HOME.
+	// Env is all that the program gets, besides HOME and the caller's PATH.
 	Args, Env []string
-	// Dir is the working directory, by default the caller's. Relative paths
-	// start there. Its contents go along only as inputs.
+	// Dir is the working directory, by default the caller's. Relative paths start there.
 	Dir string
-	// Inputs are files and folders that appear at the same absolute paths.
+	// Inputs are files and folders that are copied in before the guest boots.
 	Inputs []string
-	// Sources are inputs that leave .git and large executables behind.
-	Sources []string
+	// Named and Sources are inputs only for a kernel that may be unable to see the
+	// host's files. Sources leave .git and large executables behind.
+	Named, Sources []string
 	// Outputs are files and folders in which whatever the program creates or
 	// changes is copied back.
 	Outputs []string
-	// Stderr also hears of a kernel's download. Nil discards.
+	// Stderr also hears of a kernel's download, and of emulation. Nil discards.
 	Stdout, Stderr io.Writer
 
 	// silence replaces maxSilence in tests.
@@ -58,28 +62,53 @@ func Run(ctx context.Context, o Options) (exitStatus int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	kernel, err := Find(ctx, o.Kernel, o.Stderr)
+	modules, initramfs, err := assemble(ctx, &o)
 	if err != nil {
 		return 0, err
 	}
-	initramfs, err := buildInitramfs(kernel, &o)
-	if err != nil {
-		return 0, fmt.Errorf("build the guest's files: %w", err)
-	}
 	defer initramfs.Close()
 
-	m, err := boot(qemu, kernel, initramfs)
+	noKVM := checkKVM("/")
+	if noKVM != nil {
+		fmt.Fprintln(o.Stderr, "netchurn: the guest is emulated, and so tens of times slower:", noKVM)
+	}
+	m, err := boot(qemu, modules.kernel, initramfs, noKVM == nil)
 	if err != nil {
 		return 0, fmt.Errorf("start QEMU: %w", err)
 	}
 	defer m.stop()
+	m.serve(modulesPort, modules.serve)
+	m.serve(filesPort, serveFiles)
 	return m.attend(ctx, &o)
+}
+
+// assemble makes all that a guest boots from, and is all that writes to the cache.
+func assemble(ctx context.Context, o *Options) (modules *catalog, initramfs *os.File, err error) {
+	defer keepCacheOwner()()
+	kernel, err := Find(ctx, o.Kernel, o.Stderr)
+	if err != nil {
+		return nil, nil, err
+	}
+	if modules, err = openCatalog(kernel); err != nil {
+		return nil, nil, fmt.Errorf("list the modules of %s: %w", kernel.Image, err)
+	}
+	if initramfs, err = buildInitramfs(kernel, o); err != nil {
+		return nil, nil, fmt.Errorf("build the guest's files: %w", err)
+	}
+	return modules, initramfs, nil
+}
+
+func serveFiles(port io.ReadWriter) error {
+	var hidden []string
+	for _, m := range mounts {
+		hidden = append(hidden, m.target)
+	}
+	return hostfs.Serve(port, "/", hidden)
 }
 
 // resolve makes every path absolute.
 func (o *Options) resolve() (err error) {
-	// The guest has no symbolic links to folders, so ".." has to start from
-	// where the working directory really is.
+	// A path with ".." has to start from where the working directory really is.
 	cwd, err := unix.Getwd()
 	if err != nil {
 		return fmt.Errorf("find the working directory: %w", err)
@@ -93,7 +122,7 @@ func (o *Options) resolve() (err error) {
 	if o.Program, err = exec.LookPath(o.Program); err != nil {
 		return &PathError{err}
 	}
-	for _, list := range []*[]string{&o.Inputs, &o.Sources, &o.Outputs} {
+	for _, list := range []*[]string{&o.Inputs, &o.Named, &o.Sources, &o.Outputs} {
 		if *list, err = carried(o.Dir, *list); err != nil {
 			return &PathError{err}
 		}
@@ -105,10 +134,12 @@ func (o *Options) resolve() (err error) {
 	}
 	// Finding this out after a long run would lose its results.
 	for _, output := range o.Outputs {
-		if err := Writable(output); err != nil {
+		// A file is replaced as a whole, which takes the right to write to its folder.
+		if err := cmp.Or(Writable(output), Writable(existingDir(output))); err != nil {
 			return &PathError{fmt.Errorf("write %s: %w", output, err)}
 		}
 	}
+	o.Outputs = withoutLinks(o.Outputs)
 	return nil
 }
 
@@ -165,9 +196,9 @@ func Status() (string, error) {
 	if _, err := findQEMU(); err != nil {
 		return "", err
 	}
-	how := "emulated"
-	if hasKVM() {
-		how = "with KVM"
+	how := "with KVM"
+	if err := checkKVM("/"); err != nil {
+		how = "emulated: " + err.Error()
 	}
 	cache, err := cacheDir()
 	if err != nil {
@@ -175,10 +206,10 @@ func Status() (string, error) {
 	}
 	name, err := distributionPackage("/")
 	if k, ok := findPresent(cache, "/"); ok && (k.hasEveryFeature() || err != nil) {
-		return fmt.Sprintf("Linux %s, %s (%s)", k.Release, how, k.Image), nil
+		return fmt.Sprintf("Linux %s (%s), %s", k.Release, k.Image, how), nil
 	}
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s, %s (unpacked into %s on first use)", name, how, cache), nil
+	return fmt.Sprintf("%s (unpacked into %s on first use), %s", name, cache, how), nil
 }

@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
@@ -9,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/lab/guest/hostfs"
 )
 
 // Inside reports whether this process runs in a guest.
@@ -19,62 +19,73 @@ func Inside() bool {
 	return err == nil
 }
 
-// Init never returns in a guest's first process, and does nothing in any other.
-// A binary that calls Run calls Init first thing in main.
+// Init never returns in a guest's init, supervisor or modprobe, and does nothing in
+// any other process. A binary that calls Run calls Init first thing in main.
 func Init() {
-	if os.Getpid() != 1 || !Inside() {
-		return
+	switch name := filepath.Base(os.Args[0]); {
+	case !Inside():
+	case name == filepath.Base(modprobePath):
+		if err := modprobe(os.Args[1:]); err != nil {
+			fmt.Fprintln(os.Stderr, "modprobe:", err)
+			os.Exit(1)
+		}
+		os.Exit(0)
+	case name == supervisorName:
+		halt(supervise())
+	case name == filepath.Base(initPath) && os.Getpid() == 1:
+		halt(runInit())
 	}
-	fmt.Fprintln(os.Stderr, "netchurn init:", serve())
+}
+
+// halt leaves the error on the console, which the host shows.
+func halt(err error) {
+	fmt.Fprintln(os.Stderr, "netchurn init:", err)
 	_ = unix.Reboot(unix.LINUX_REBOOT_CMD_RESTART) // QEMU exits rather than restart.
 	os.Exit(1)
 }
 
-// serve returns only if the host cannot be reached: otherwise the host ends
-// the guest once it has read the last message.
-func serve() error {
-	if err := mountAll(); err != nil {
+// runInit gets modules and files from the host, for as long as the guest lives. It
+// uses none of those files itself, and leaves the job to the supervisor.
+func runInit() error {
+	if err := mountOwnFolders(); err != nil {
 		return err
 	}
-	if err := loadModules(); err != nil {
+	if err := errors.Join(linkStandardStreams(), loadBootModules()); err != nil {
 		return err
 	}
-	port, err := openPort()
+	port, err := openPort(modulesPort)
 	if err != nil {
 		return err
 	}
-	host := &sender{encoder: gob.NewEncoder(port)}
-	go func() {
-		status, err := runJob(host, port)
-		last := message{Kind: msgExit, Status: status}
-		if err != nil {
-			last = message{Kind: msgFailure, Data: []byte(err.Error())}
+	if err := startLoader(port); err != nil {
+		return fmt.Errorf("load modules on demand: %w", err)
+	}
+	var lostHost <-chan error
+	if canSeeHost() {
+		if port, err = openPort(filesPort); err != nil {
+			return err
 		}
-		_ = host.send(last) // The next heartbeat fails too.
-	}()
-	for beat := time.Tick(heartbeatEvery); ; <-beat {
-		if err := host.send(message{Kind: msgHeartbeat}); err != nil {
+		if lostHost, err = hostfs.Mount(port, hostDir); err != nil {
 			return err
 		}
 	}
-}
-
-// The root is a tmpfs already. Another on /tmp would hide the inputs there.
-var mounts = []struct{ fstype, target string }{
-	{"proc", "/proc"},
-	{"sysfs", "/sys"},
-	{"devtmpfs", "/dev"},
-	{"tracefs", "/sys/kernel/tracing"},
-}
-
-func mountAll() error {
-	for _, m := range mounts {
-		err := unix.Mount(m.fstype, m.target, m.fstype, 0, "")
-		// A kernel may be built without tracing, and then has no such folder.
-		if err != nil && !errors.Is(err, unix.ENOENT) {
-			return fmt.Errorf("mount %s: %w", m.target, err)
-		}
+	supervisor, err := os.StartProcess(initPath, []string{supervisorName}, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	if err != nil {
+		return err
 	}
+	ended := make(chan error)
+	go func() {
+		status, err := reapUntil(supervisor.Pid)
+		ended <- errors.Join(fmt.Errorf("the supervisor ended with status %d", status), err)
+	}()
+	select {
+	case err = <-lostHost:
+	case err = <-ended:
+	}
+	return err
+}
+
+func linkStandardStreams() error {
 	return errors.Join(
 		os.Symlink("/proc/self/fd", "/dev/fd"),
 		os.Symlink("fd/0", "/dev/stdin"),
@@ -83,43 +94,50 @@ func mountAll() error {
 	)
 }
 
-// loadModules relies on the files' names being in dependency order.
-func loadModules() error {
+// loadBootModules relies on the files' names being in dependency order.
+func loadBootModules() error {
 	paths, _ := filepath.Glob(modulesDir + "/*")
 	for _, path := range paths {
 		image, err := os.ReadFile(path)
 		if err == nil {
-			err = unix.InitModule(image, "")
+			err = module{filepath.Base(path), image}.load("")
 		}
-		if err != nil && !errors.Is(err, unix.EEXIST) {
-			return fmt.Errorf("load module %s: %w", filepath.Base(path), err)
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// openPort polls, since the driver learns of ports and their names in the background.
-func openPort() (*os.File, error) {
+// openPort polls, since the driver learns of ports, their names and their far ends in the background.
+func openPort(name string) (*os.File, error) {
 	for end := time.Now().Add(maxSilence / 2); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
 		paths, _ := filepath.Glob("/sys/class/virtio-ports/*/name")
 		for _, path := range paths {
-			if name, _ := os.ReadFile(path); strings.TrimSpace(string(name)) == portName {
-				return os.OpenFile("/dev/"+filepath.Base(filepath.Dir(path)), os.O_RDWR, 0)
+			if found, _ := os.ReadFile(path); strings.TrimSpace(string(found)) != name {
+				continue
 			}
+			port, err := os.OpenFile("/dev/"+filepath.Base(filepath.Dir(path)), os.O_RDWR, 0)
+			if err != nil {
+				return nil, err
+			}
+			if isConnected(port) {
+				return port, nil
+			}
+			_ = port.Close()
 		}
 	}
 	return nil, errors.New("find the port to the host: the kernel needs virtio_pci and virtio_console, built in or as modules")
 }
 
-// prepare gives the guest what a booted distribution would have, and room for
-// a large cluster.
-func prepare() error {
-	const descriptors = 1 << 20
-	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: descriptors, Max: descriptors}); err != nil {
-		return fmt.Errorf("raise the descriptor limit: %w", err)
+// isConnected tells a port with a far end from one whose reads would give EOF.
+func isConnected(port *os.File) (connected bool) {
+	if raw, err := port.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}
+			_, err := unix.Poll(state, 0)
+			connected = err == nil && state[0].Revents == unix.POLLOUT
+		})
 	}
-	if err := netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}); err != nil {
-		return fmt.Errorf("set lo up: %w", err)
-	}
-	return nil
+	return connected
 }

@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cavaliergopher/cpio"
 	"golang.org/x/sys/unix"
 )
 
@@ -38,6 +37,9 @@ func buildInitramfs(k Kernel, o *Options) (*os.File, error) {
 	if err == nil {
 		err = errors.Join(a.addSystem(), a.addJob(o))
 	}
+	if err == nil && !k.has(rootModules) {
+		err = a.addInsteadOfHost(o)
+	}
 	if err == nil {
 		err = errors.Join(a.Close(), w.Flush())
 	}
@@ -47,39 +49,58 @@ func buildInitramfs(k Kernel, o *Options) (*os.File, error) {
 	return f, nil
 }
 
-// addSystem adds the standard folders, and this binary as init.
+// addSystem adds the mount points, and this binary as init.
 func (a *archive) addSystem() error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	return errors.Join(
-		a.add("/tmp", cpio.TypeDir|cpio.ModeSticky|0o777, 0, nil),
-		a.addDir("/proc"), a.addDir("/sys"), a.addDir("/dev"), a.addDir("/root"), a.addDir("/run"), a.addDir("/var"),
-		a.addBytes("/etc/hosts", []byte("127.0.0.1 localhost\n::1 localhost\n")),
+		a.addDir("/proc"), a.addDir("/sys"), a.addDir("/dev"), a.addDir(hostDir), a.addDir(scratchDir),
 		// The name may belong to a newer build by now.
 		a.addProgram(self, fmt.Sprintf("/proc/%d/exe", os.Getpid())),
-		a.addSymlink("/init", self),
+		a.addSymlink(initPath, self),
 	)
 }
 
 func (a *archive) addJob(o *Options) error {
+	// The program is root in the guest, so it gets root's tools too.
+	path := strings.TrimPrefix(os.Getenv("PATH")+":/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", ":")
+	hostname, err := os.Hostname()
 	var encoded bytes.Buffer
-	errs := []error{
-		gob.NewEncoder(&encoded).Encode(job{Program: o.Program, Dir: o.Dir, Args: o.Args, Env: o.Env, Outputs: o.Outputs}),
+	return cmp.Or(
+		err,
+		gob.NewEncoder(&encoded).Encode(job{
+			Program: o.Program, Dir: o.Dir, Hostname: hostname, Args: o.Args, Outputs: o.Outputs, Modules: hostModules(),
+			Env: slices.Concat([]string{"HOME=/root"}, o.Env, []string{"PATH=" + path}),
+		}),
 		a.addBytes(jobFile, encoded.Bytes()),
+		a.addTrees(o.Inputs, false),
+	)
+}
+
+// addInsteadOfHost adds what the job is known to need, for a guest that cannot see the host's files.
+func (a *archive) addInsteadOfHost(o *Options) error {
+	errs := []error{
+		a.addHostDir("/tmp"), a.addHostDir("/root"), a.addHostDir("/run"), a.addHostDir("/var"), a.addHostDir(o.Dir),
 		a.addProgram(o.Program, o.Program),
-		a.addDir(o.Dir),
+		a.addTrees(o.Named, false),
+		a.addTrees(o.Sources, true),
+		a.addBytes("/etc/hosts", []byte("127.0.0.1 localhost\n::1 localhost\n")),
 	}
-	for i, path := range slices.Concat(o.Inputs, o.Sources) {
-		if err := a.addTree(path, i >= len(o.Inputs)); err != nil {
+	for _, path := range o.Outputs {
+		errs = append(errs, a.addHostDir(existingDir(path)))
+	}
+	return cmp.Or(errs...)
+}
+
+func (a *archive) addTrees(paths []string, source bool) error {
+	for _, path := range paths {
+		if err := a.addTree(path, source); err != nil {
 			return &PathError{err}
 		}
 	}
-	for _, path := range o.Outputs {
-		errs = append(errs, a.addDir(existingDir(path)))
-	}
-	return cmp.Or(errs...)
+	return nil
 }
 
 // existingDir is the deepest folder on the way to path that the host has. With
@@ -95,8 +116,9 @@ func existingDir(path string) string {
 
 // addProgram puts the executable from at path, with all that it needs to start.
 func (a *archive) addProgram(path, from string) error {
-	if a.seen[path] {
-		return nil
+	path, err := a.addLinks("/", path)
+	if err != nil || a.seen[path] {
+		return err
 	}
 	if err := a.addFile(path, from); err != nil {
 		return err
@@ -109,7 +131,10 @@ func (a *archive) addProgram(path, from string) error {
 		return fmt.Errorf("find the libraries of %s: %w", path, err)
 	}
 	for _, library := range libraries {
-		if err := a.addFile(library, library); err != nil {
+		if library, err = a.addLinks("/", library); err == nil {
+			err = a.addFile(library, library)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -10,10 +10,34 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
 
-// sender is init's side of the port.
+// supervise returns only if the host cannot be reached: otherwise the host ends
+// the guest once it has read the last message.
+func supervise() error {
+	port, err := openPort(jobPort)
+	if err != nil {
+		return err
+	}
+	host := &sender{encoder: gob.NewEncoder(port)}
+	go func() {
+		status, err := runJob(host, port)
+		last := message{Kind: msgExit, Status: status}
+		if err != nil {
+			last = message{Kind: msgFailure, Data: []byte(err.Error())}
+		}
+		_ = host.send(last) // The next heartbeat fails too.
+	}()
+	for beat := time.Tick(heartbeatEvery); ; <-beat {
+		if err := host.send(message{Kind: msgHeartbeat}); err != nil {
+			return err
+		}
+	}
+}
+
+// sender is the supervisor's side of the job's port.
 type sender struct {
 	mu      sync.Mutex
 	encoder *gob.Encoder
@@ -54,10 +78,19 @@ func runJob(host *sender, interrupts io.Reader) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("read the job: %w", err)
 	}
-	if err := prepare(); err != nil {
+	if err := prepare(j); err != nil {
 		return 0, err
 	}
-	before, err := survey(j.Outputs)
+	var written string
+	if canSeeHost() {
+		written, err = enterRoot()
+	} else {
+		_, err = fmt.Fprintln(stream{host, msgStderr}, "netchurn: this kernel lacks FUSE_FS or OVERLAY_FS, so the guest has only the files that the run names; add others with --input")
+	}
+	if err != nil {
+		return 0, err
+	}
+	before, err := survey(written, j.Outputs)
 	if err != nil {
 		return 0, err
 	}
@@ -65,13 +98,32 @@ func runJob(host *sender, interrupts io.Reader) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return status, sendChanged(j.Outputs, before, host.send)
+	return status, sendChanged(written, j.Outputs, before, host.send)
+}
+
+// prepare gives the guest what a booted distribution would have, and room for
+// a large cluster.
+func prepare(j job) error {
+	const descriptors = 1 << 20
+	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: descriptors, Max: descriptors}); err != nil {
+		return fmt.Errorf("raise the descriptor limit: %w", err)
+	}
+	if err := netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}); err != nil {
+		return fmt.Errorf("set lo up: %w", err)
+	}
+	if err := unix.Sethostname([]byte(j.Hostname)); err != nil {
+		return fmt.Errorf("set the host name: %w", err)
+	}
+	for _, name := range j.Modules {
+		_ = modprobe([]string{name}) // A kernel without it can still run what does not need it.
+	}
+	return nil
 }
 
 func runProgram(j job, host *sender, interrupts io.Reader) (int, error) {
 	cmd := exec.Command(j.Program, j.Args...)
 	cmd.Dir = j.Dir
-	cmd.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "HOME=/root"}, j.Env...)
+	cmd.Env = j.Env
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return 0, err
@@ -95,13 +147,13 @@ func runProgram(j job, host *sender, interrupts io.Reader) (int, error) {
 	}()
 
 	status, err := reapUntil(cmd.Process.Pid)
-	// Whatever the program left running in the guest would hold the pipes open.
+	// Whatever the program left running in the guest would hold the pipes open. This spares init.
 	_ = unix.Kill(-1, unix.SIGKILL)
 	copies.Wait()
 	return status, errors.Join(err, outErr, errErr)
 }
 
-// reapUntil collects orphans, as init must, until the process itself ends.
+// reapUntil collects children, which for init include orphans, until the process itself ends.
 func reapUntil(pid int) (int, error) {
 	for {
 		var status unix.WaitStatus

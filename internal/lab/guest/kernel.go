@@ -74,35 +74,30 @@ func pick(ctx context.Context, cache, root string, progress io.Writer) (Kernel, 
 	return present, nil
 }
 
-func cacheDir() (string, error) {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("find a cache for the guest's kernel: %w", err)
-	}
-	return filepath.Join(dir, "netchurn"), nil
-}
-
 // findPresent looks in the cache, then among the kernels installed under root.
 func findPresent(cache, root string) (Kernel, bool) {
 	if k, ok := findCached(cache); ok {
 		return k, true
 	}
-	installed := slices.Concat(kernelsIn(root, "boot/vmlinuz-*"), kernelsIn(root, "lib/modules/*/vmlinuz"))
+	installed := kernelsIn(root, ".")
 	return newest(slices.DeleteFunc(installed, func(k Kernel) bool { return !k.complete() }))
 }
 
 func findCached(cache string) (Kernel, bool) {
-	k, ok := newest(kernelsIn(cache, "kernels/*/boot/vmlinuz-*"))
+	k, ok := newest(kernelsIn(cache, "kernels/*"))
 	return k, ok && k.hasEveryFeature()
 }
 
-// kernelsIn passes over images that are unreadable or too old.
-func kernelsIn(dir, pattern string) []Kernel {
+// kernelsIn searches the trees under dir that match roots, each of which is a system
+// or an unpacked package. It passes over images that are unreadable or too old.
+func kernelsIn(dir, roots string) []Kernel {
 	var kernels []Kernel
-	names, _ := fs.Glob(os.DirFS(dir), pattern)
-	for _, name := range names {
-		if k, err := openKernel(filepath.Join(dir, name)); err == nil {
-			kernels = append(kernels, k)
+	for _, place := range []string{"boot/vmlinuz-*", "lib/modules/*/vmlinuz", "usr/lib/modules/*/vmlinuz"} {
+		names, _ := fs.Glob(os.DirFS(dir), filepath.Join(roots, place))
+		for _, name := range names {
+			if k, err := openKernel(filepath.Join(dir, name)); err == nil {
+				kernels = append(kernels, k)
+			}
 		}
 	}
 	return kernels

@@ -105,6 +105,41 @@ func TestAutoPrefersTheCacheThenTheNewestCompleteKernel(t *testing.T) {
 	assert.Equal(t, "6.8.0", k.Release)
 }
 
+func TestAutoFindsAnImageThatLiesOnlyAmongItsModules(t *testing.T) {
+	const folder = "/usr/lib/modules/6.17.0"
+	root := t.TempDir()
+	writeFiles(t, root, map[string]string{
+		folder + "/vmlinuz":         image("6.17.0"),
+		folder + "/kernel/vrf.ko":   "",
+		folder + "/modules.builtin": "a/virtio_console.ko\na/veth.ko\na/cls_bpf.ko\na/esp4.ko\na/esp6.ko\n",
+	})
+	installed, _ := findPresent(t.TempDir(), root)
+	assert.Equal(t, Kernel{root + folder + "/vmlinuz", "6.17.0", root + folder}, installed)
+
+	fakeTools(t, map[string]string{"apt-cache": "", "apt-get": ": >kernel.deb", "dpkg-deb": "cp -r '" + root + "' root"})
+	cache := t.TempDir()
+	fetched, err := fetch(t.Context(), "meta", cache, io.Discard)
+	require.NoError(t, err)
+	unpacked := cache + "/kernels/6.17.0" + folder
+	assert.Equal(t, Kernel{unpacked + "/vmlinuz", "6.17.0", unpacked}, fetched)
+}
+
+func TestEmulationIsExplained(t *testing.T) {
+	const capable = "flags\t\t: fpu svm lm\n"
+	for want, files := range map[string]map[string]string{
+		"neither vmx nor svm; for KVM":                     {"proc/cpuinfo": "flags\t\t: fpu svm_lock lm\n", "dev/kvm": ""},
+		"there is no /dev/kvm; for KVM":                    {"proc/cpuinfo": capable},
+		"/dev/kvm does not open (is a directory); for KVM": {"proc/cpuinfo": capable, "dev/kvm/file": ""},
+	} {
+		root := t.TempDir()
+		writeFiles(t, root, files)
+		assert.ErrorContains(t, checkKVM(root), want)
+	}
+	root := t.TempDir()
+	writeFiles(t, root, map[string]string{"proc/cpuinfo": capable, "dev/kvm": ""})
+	assert.NoError(t, checkKVM(root))
+}
+
 func TestPackageFor(t *testing.T) {
 	for osRelease, want := range map[string]string{
 		"ID=debian\nVERSION_CODENAME=bookworm\n":           "linux-image-6.12-cloud-amd64",
@@ -153,10 +188,13 @@ func TestConcurrentFetchesUnpackOnce(t *testing.T) {
 }
 
 // moduleImage is an ELF file whose one section is both .modinfo and the table of names.
-func moduleImage(t *testing.T, depends string) string {
+func moduleImage(t *testing.T, depends string, aliases ...string) string {
 	t.Helper()
 	const headerSize, sectionSize = 64, 64
 	info := "\x00.modinfo\x00depends=" + depends + "\x00"
+	for _, alias := range aliases {
+		info += "alias=" + alias + "\x00"
+	}
 	header := elf.Header64{Version: 1, Shoff: headerSize, Shentsize: sectionSize, Shnum: 2, Shstrndx: 1}
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	sections := []elf.Section64{{}, {Name: 1, Type: uint32(elf.SHT_STRTAB), Off: headerSize + 2*sectionSize, Size: uint64(len(info))}}
@@ -184,7 +222,9 @@ func TestModulesComeDecompressedAfterTheirDependencies(t *testing.T) {
 		"kernel/veth.ko":          moduleImage(t, "built_in"),
 		"kernel/unwanted.ko":      "not a module",
 	})
-	modules, err := resolveModules(dir, []string{"bridge", "absent", "veth", "stp"})
+	files, err := moduleFiles(dir)
+	require.NoError(t, err)
+	modules, err := resolveModules(files, []string{"bridge", "absent", "veth", "stp"})
 	require.NoError(t, err)
 	assert.Equal(t, []module{
 		{"the_llc", []byte(moduleImage(t, ""))},
@@ -193,7 +233,7 @@ func TestModulesComeDecompressedAfterTheirDependencies(t *testing.T) {
 		{"veth", []byte(moduleImage(t, "built_in"))},
 	}, modules)
 
-	_, err = resolveModules(dir, []string{"unwanted"})
+	_, err = resolveModules(files, []string{"unwanted"})
 	assert.ErrorContains(t, err, "unwanted.ko")
 }
 
@@ -211,4 +251,35 @@ func TestTheModuleArchiveIsCachedUntilTheKernelChanges(t *testing.T) {
 	assert.Equal(t, []string{"000-veth.ko"}, names())
 	writeFiles(t, dir, map[string]string{"vmlinuz": "22"})
 	assert.Equal(t, []string{"000-veth.ko", "001-vrf.ko"}, names())
+}
+
+func TestTheCatalogFindsModulesByNameAndAlias(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	writeFiles(t, dir, map[string]string{
+		"modules.builtin":             "kernel/net/af-packet.ko\n",
+		"modules.builtin.modinfo":     "af_packet.license=GPL\x00af_packet.alias=net-pf-17\x00",
+		"kernel/drivers/net/vxlan.ko": moduleImage(t, "udp_tunnel", "rtnl-link-vxlan"),
+		"kernel/net/udp_tunnel.ko":    moduleImage(t, ""),
+		"kernel/net/ppp.ko":           moduleImage(t, "", "char-major-108-*"),
+		"kernel/net/broken.ko":        "not a module",
+	})
+	c, err := openCatalog(Kernel{Image: dir, Release: "6.12.0", Modules: dir})
+	require.NoError(t, err)
+	answer := func(name string, loaded ...string) string {
+		reply := c.answer(moduleRequest{name, loaded})
+		var names []string
+		for _, m := range reply.Modules {
+			names = append(names, m.Name)
+		}
+		return strings.Join(names, " ") + reply.Problem
+	}
+	assert.Equal(t, "udp_tunnel vxlan", answer("rtnl-link-vxlan"))
+	assert.Equal(t, "vxlan", answer("vxlan", "udp_tunnel"))
+	assert.Equal(t, "udp_tunnel", answer("udp-tunnel"))
+	assert.Equal(t, "ppp", answer("char-major-108-0"))
+	assert.Empty(t, answer("net-pf-17"))
+	assert.Empty(t, answer("af_packet"))
+	assert.Equal(t, "Linux 6.12.0 has no module rtnl-link-geneve", answer("rtnl-link-geneve"))
+	assert.Contains(t, answer("broken"), "broken.ko")
 }

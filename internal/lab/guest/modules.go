@@ -3,7 +3,6 @@ package guest
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/sha256"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -11,19 +10,42 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 )
 
-// neededModules are loaded up front, since the guest has no modprobe. Those
+// neededModules are loaded at boot, which is faster than on demand. Those
 // that a kernel has no file for are built in, or show as a missing feature.
 const neededModules = "virtio_pci virtio_console ipv6 af_packet " +
 	"veth tun bridge vrf cls_bpf sch_ingress " +
 	// What rfc4106(gcm(aes)) is made of, and what its IV generator asks for.
-	"aes_generic ctr ghash_generic gcm hmac sha512_generic jitterentropy_rng drbg seqiv " +
+	"aes_generic ctr ghash_generic gcm hmac sha512_generic sha3_generic jitterentropy_rng drbg seqiv " +
 	"xfrm_user esp4 esp6"
+
+// rootModules let a guest see the host's files.
+const rootModules = "fuse overlay"
+
+const bootModules = neededModules + " " + rootModules
+
+// settingsOnly has the modules that show in /proc/sys, but that no use of a setting loads.
+var settingsOnly = []struct{ module, setting string }{
+	{"br_netfilter", "net/bridge"},
+	{"nf_conntrack", "net/netfilter/nf_conntrack_max"},
+	{"mpls_router", "net/mpls"},
+}
+
+// hostModules are those of settingsOnly that the host has, and a program may so count on.
+func hostModules() (names []string) {
+	for _, m := range settingsOnly {
+		if _, err := os.Stat("/proc/sys/" + m.setting); err == nil {
+			names = append(names, m.module)
+		}
+	}
+	return names
+}
 
 // moduleFiles maps names to files. It needs no modules.dep, which an unpacked
 // package lacks.
@@ -47,31 +69,22 @@ func moduleName(name string) string { return strings.ReplaceAll(name, "-", "_") 
 
 // complete reports whether an installed kernel has what a guest is wanted for.
 // Those of cloud machines often come without their rarer modules.
-func (k Kernel) complete() bool {
+func (k Kernel) complete() bool { return k.has("virtio_console veth vrf cls_bpf esp4 esp6") }
+
+// has reports whether each of the names is known to be a module, or built in.
+func (k Kernel) has(names string) bool {
 	files, err := moduleFiles(k.Modules)
-	if err != nil || k.Modules == "" {
-		return false
-	}
-	builtin, _ := os.ReadFile(filepath.Join(k.Modules, "modules.builtin"))
-	for _, name := range []string{"virtio_console", "veth", "vrf", "cls_bpf", "esp4", "esp6"} {
-		if files[name] == "" && !bytes.Contains(builtin, []byte("/"+name+".ko\n")) {
-			return false
-		}
-	}
-	return true
+	return err == nil && !slices.ContainsFunc(strings.Fields(names), func(name string) bool { return files[name] == "" && !k.builtIn(name) })
 }
 
-type module struct {
-	name  string
-	image []byte
+func (k Kernel) builtIn(name string) bool {
+	list, _ := os.ReadFile(filepath.Join(k.Modules, "modules.builtin"))
+	return k.Modules != "" && strings.Contains(moduleName(string(list)), "/"+name+".ko\n")
 }
 
-// resolveModules returns the named modules, each after those it depends on.
-func resolveModules(dir string, names []string) ([]module, error) {
-	files, err := moduleFiles(dir)
-	if err != nil {
-		return nil, err
-	}
+// resolveModules returns the named modules, each after those it depends on. It
+// passes over those that are not in files, and removes the others from it.
+func resolveModules(files map[string]string, names []string) ([]module, error) {
 	var ordered []module
 	var visit func(names []string) error
 	visit = func(names []string) error {
@@ -81,40 +94,46 @@ func resolveModules(dir string, names []string) ([]module, error) {
 				continue
 			}
 			delete(files, name)
-			image, depends, err := readModule(path)
+			image, info, err := readModule(path)
 			if err != nil {
 				return fmt.Errorf("read %s: %w", path, err)
 			}
-			if err := visit(depends); err != nil {
+			if err := visit(info.depends); err != nil {
 				return err
 			}
 			ordered = append(ordered, module{name, image})
 		}
 		return nil
 	}
-	err = visit(names)
+	err := visit(names)
 	return ordered, err
 }
 
-func readModule(path string) (image []byte, depends []string, err error) {
+// moduleInfo is what a module says of itself.
+type moduleInfo struct{ depends, aliases []string }
+
+func readModule(path string) (image []byte, info moduleInfo, err error) {
 	if image, err = decompress(path); err != nil {
-		return nil, nil, err
+		return nil, info, err
 	}
 	object, err := elf.NewFile(bytes.NewReader(image))
 	if err != nil {
-		return nil, nil, err
+		return nil, info, err
 	}
 	section := object.Section(".modinfo")
 	if section == nil {
-		return nil, nil, errors.New("no .modinfo section")
+		return nil, info, errors.New("no .modinfo section")
 	}
-	info, err := section.Data()
-	for field := range strings.SplitSeq(string(info), "\x00") {
-		if list, ok := strings.CutPrefix(field, "depends="); ok {
-			depends = strings.Split(moduleName(list), ",")
+	fields, err := section.Data()
+	for field := range strings.SplitSeq(moduleName(string(fields)), "\x00") {
+		switch key, value, _ := strings.Cut(field, "="); key {
+		case "depends":
+			info.depends = strings.Split(value, ",")
+		case "alias":
+			info.aliases = append(info.aliases, value)
 		}
 	}
-	return image, depends, err
+	return image, info, err
 }
 
 func decompress(path string) ([]byte, error) {
@@ -141,61 +160,24 @@ func decompress(path string) ([]byte, error) {
 }
 
 // moduleArchive is the part of the initramfs that depends only on the kernel.
-// It is cached if it can be.
-func moduleArchive(k Kernel) ([]byte, error) {
-	cache, err := cacheDir()
-	if err != nil || k.Modules == "" {
-		return packModules(k)
-	}
-	key := sha256.New()
-	fmt.Fprintln(key, k, neededModules)
-	// Installing modules runs depmod, which touches their folder.
-	for _, path := range []string{k.Image, k.Modules} {
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, err
-		}
-		fmt.Fprintln(key, info.Size(), info.ModTime().UnixNano())
-	}
-	path := filepath.Join(cache, "modules", fmt.Sprintf("%x.cpio", key.Sum(nil)[:12]))
-	if data, err := os.ReadFile(path); err == nil {
-		return data, nil
-	}
-	data, err := packModules(k)
-	if err == nil {
-		_ = writeAtomically(path, data) // Without the cache, the next run is only slower.
-	}
-	return data, err
-}
+func moduleArchive(k Kernel) ([]byte, error) { return cached(k, bootModules, packModules) }
 
 func packModules(k Kernel) ([]byte, error) {
-	modules, err := resolveModules(k.Modules, strings.Fields(neededModules))
+	files, err := moduleFiles(k.Modules)
+	if err != nil {
+		return nil, err
+	}
+	modules, err := resolveModules(files, strings.Fields(bootModules))
 	if err != nil {
 		return nil, err
 	}
 	var packed bytes.Buffer
 	a := newArchive(&packed)
 	for i, m := range modules {
-		if err := a.addBytes(fmt.Sprintf("%s/%03d-%s.ko", modulesDir, i, m.name), m.image); err != nil {
+		if err := a.addBytes(fmt.Sprintf("%s/%03d-%s.ko", modulesDir, i, m.Name), m.Image); err != nil {
 			return nil, err
 		}
 	}
 	err = a.Close()
 	return packed.Bytes(), err
-}
-
-func writeAtomically(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), "partial-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(f.Name()) }()
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
 }

@@ -8,8 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/internal/userfile"
 )
 
 // stamp changes when a file does.
@@ -18,8 +21,25 @@ type stamp struct {
 	size, modified int64
 }
 
-// survey lists the files and folders in the outputs, in the guest.
-func survey(outputs []string) (map[string]stamp, error) {
+// withoutLinks returns the paths at which the outputs will really be written. One that is
+// itself a symbolic link has two, since a program may follow the link or replace it.
+func withoutLinks(outputs []string) (paths []string) {
+	for _, output := range outputs {
+		dir := existingDir(filepath.Dir(output))
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			output = filepath.Join(resolved, strings.TrimPrefix(output, dir))
+		}
+		paths = append(paths, output)
+		if target, err := filepath.EvalSymlinks(output); err == nil {
+			paths = append(paths, target)
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(paths), isGuestsOwn)
+}
+
+// survey lists the files and folders in the outputs, in the guest. It looks for them
+// under the folder written, which has no file that the host alone has touched.
+func survey(written string, outputs []string) (map[string]stamp, error) {
 	found := map[string]stamp{}
 	visit := func(path string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
@@ -29,12 +49,12 @@ func survey(outputs []string) (map[string]stamp, error) {
 		}
 		info, err := entry.Info()
 		if err == nil && (info.IsDir() || info.Mode().IsRegular()) {
-			found[path] = stamp{info.Mode(), info.Size(), info.ModTime().UnixNano()}
+			found[strings.TrimPrefix(path, written)] = stamp{info.Mode(), info.Size(), info.ModTime().UnixNano()}
 		}
 		return err
 	}
 	for _, output := range outputs {
-		if err := filepath.WalkDir(output, visit); err != nil {
+		if err := filepath.WalkDir(written+output, visit); err != nil {
 			return nil, fmt.Errorf("list the outputs: %w", err)
 		}
 	}
@@ -43,8 +63,8 @@ func survey(outputs []string) (map[string]stamp, error) {
 
 // sendChanged leaves out what the program did not touch, so that an input
 // which is edited on the host meanwhile is not overwritten.
-func sendChanged(outputs []string, before map[string]stamp, send func(message) error) error {
-	after, err := survey(outputs)
+func sendChanged(written string, outputs []string, before map[string]stamp, send func(message) error) error {
+	after, err := survey(written, outputs)
 	if err != nil {
 		return err
 	}
@@ -54,7 +74,7 @@ func sendChanged(outputs []string, before map[string]stamp, send func(message) e
 		}
 		m := message{Kind: msgFile, Path: path, Mode: after[path].mode}
 		if !m.Mode.IsDir() {
-			if m.Data, err = os.ReadFile(path); err != nil {
+			if m.Data, err = os.ReadFile(written + path); err != nil {
 				return err
 			}
 		}
@@ -76,24 +96,18 @@ func receiveFile(outputs []string, m message) error {
 	if err != nil {
 		return err
 	}
+	content := userfile.Text(string(m.Data))
 	if rel == "." && !m.Mode.IsDir() {
-		if err := os.MkdirAll(filepath.Dir(output), 0o777); err != nil {
-			return err
-		}
-		return os.WriteFile(output, m.Data, m.Mode.Perm())
-	}
-
-	if err := os.MkdirAll(output, 0o777); err != nil {
-		return err
+		return userfile.Write(output, m.Mode.Perm(), content)
 	}
 	// A Root follows no symbolic link out of the folder.
-	root, err := os.OpenRoot(output)
+	root, err := userfile.OpenFolder(output)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	if m.Mode.IsDir() {
-		return root.MkdirAll(rel, 0o777)
+		return userfile.MkdirAll(root, rel)
 	}
-	return root.WriteFile(rel, m.Data, m.Mode.Perm())
+	return userfile.WriteIn(root, rel, m.Mode.Perm(), content)
 }

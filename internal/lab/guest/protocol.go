@@ -7,11 +7,28 @@ import (
 
 // What the host leaves in the initramfs for init.
 const (
+	initPath   = "/init"
 	jobFile    = "/.netchurn/job"
 	modulesDir = "/.netchurn/modules"
 )
 
-const portName = "netchurn"
+// The names under which init's binary plays its other parts.
+const (
+	supervisorName = "netchurn-supervisor"
+	modprobePath   = "/.netchurn/modprobe"
+)
+
+// The virtio ports between host and guest.
+const (
+	// jobPort carries messages.
+	jobPort = "netchurn.job"
+	// modulesPort carries a moduleRequest, and then its moduleReply.
+	modulesPort = "netchurn.modules"
+	// filesPort belongs to package hostfs.
+	filesPort = "netchurn.files"
+)
+
+var ports = []string{jobPort, modulesPort, filesPort}
 
 const (
 	heartbeatEvery = time.Second
@@ -23,10 +40,12 @@ const (
 	interruptGrace = time.Minute
 )
 
-// job is what init is to run.
+// job is what the supervisor is to run.
 type job struct {
-	Program, Dir       string
-	Args, Env, Outputs []string
+	Program, Dir, Hostname string
+	Args, Env, Outputs     []string
+	// Modules are loaded first.
+	Modules []string
 }
 
 type messageKind int
@@ -49,4 +68,22 @@ type message struct {
 	Path   string
 	Mode   fs.FileMode
 	Status int
+}
+
+// moduleRequest asks for the modules that have a name or an alias, and for those
+// that they depend on, except the ones that are loaded.
+type moduleRequest struct {
+	Name   string
+	Loaded []string
+}
+
+// moduleReply has the modules in the order of loading, or says why there are none.
+type moduleReply struct {
+	Modules []module
+	Problem string
+}
+
+type module struct {
+	Name  string
+	Image []byte
 }

@@ -3,9 +3,9 @@ package guest
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -39,17 +39,7 @@ func findQEMU() (string, error) {
 	return path, nil
 }
 
-// hasKVM asks the CPU too: some micro-VMs have a /dev/kvm that cannot run a stock kernel.
-func hasKVM() bool {
-	cpu, _ := os.ReadFile("/proc/cpuinfo")
-	if !regexp.MustCompile(`(?m)^flags\s*:.* (vmx|svm)( |$)`).Match(cpu) {
-		return false
-	}
-	kvm, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
-	return err == nil && kvm.Close() == nil
-}
-
-// qemuArgs expects the port as descriptor 3 and the initramfs as 4.
+// qemuArgs expects the initramfs as descriptor 3, and the ports after it.
 func qemuArgs(image string, initramfsSize int64, kvm bool) []string {
 	// Emulation gets one CPU, because before QEMU 8.1 a second can run stale code
 	// while the kernel patches itself for a probe. Without ERMS the kernel
@@ -58,44 +48,53 @@ func qemuArgs(image string, initramfsSize int64, kvm bool) []string {
 	if kvm {
 		accel, cpu, cpus = "kvm", "host", min(runtime.NumCPU(), 8)
 	}
-	return []string{
+	args := []string{
 		"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none",
 		"-accel", accel, "-cpu", cpu, "-smp", strconv.Itoa(cpus),
 		"-m", strconv.FormatInt(memoryMiB+2*(initramfsSize>>20), 10),
-		"-kernel", image, "-initrd", "/proc/self/fd/4", "-append", commandLine,
+		"-kernel", image, "-initrd", "/proc/self/fd/3", "-append", commandLine,
 		"-serial", "stdio",
-		"-chardev", "socket,id=port,fd=3",
-		"-device", "virtio-serial-pci,max_ports=2",
-		"-device", "virtserialport,chardev=port,name=" + portName,
+		// The first port is kept for a console.
+		"-device", "virtio-serial-pci,max_ports=" + strconv.Itoa(1+len(ports)),
 	}
+	for i, name := range ports {
+		args = append(args,
+			"-chardev", fmt.Sprintf("socket,id=%s,fd=%d", name, 4+i),
+			"-device", fmt.Sprintf("virtserialport,chardev=%s,name=%[1]s", name))
+	}
+	return args
 }
 
 // machine is a running QEMU.
 type machine struct {
-	qemu *exec.Cmd
-	port *os.File
+	qemu  *exec.Cmd
+	ports map[string]*os.File
 	// console may be read once exited is closed.
 	console tail
 	exited  chan struct{}
 }
 
-func boot(qemu string, k Kernel, initramfs *os.File) (*machine, error) {
+func boot(qemu string, k Kernel, initramfs *os.File, kvm bool) (*machine, error) {
 	info, err := initramfs.Stat()
 	if err != nil {
 		return nil, err
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	theirs := os.NewFile(uintptr(pair[1]), "port")
-	defer theirs.Close()
 	m := &machine{
-		qemu:   exec.Command(qemu, qemuArgs(k.Image, info.Size(), hasKVM())...),
-		port:   os.NewFile(uintptr(pair[0]), "port"),
+		qemu:   exec.Command(qemu, qemuArgs(k.Image, info.Size(), kvm)...),
+		ports:  map[string]*os.File{},
 		exited: make(chan struct{}),
 	}
-	m.qemu.ExtraFiles = []*os.File{theirs, initramfs}
+	m.qemu.ExtraFiles = []*os.File{initramfs}
+	for _, name := range ports {
+		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+		if err != nil {
+			m.closePorts()
+			return nil, err
+		}
+		theirs := os.NewFile(uintptr(pair[1]), name)
+		defer theirs.Close()
+		m.ports[name], m.qemu.ExtraFiles = os.NewFile(uintptr(pair[0]), name), append(m.qemu.ExtraFiles, theirs)
+	}
 	m.qemu.Stdout, m.qemu.Stderr = &m.console, &m.console
 	// In a process group of its own, QEMU does not hear the terminal's Ctrl-C.
 	m.qemu.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
@@ -113,7 +112,8 @@ func boot(qemu string, k Kernel, initramfs *os.File) (*machine, error) {
 		}
 	}()
 	if err := <-started; err != nil {
-		return nil, errors.Join(err, m.port.Close())
+		m.closePorts()
+		return nil, err
 	}
 	return m, nil
 }
@@ -122,7 +122,22 @@ func boot(qemu string, k Kernel, initramfs *os.File) (*machine, error) {
 func (m *machine) stop() {
 	_ = m.qemu.Process.Kill()
 	<-m.exited
-	_ = m.port.Close()
+	m.closePorts()
+}
+
+func (m *machine) closePorts() {
+	for _, port := range m.ports {
+		_ = port.Close()
+	}
+}
+
+// serve answers the guest on a port, in the background, until the machine stops. If the
+// server fails earlier, the guest finds the port closed and says so.
+func (m *machine) serve(name string, server func(io.ReadWriter) error) {
+	go func() {
+		defer m.ports[name].Close()
+		_ = server(m.ports[name])
+	}()
 }
 
 // tail keeps the end of what is written to it.

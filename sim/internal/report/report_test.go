@@ -68,7 +68,7 @@ steps:
 func ended(t *testing.T, name string, outcome result.Outcome, f *result.Failure) *report.Run {
 	sc := enginetest.Parse(t, nil, "steps: []")
 	sc.Name = name
-	return &report.Run{Scenario: sc, Result: result.Result{Outcome: outcome, Failure: f, Took: time.Second}, Skipped: "no seg6"}
+	return &report.Run{Scenario: sc, Result: result.Result{Outcome: outcome, Failure: f, Took: time.Second, Skipped: "no seg6"}}
 }
 
 func TestNamesCannotDriveTheTerminal(t *testing.T) {

@@ -35,8 +35,6 @@ type Run struct {
 	ForcedESP bool
 	// Strict means that warnings were failures.
 	Strict bool
-	// Skipped is the reason for a skip, with the remedy.
-	Skipped string
 	// Program is the binary that has the run's systems, by a name or path that sudo can find.
 	Program string
 	// Again replaces the command that repeats the run.

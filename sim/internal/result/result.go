@@ -39,6 +39,8 @@ type Result struct {
 	Outcome Outcome
 	// Failure is set unless the run passed or was skipped.
 	Failure *Failure
+	// Skipped is the reason for a skip, with the remedy.
+	Skipped string
 	Events  []trace.Event
 	Steps   int
 	Packets int

@@ -7,6 +7,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
@@ -26,7 +27,19 @@ func Play(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Opti
 // Execute plays the scenario on fresh namespaces: once, or once for every
 // operation that `nth: each` matches, up to the first failure. inspect, unless
 // nil, sees the last run and its result while its cluster is alive.
+//
+// In a guest, a run that fails after the kernel has asked in vain for a module is a skip.
 func Execute(ctx context.Context, sc *scenario.Scenario, options Options, inspect func(*Run, result.Result)) result.Result {
+	missingModules := guest.WatchModules()
+	res := execute(ctx, sc, options, inspect)
+	if missing := missingModules(); missing != nil && res.Failure != nil {
+		reason := fmt.Sprintf("%v, and then line %d failed: %v; give --kernel an image that has it", missing, res.Failure.Line, res.Failure)
+		return result.Result{Outcome: result.Skip, Skipped: reason, Took: res.Took}
+	}
+	return res
+}
+
+func execute(ctx context.Context, sc *scenario.Scenario, options Options, inspect func(*Run, result.Result)) result.Result {
 	began := time.Now()
 	built, err := lab.New(cluster.Options{Capacity: sc.Capacity, Reuse: sc.Each})
 	if err != nil {

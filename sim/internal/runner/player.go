@@ -66,7 +66,7 @@ func (p *Player) prepare(sc *scenario.Scenario) (err error) {
 }
 
 func (p *Player) Replay(ctx context.Context, sc *scenario.Scenario, bugs seam.Bugs) result.Result {
-	return Execute(ctx, sc, Options{Bugs: bugs}, nil)
+	return execute(ctx, sc, Options{Bugs: bugs}, nil)
 }
 
 func (p *Player) Close() (err error) {
