@@ -107,13 +107,13 @@ func (s *source) quotedAt(at Pos) string {
 	return ""
 }
 
-// ownEscapes are those of YAML that Go does not have.
-var ownEscapes = map[string]string{
-	`\0`: "\x00", `\e`: "\x1b", `\ `: " ", "\\\t": "\t", `\/`: "/", `\N`: "\u0085", `\_`: "\u00a0", `\L`: "\u2028", `\P`: "\u2029",
+// ownEscapes are those of YAML that Go does not have, by the character after the backslash.
+var ownEscapes = map[byte]string{
+	'0': "\x00", 'e': "\x1b", ' ': " ", '\t': "\t", '/': "/", 'N': "\u0085", '_': "\u00a0", 'L': "\u2028", 'P': "\u2029",
 }
 
 func unescape(escape string) (text string, ok bool) {
-	if text, ok := ownEscapes[escape]; ok {
+	if text, ok := ownEscapes[escape[1]]; ok {
 		return text, true
 	}
 	if escape[1] == '\n' {

@@ -55,7 +55,7 @@ func TestLongOutputIsJudgedToItsEnd(t *testing.T) {
 	const program = `exec: node/a, command: [sh, -c, "head -c 5M /dev/zero; echo out; head -c 5M /dev/zero >&2; echo err >&2"], `
 	enginetest.Passes(t, parse(t, ".", program+`stdout: out, stderr: err, lacks: other, matches: 'out\n$'`))
 	for _, options := range []string{"lacks: out", "lacks: err", `matches: '^\x00*$'`} {
-		enginetest.Fails(t, parse(t, ".", program+options), "check")
+		assert.Error(t, enginetest.Fails(t, parse(t, ".", program+options), "check"), options)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -33,11 +34,11 @@ func newStream(texts []string) *stream {
 func (s *stream) Write(p []byte) (int, error) {
 	s.size += len(p)
 	s.head = append(s.head, p[:min(len(p), shownBytes-len(s.head))]...)
-	window := append(s.tail, p...)
+	s.tail = append(s.tail, p...)
 	for text, found := range s.found {
-		s.found[text] = found || bytes.Contains(window, []byte(text))
+		s.found[text] = found || bytes.Contains(s.tail, []byte(text))
 	}
-	s.tail = append(window[:0], window[max(len(window)-s.longest, 0):]...)
+	s.tail = slices.Delete(s.tail, 0, max(len(s.tail)-s.longest, 0))
 	return len(p), nil
 }
 
