@@ -13,16 +13,21 @@
 
 static __always_inline const struct local_pod *find_local_pod(const struct addr *ip)
 {
-	const struct local_pod *pod = bpf_map_lookup_elem(&local_pods, ip);
+	const struct local_pod *pod = bpf_map_lookup_elem(&local_pods, ON_STACK(ip));
 
 	trace_row(TABLE_LOCAL_PODS, ip, 0);
 	return pod && pod->ifindex ? pod : NULL;
 }
 
+static __always_inline const struct endpoint *find_endpoint(const struct addr *ip)
+{
+	return bpf_map_lookup_elem(&endpoints, ON_STACK(ip));
+}
+
 /* Returns 0 for an address that is no peer's. */
 static __always_inline __u16 find_node_id(const struct addr *node)
 {
-	const __u16 *id = bpf_map_lookup_elem(&node_ids, node);
+	const __u16 *id = bpf_map_lookup_elem(&node_ids, ON_STACK(node));
 
 	trace_row(TABLE_NODE_IDS, node, 0);
 	return id ? *id : 0;
@@ -92,7 +97,7 @@ GLOBAL outcome cluster_egress(struct __sk_buff *skb, const struct packet *p)
 	if (pod)
 		return deliver(skb, p, pod);
 
-	endpoint = bpf_map_lookup_elem(&endpoints, &p->dst);
+	endpoint = find_endpoint(&p->dst);
 	trace_row(TABLE_ENDPOINTS, &p->dst, 0);
 	if (!endpoint || is_own_address(skb, &endpoint->node))
 		return DROP(NO_ENDPOINT);
@@ -140,7 +145,7 @@ GLOBAL outcome cluster_ingress(struct __sk_buff *skb, const struct packet *p)
 	if (pod)
 		return node->ipsec ? DROP(UNENCRYPTED) : deliver(skb, p, pod);
 	/* Pod traffic that has come to the wrong node must not go round again. */
-	if (bpf_map_lookup_elem(&endpoints, &p->dst) || bpf_map_lookup_elem(&endpoints, &p->src))
+	if (find_endpoint(&p->dst) || find_endpoint(&p->src))
 		return node->ipsec ? DROP(UNENCRYPTED) : DROP(NO_ENDPOINT);
 	return ACTION_PASS;
 }
@@ -153,6 +158,5 @@ static __always_inline bool leaks_plaintext(const struct __sk_buff *skb, const s
 
 	if ((skb->mark & MARK_DIRECTION) == MARK_ENCRYPT && p->protocol != IPPROTO_ESP)
 		return true;
-	return node && node->ipsec &&
-	       (bpf_map_lookup_elem(&local_pods, &p->src) || bpf_map_lookup_elem(&endpoints, &p->dst));
+	return node && node->ipsec && (bpf_map_lookup_elem(&local_pods, &p->src) || find_endpoint(&p->dst));
 }

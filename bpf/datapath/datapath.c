@@ -35,12 +35,11 @@ static __always_inline bool is_link_local(const struct addr *a)
 	return a->bytes[0] == 0xfe && (a->bytes[1] & 0xc0) == 0x80;
 }
 
-GLOBAL outcome tenant_egress(struct __sk_buff *skb, const struct packet *p, const struct attachment *from)
+static __always_inline outcome tenant_egress(struct __sk_buff *skb, const struct packet *p,
+					     const struct attachment *from)
 {
 	struct addr next_hop;
 
-	if (!p || !from)
-		return ACTION_DISCARD;
 	if (!addr_equal(&p->src, p->ipv6 ? &from->ipv6 : &from->ipv4) || !(p->src.halves[0] | p->src.halves[1]))
 		return DROP(SPOOFED_SOURCE);
 	next_hop = p->dst;
@@ -51,7 +50,7 @@ static __always_inline outcome pod_outcome(struct __sk_buff *skb)
 {
 	const struct attachment *attachment;
 	__u32 ifindex = skb->ifindex;
-	struct packet p;
+	struct packet p = {};
 
 	if (!is_ip(skb))
 		return skb->protocol == bpf_htons(ETH_P_ARP) ? ACTION_IGNORE : ACTION_DISCARD;
@@ -78,7 +77,7 @@ int from_pod(struct __sk_buff *skb)
 
 static __always_inline outcome uplink_outcome(struct __sk_buff *skb)
 {
-	struct packet p;
+	struct packet p = {};
 	outcome result;
 
 	if (!is_ip(skb) || skb->pkt_type != PACKET_HOST)
@@ -104,7 +103,7 @@ int from_uplink(struct __sk_buff *skb)
 SEC("tc")
 int from_decrypt(struct __sk_buff *skb)
 {
-	struct packet p;
+	struct packet p = {};
 
 	read_outermost(skb, &p);
 	return finish(skb, POINT_FROM_DECRYPT, decrypted_ingress(skb, &p));
@@ -113,7 +112,7 @@ int from_decrypt(struct __sk_buff *skb)
 SEC("tc")
 int to_uplink(struct __sk_buff *skb)
 {
-	struct packet p;
+	struct packet p = {};
 
 	if (!is_ip(skb))
 		return TC_ACT_UNSPEC;

@@ -7,9 +7,6 @@
 #include "sid.h"
 #include "tenant.h"
 
-/* BPF_F_ADJ_ROOM_DECAP_L3_IPV4, which older headers lack. */
-#define ADJ_ROOM_DECAP_IPV4 (1ULL << 7)
-
 #define ROUTING_TYPE_SRH 4
 #define INNER_OFFSET (ETH_HLEN + sizeof(struct ipv6hdr))
 
@@ -63,15 +60,26 @@ static __always_inline bool merge_ecn(__u8 outer, __u8 *inner)
 	return true;
 }
 
+/* Removes all between the Ethernet header and offset. Returns 0 on success. */
+static __always_inline int remove_outer(struct __sk_buff *skb, __u32 offset, bool inner_ipv6)
+{
+	/* A pod ignores an IPv4 packet unless skb->protocol says that it is one. Before
+	 * Linux 6.3 only this helper sets that, and it removes the first bytes too. */
+	if (!inner_ipv6) {
+		if (bpf_skb_change_proto(skb, bpf_htons(ETH_P_IP), 0))
+			return -1;
+		offset -= sizeof(struct ipv6hdr) - sizeof(struct iphdr);
+	}
+	return bpf_skb_adjust_room(skb, ETH_HLEN - offset, BPF_ADJ_ROOM_MAC, BPF_F_ADJ_ROOM_FIXED_GSO);
+}
+
 /* Delivers the packet that starts at offset inside outer. */
 GLOBAL outcome decapsulate(struct __sk_buff *skb, const struct packet *outer, __u32 offset, bool ipv6,
 			   struct vrf *vrf)
 {
-	/* The IPv4 flag changes skb->protocol, without which the pod ignores the packet. */
-	__u64 flags = BPF_F_ADJ_ROOM_FIXED_GSO | (ipv6 ? 0 : ADJ_ROOM_DECAP_IPV4);
 	struct tenant_route route = {};
 	struct tenant_query query;
-	struct packet inner;
+	struct packet inner = {};
 	outcome refusal;
 
 	if (!outer || !vrf)
@@ -91,8 +99,7 @@ GLOBAL outcome decapsulate(struct __sk_buff *skb, const struct packet *outer, __
 	if (refusal)
 		return refusal;
 
-	if (bpf_skb_adjust_room(skb, ETH_HLEN - offset, BPF_ADJ_ROOM_MAC, flags) ||
-	    deliver_to_tenant(skb, &inner, &route))
+	if (remove_outer(skb, offset, ipv6) || deliver_to_tenant(skb, &inner, &route))
 		return ACTION_DISCARD;
 	__sync_fetch_and_add(&vrf->packets, 1);
 	__sync_fetch_and_add(&vrf->bytes, inner.length);

@@ -8,6 +8,7 @@
 
 #include "outcome.h"
 #include "packet.h"
+#include "../probe/probe.h"
 
 #define ICMP_UNREACHABLE 3
 #define ICMP_FRAGMENTATION_NEEDED 4
@@ -31,14 +32,8 @@ struct icmp_error {
 GLOBAL int csum_chunk(struct __sk_buff *skb, __u32 offset, __u32 sum)
 {
 	__be32 chunk[CSUM_CHUNK / 4] = {};
-	__u64 size = skb->len - offset;
 
-	if (offset >= skb->len)
-		return sum;
-	if (size > CSUM_CHUNK)
-		size = CSUM_CHUNK;
-	barrier_var(size);
-	if (size < 1 || size > CSUM_CHUNK || bpf_skb_load_bytes(skb, offset, chunk, size))
+	if (offset >= skb->len || bpf_skb_load_bytes(skb, offset, chunk, bounded_size(skb->len - offset, CSUM_CHUNK)))
 		return sum;
 	return bpf_csum_diff(NULL, 0, chunk, sizeof(chunk), sum);
 }

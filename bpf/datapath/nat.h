@@ -73,7 +73,7 @@ GLOBAL int find_cached(struct __sk_buff *skb, const struct packet *p, const stru
 	if (!t->transport.known)
 		return false;
 	t->key = (struct flow_key){ p->src, p->dst, port->id, t->transport.near, t->transport.far, p->protocol };
-	flow = live_flow(&t->key);
+	flow = live_flow(ON_STACK(&t->key));
 	if (!flow || (flow->inbound && t->transport.opens))
 		return false;
 	if (flow->inbound && flow->epoch != port->epoch && still_holds(port->id, flow))
@@ -135,13 +135,15 @@ GLOBAL outcome port_egress(struct __sk_buff *skb, const struct packet *p, struct
 /* Finds the key of the flow that holds the SNAT port which p is for. */
 GLOBAL int find_bound(const struct packet *p, __u32 port, struct translation *t)
 {
-	struct binding_key binding;
+	const struct flow_key *owner;
 
 	if (!p || !t)
 		return false;
-	binding = (struct binding_key){ p->dst, p->protocol, t->transport.near };
-	return find_binding(&binding, &t->key) && t->key.port == port && addr_equal(&t->key.remote, &p->src) &&
-	       t->key.remote_number == t->transport.far;
+	owner = find_binding(&(struct binding_key){ p->dst, p->protocol, t->transport.near });
+	if (!owner)
+		return false;
+	t->key = *owner;
+	return t->key.port == port && addr_equal(&t->key.remote, &p->src) && t->key.remote_number == t->transport.far;
 }
 
 /* Keeps an inbound packet's flow alive, or starts one that sends replies back by
@@ -152,7 +154,7 @@ GLOBAL outcome note_inbound(const struct packet *p, struct translation *t, struc
 
 	if (!p || !t || !rule)
 		return ACTION_DISCARD;
-	flow = live_flow(&t->key);
+	flow = live_flow(ON_STACK(&t->key));
 	if (flow && (rule->action == NAT_SNAT ||
 		     (flow->action != NAT_SNAT && addr_equal(&flow->external, &p->dst) && !t->transport.opens))) {
 		flow->last_seen = virtual_now();
@@ -206,7 +208,7 @@ GLOBAL outcome port_ingress(struct __sk_buff *skb, const struct packet *p, struc
 		return ACTION_DISCARD;
 	__sync_fetch_and_add(&rule->hits, 1);
 	trace_row(TABLE_PORTS, NULL, rule->port);
-	port = bpf_map_lookup_elem(&ports, &rule->port);
+	port = bpf_map_lookup_elem(&ports, ON_STACK(&rule->port));
 	pod = port ? bpf_map_lookup_elem(&attachments, &port->ifindex) : NULL;
 	if (!pod)
 		return DROP(NO_ROUTE);

@@ -58,30 +58,29 @@ static __always_inline bool same_flow(const struct flow_key *a, const struct flo
 	return !difference;
 }
 
-/* Reports whether a SNAT port is bound, and if so to which flow. */
-GLOBAL int find_binding(const struct binding_key *binding, struct flow_key *key)
+/* Returns the key of the flow that a SNAT port is bound to, or NULL. */
+static __always_inline const struct flow_key *find_binding(const struct binding_key *binding)
 {
-	const struct flow_key *owner;
-	const struct flow *flow;
+	const struct flow_key *owner = bpf_map_lookup_elem(&bindings, binding);
+	const struct flow *flow = owner ? live_flow(owner) : NULL;
 
-	if (!binding || !key)
-		return false;
-	owner = bpf_map_lookup_elem(&bindings, binding);
-	if (!owner)
-		return false;
-	*key = *owner;
-	flow = live_flow(key);
-	return flow && flow->action == NAT_SNAT && flow->external_number == binding->number &&
-	       addr_equal(&flow->external, &binding->external);
+	if (flow && flow->action == NAT_SNAT && flow->external_number == binding->number &&
+	    addr_equal(&flow->external, &binding->external))
+		return owner;
+	return NULL;
 }
 
 /* Removes a flow, live or not, with its binding. */
-GLOBAL int end_flow(const struct flow_key *key)
+GLOBAL int end_flow(const struct flow_key *ended)
 {
-	const struct flow *flow = key ? bpf_map_lookup_elem(&flows, key) : NULL;
-	const struct flow_key *owner;
+	const struct flow_key *key, *owner;
 	struct binding_key binding;
+	const struct flow *flow;
 
+	if (!ended)
+		return 0;
+	key = ON_STACK(ended);
+	flow = bpf_map_lookup_elem(&flows, key);
 	if (!flow)
 		return 0;
 	binding = (struct binding_key){ flow->external, key->protocol, flow->external_number };
@@ -93,27 +92,25 @@ GLOBAL int end_flow(const struct flow_key *key)
 }
 
 /* Returns ACTION_NONE, or else a drop. */
-static __always_inline outcome store_flow(const struct flow_key *key, const struct flow *flow)
+GLOBAL outcome store_flow(const struct flow_key *key, const struct flow *flow)
 {
-	return bpf_map_update_elem(&flows, key, flow, BPF_ANY) ? DROP(FLOW_TABLE_FULL) : ACTION_NONE;
+	if (!key || !flow)
+		return ACTION_DISCARD;
+	return bpf_map_update_elem(&flows, ON_STACK(key), ON_STACK(flow), BPF_ANY) ? DROP(FLOW_TABLE_FULL) : ACTION_NONE;
 }
 
 /* Stores the flow with a SNAT port, unless that is taken. */
-GLOBAL outcome try_binding(const struct flow_key *key, struct flow *flow, __u32 number)
+static __always_inline outcome try_binding(const struct flow_key *key, struct flow *flow, __u32 number)
 {
-	struct binding_key binding;
-	struct flow_key owner = {};
+	struct binding_key binding = { flow->external, key->protocol, bpf_htons(number) };
 
-	if (!key || !flow)
-		return ACTION_DISCARD;
-	binding = (struct binding_key){ flow->external, key->protocol, bpf_htons(number) };
-	if (find_binding(&binding, &owner))
+	if (find_binding(&binding))
 		return DROP(SNAT_EXHAUSTED);
 	bpf_map_delete_elem(&bindings, &binding);
 
 	/* The flow comes first, or another CPU would take the binding for a dead one. */
 	flow->external_number = binding.number;
-	if (store_flow(key, flow))
+	if (bpf_map_update_elem(&flows, key, flow, BPF_ANY))
 		return DROP(FLOW_TABLE_FULL);
 	if (!bpf_map_update_elem(&bindings, &binding, key, BPF_NOEXIST))
 		return ACTION_NONE;
@@ -122,28 +119,31 @@ GLOBAL outcome try_binding(const struct flow_key *key, struct flow *flow, __u32 
 }
 
 struct port_search {
-	const struct flow_key *key;
-	struct flow *flow;
+	struct flow_key key;
+	struct flow flow;
 	__u32 first, count, start;
 	outcome result;
 };
 
 static long try_port(__u32 i, struct port_search *search)
 {
-	search->result = try_binding(search->key, search->flow, search->first + (search->start + i) % search->count);
+	search->result = try_binding(&search->key, &search->flow, search->first + (search->start + i) % search->count);
 	return search->result != DROP(SNAT_EXHAUSTED);
 }
 
 /* Stores the flow with any free port of a rule's range. */
 GLOBAL outcome bind_flow(const struct flow_key *key, struct flow *flow, const struct nat_rule *rule, __u32 hash)
 {
-	struct port_search search = { .key = key, .flow = flow, .result = DROP(SNAT_EXHAUSTED) };
+	struct port_search search = { .result = DROP(SNAT_EXHAUSTED) };
 
-	if (!rule)
+	if (!key || !flow || !rule)
 		return ACTION_DISCARD;
+	search.key = *key;
+	search.flow = *flow;
 	search.first = rule->first;
 	search.count = rule->last - rule->first + 1;
 	search.start = hash % search.count;
 	bpf_loop(search.count, try_port, &search, 0);
+	flow->external_number = search.flow.external_number;
 	return search.result;
 }

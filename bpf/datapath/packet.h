@@ -3,7 +3,9 @@
  *
  * Functions marked GLOBAL are verified once per program, not once per call,
  * which keeps the load cheap. In return they must test pointers for NULL, and no
- * caller may hold a pointer into the packet across them. */
+ * caller may hold a pointer into the packet across them. A chain of calls has 512
+ * bytes of stack, of which Linux 6.1 gives each function a multiple of 32. That
+ * kernel also wants all that an argument points to initialised, even for output. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,6 +18,10 @@
 #include <bpf/bpf_helpers.h>
 
 #define GLOBAL __attribute__((noinline))
+
+/* Points to a copy of *p that lasts until the end of the block. Before Linux 6.2, a
+ * map's key or value cannot lie in what a global function's argument points to. */
+#define ON_STACK(p) ((typeof(*(p))[]){ *(p) })
 
 #define AF_INET 2
 #define AF_INET6 10

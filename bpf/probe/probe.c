@@ -2,6 +2,8 @@
 
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
 /* The cluster's own programs: the underlay, and what watches a probe. */
+#include <linux/if_packet.h>
+
 #include "probe_freed.h"
 #include "underlay.h"
 
@@ -25,18 +27,12 @@ int observe_received(struct __sk_buff *skb)
 	return TC_ACT_UNSPEC;
 }
 
-SEC("tc")
-int tcx_sent(struct __sk_buff *skb)
+/* The filter of a packet socket, which keeps nothing for the socket to read. */
+SEC("socket")
+int observe_by_socket(struct __sk_buff *skb)
 {
-	record_by_device(skb, SEEN_SENT);
-	return TC_ACT_UNSPEC;
-}
-
-SEC("tc")
-int tcx_received(struct __sk_buff *skb)
-{
-	record_by_device(skb, SEEN_RECEIVED);
-	return TC_ACT_UNSPEC;
+	record_by_device(skb, skb->pkt_type == PACKET_OUTGOING ? SEEN_SENT : SEEN_RECEIVED);
+	return 0;
 }
 
 /* A link with neighbour discovery reports its multicast groups, by a random

@@ -36,6 +36,19 @@ struct {
 	__type(value, struct probe_state);
 } probe_states SEC(".maps");
 
+/* Returns a size within 1 to limit, in a way that the verifier can follow. Before
+ * Linux 6.8, it learns no lower bound from a comparison with zero. */
+static __always_inline __u64 bounded_size(__u64 size, __u64 limit)
+{
+	__u64 last = size - 1;
+
+	barrier_var(last);
+	if (last >= limit)
+		last = limit - 1;
+	barrier_var(last);
+	return last + 1;
+}
+
 static __always_inline struct probe_state *probe_state(void)
 {
 	__u32 zero = 0;

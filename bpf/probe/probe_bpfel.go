@@ -91,13 +91,12 @@ const (
 	ProbeMapProbeStates      = "probe_states"
 	ProbeMapRoutes           = "routes"
 	ProbeProgDiscardMld      = "discard_mld"
+	ProbeProgObserveBySocket = "observe_by_socket"
 	ProbeProgObserveFreed    = "observe_freed"
 	ProbeProgObserveReceived = "observe_received"
 	ProbeProgObserveSent     = "observe_sent"
 	ProbeProgPortEgress      = "port_egress"
 	ProbeProgPortIngress     = "port_ingress"
-	ProbeProgTcxReceived     = "tcx_received"
-	ProbeProgTcxSent         = "tcx_sent"
 	ProbeVarUnusedFreed      = "unused_freed"
 	ProbeVarUnusedKind       = "unused_kind"
 )
@@ -145,13 +144,12 @@ type ProbeSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProbeProgramSpecs struct {
 	DiscardMld      *ebpf.ProgramSpec `ebpf:"discard_mld"`
+	ObserveBySocket *ebpf.ProgramSpec `ebpf:"observe_by_socket"`
 	ObserveFreed    *ebpf.ProgramSpec `ebpf:"observe_freed"`
 	ObserveReceived *ebpf.ProgramSpec `ebpf:"observe_received"`
 	ObserveSent     *ebpf.ProgramSpec `ebpf:"observe_sent"`
 	PortEgress      *ebpf.ProgramSpec `ebpf:"port_egress"`
 	PortIngress     *ebpf.ProgramSpec `ebpf:"port_ingress"`
-	TcxReceived     *ebpf.ProgramSpec `ebpf:"tcx_received"`
-	TcxSent         *ebpf.ProgramSpec `ebpf:"tcx_sent"`
 }
 
 // ProbeMapSpecs contains maps before they are loaded into the kernel.
@@ -226,25 +224,23 @@ type ProbeVariables struct {
 // It can be passed to LoadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProbePrograms struct {
 	DiscardMld      *ebpf.Program `ebpf:"discard_mld"`
+	ObserveBySocket *ebpf.Program `ebpf:"observe_by_socket"`
 	ObserveFreed    *ebpf.Program `ebpf:"observe_freed"`
 	ObserveReceived *ebpf.Program `ebpf:"observe_received"`
 	ObserveSent     *ebpf.Program `ebpf:"observe_sent"`
 	PortEgress      *ebpf.Program `ebpf:"port_egress"`
 	PortIngress     *ebpf.Program `ebpf:"port_ingress"`
-	TcxReceived     *ebpf.Program `ebpf:"tcx_received"`
-	TcxSent         *ebpf.Program `ebpf:"tcx_sent"`
 }
 
 func (p *ProbePrograms) Close() error {
 	return _ProbeClose(
 		p.DiscardMld,
+		p.ObserveBySocket,
 		p.ObserveFreed,
 		p.ObserveReceived,
 		p.ObserveSent,
 		p.PortEgress,
 		p.PortIngress,
-		p.TcxReceived,
-		p.TcxSent,
 	)
 }
 

@@ -45,18 +45,16 @@ static __always_inline void record_at(struct __sk_buff *skb, __u32 place, enum s
 {
 	struct probe_state *state = probe_state();
 	struct frame_buffer *buffer;
-	__u64 len = skb->len;
 	__u32 zero = 0;
+	__u64 len;
 
 	if (!state || !state->armed)
 		return;
 	buffer = bpf_map_lookup_elem(&frame_buffers, &zero);
 	if (!buffer)
 		return;
-	if (len > SNAP_LEN)
-		len = SNAP_LEN;
-	barrier_var(len);
-	if (len < 1 || len > SNAP_LEN || bpf_skb_load_bytes(skb, 0, buffer->frame, len))
+	len = bounded_size(skb->len, SNAP_LEN);
+	if (bpf_skb_load_bytes(skb, 0, buffer->frame, len))
 		return;
 	buffer->event.header.source = place;
 	buffer->event.header.kind = PROBE_FRAME;

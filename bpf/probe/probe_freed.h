@@ -58,8 +58,8 @@ struct {
 	__type(value, __u32);
 } places SEC(".maps");
 
-/* TCX has no class ID, so the namespace of the frame's device names the place.
- * Older kernels do not give TC programs bpf_get_netns_cookie. */
+/* A socket filter has no class ID, so the namespace of the frame's device names the
+ * place. Older kernels do not give it bpf_get_netns_cookie. */
 static __always_inline void record_by_device(struct __sk_buff *skb, enum sighting sighting)
 {
 	__u64 cookie = BPF_CORE_READ((struct sk_buff *)skb, dev, nd_net.net, net_cookie);

@@ -14,7 +14,7 @@ import (
 // quietFunction is in every kernel that has BPF, and is seldom called.
 const quietFunction = "bpf_prog_test_run_skb"
 
-const functionName = "nothing"
+const functionName, license = "nothing", "Dual BSD/GPL"
 
 // load fills spec with a program that does nothing. Its type information lets
 // it replace a function, or be replaced.
@@ -28,7 +28,7 @@ func load(spec ebpf.ProgramSpec) (*ebpf.Program, error) {
 		first = btf.WithFuncMetadata(first, function)
 	}
 	spec.Instructions = asm.Instructions{first, asm.Return()}
-	spec.License = "Dual BSD/GPL"
+	spec.License = license
 	return ebpf.NewProgram(&spec)
 }
 

@@ -16,6 +16,12 @@ import (
 	"github.com/netchurn/netchurn/internal/nsenter"
 )
 
+// These features are needed by what a scenario says, without its naming them.
+const (
+	FIBTable    = "fib-table"
+	DropReasons = "drop-reasons"
+)
+
 type feature struct {
 	name  string
 	check func() error
@@ -48,6 +54,8 @@ var all = []feature{
 	newFeature("tracepoint", "tracepoints", tryTracepoint),
 	newFeature("uprobe", "uprobes", tryUprobe),
 	newFeature("tcx", "TCX", isolated(tryTCX)),
+	newFeature(FIBTable, "FIB lookups by table ID", isolated(func() error { return tryFIBLookup(fibLookupDirect | fibLookupTableID) })),
+	newFeature(DropReasons, "the drop reasons of Linux 6.6", tryDropReasons),
 }
 
 // Names lists the features that Check knows.
@@ -70,11 +78,27 @@ func Check(name string) error {
 	return fmt.Errorf("unknown kernel feature %q: want one of %s", name, strings.Join(Names(), ", "))
 }
 
-// Privileges returns nil if this process can make namespaces and load BPF
-// programs, and otherwise one message with the remedy.
+// ErrNeeded is in every error of Require.
+var ErrNeeded = errors.New("needs the feature")
+
+// Require is Check for several features. Its error names the first that is missing.
+func Require(names ...string) error {
+	for _, name := range names {
+		if err := Check(name); err != nil {
+			return fmt.Errorf("%w %s: %w", ErrNeeded, name, err)
+		}
+	}
+	return nil
+}
+
+// Privileges returns nil if the kernel is new enough, and this process can make
+// namespaces and load BPF programs. Otherwise it returns one message with the remedy.
 func Privileges() error { return privileges() }
 
 var privileges = sync.OnceValue(func() error {
+	if err := checkRelease(Release()); err != nil {
+		return err
+	}
 	err := tryBasics()
 	switch {
 	case err == nil:
@@ -102,15 +126,6 @@ func tryBasics() error {
 		return fmt.Errorf("read the kernel's BTF: %w", err)
 	}
 	return nil
-}
-
-// Release is the kernel's release, as uname -r prints it.
-func Release() string {
-	var name unix.Utsname
-	if err := unix.Uname(&name); err != nil {
-		return "unknown"
-	}
-	return unix.ByteSliceToString(name.Release[:])
 }
 
 // isolated makes try run in a network namespace that goes when it returns.

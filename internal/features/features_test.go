@@ -24,7 +24,19 @@ func TestChecksSayWhatIsMissing(t *testing.T) {
 			assert.NotContains(t, err.Error(), "MEMLOCK")
 		}
 	}
-	assert.NoError(t, features.Check("tcx"), "every supported kernel has it")
+}
+
+func TestAnyKernelHasTheFeaturesOfItsRelease(t *testing.T) {
+	testenv.Privileged(t)
+	for name, minor := range map[string]int{features.FIBTable: 5, features.DropReasons: 6, "tcx": 6} {
+		err := features.Require(name)
+		if !features.Before(6, minor) {
+			assert.NoError(t, err)
+		} else if features.Before(6, 2) {
+			assert.ErrorIs(t, err, features.ErrNeeded)
+			assert.ErrorContains(t, err, "needs the feature "+name+": the kernel lacks ")
+		}
+	}
 }
 
 func TestRelease(t *testing.T) {

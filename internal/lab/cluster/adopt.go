@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
@@ -68,8 +67,7 @@ func (s *Sandbox) adopt() error {
 	index := eth0.Attrs().Index
 	a.ip, a.ipv6 = addrs.choose(index, kernel.Link{})
 	// The qdiscs of this interface are the plugin's, so no filter can be relied on.
-	err = errors.Join(ns.observeByTCX(index, ebpf.AttachTCXIngress), ns.observeByTCX(index, ebpf.AttachTCXEgress), ns.setNeighborTimers(kernel.PodInterface))
-	if err != nil {
+	if err := errors.Join(ns.observeBySocket(index), ns.setNeighborTimers(kernel.PodInterface)); err != nil {
 		return err
 	}
 	return s.adoptNodeEnd(eth0)

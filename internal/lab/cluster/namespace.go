@@ -50,6 +50,8 @@ type namespace struct {
 	fd      netns.NsHandle
 	conn    *rtnl.Conn
 	handle  *netlink.Handle
+	// observer is the socket of observeBySocket, or -1.
+	observer int
 	// id names the namespace in events, and owner is what it plays now.
 	id     uint16
 	cookie uint64
@@ -59,7 +61,7 @@ type namespace struct {
 }
 
 func (c *Cluster) newNamespace(settings []sysctl) (*namespace, error) {
-	n := &namespace{cluster: c, fd: netns.None()}
+	n := &namespace{cluster: c, fd: netns.None(), observer: -1}
 	err := nsenter.DoInNew(func(created netns.NsHandle) error {
 		n.fd = created
 		return n.configure(settings)
@@ -108,7 +110,7 @@ func (n *namespace) close() error {
 		return nil
 	}
 	delete(n.cluster.throttled, n)
-	errs := []error{n.cluster.tracer.unregister(n), n.fd.Close()}
+	errs := []error{n.cluster.tracer.unregister(n), closeAll(&n.observer), n.fd.Close()}
 	if n.conn != nil {
 		errs = append(errs, n.conn.Close())
 	}

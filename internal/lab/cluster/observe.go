@@ -1,13 +1,10 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
@@ -24,17 +21,21 @@ func (n *namespace) observe(index int) []rtnl.Request {
 	}
 }
 
-// observeByTCX is observe for one direction. It is far slower to set up, but needs
-// no qdisc. The attachment lasts as long as the interface.
-func (n *namespace) observeByTCX(index int, direction ebpf.AttachType) error {
-	program := n.cluster.tracer.objects.TcxReceived
-	if direction == ebpf.AttachTCXEgress {
-		program = n.cluster.tracer.objects.TcxSent
+// observeBySocket is observe for an interface whose qdiscs are someone else's. It sees
+// a frame that leaves only after the interface's filters and queue, and its socket is
+// slow to close. A namespace has one such socket, so a later call replaces an earlier one.
+func (n *namespace) observeBySocket(index int) (err error) {
+	if n.observer < 0 {
+		// With no protocol, the socket sees nothing until it is bound.
+		if n.observer, err = n.Socket(unix.AF_PACKET, unix.SOCK_RAW, 0); err != nil {
+			return fmt.Errorf("observe an interface: %w", err)
+		}
 	}
-	err := n.Do(func() error {
-		return link.RawAttachProgram(link.RawAttachProgramOptions{Target: index, Program: program, Attach: direction, Anchor: link.Head()})
-	})
-	if err != nil && !errors.Is(err, unix.EEXIST) {
+	err = unix.SetsockoptInt(n.observer, unix.SOL_SOCKET, unix.SO_ATTACH_BPF, n.cluster.tracer.objects.ObserveBySocket.FD())
+	if err == nil {
+		err = unix.Bind(n.observer, &unix.SockaddrLinklayer{Ifindex: index, Protocol: nl.Swap16(unix.ETH_P_ALL)})
+	}
+	if err != nil {
 		return fmt.Errorf("observe an interface: %w", err)
 	}
 	return nil
@@ -46,20 +47,27 @@ func (s *slot) keepObserving() error {
 		return err
 	}
 	inner := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: s.wire.inner}}
-	for hook, direction := range map[uint32]ebpf.AttachType{rtnl.Ingress: ebpf.AttachTCXIngress, rtnl.Egress: ebpf.AttachTCXEgress} {
+	hooks := []uint32{rtnl.Ingress, rtnl.Egress}
+	var left []netlink.Filter
+	for _, hook := range hooks {
 		filters, err := s.handle.FilterList(inner, hook)
 		if err != nil {
 			return fmt.Errorf("list filters: %w", err)
 		}
-		observes := func(f netlink.Filter) bool {
-			filter, ok := f.(*netlink.BpfFilter)
-			return ok && filter.Name == rtnl.FilterName && filter.ClassId == uint32(s.id)
-		}
-		if !slices.ContainsFunc(filters, observes) {
-			if err := s.observeByTCX(inner.Index, direction); err != nil {
-				return err
+		for _, f := range filters {
+			if filter, ok := f.(*netlink.BpfFilter); ok && filter.Name == rtnl.FilterName && filter.ClassId == uint32(s.id) {
+				left = append(left, f)
 			}
 		}
 	}
-	return nil
+	if len(left) == len(hooks) {
+		return nil
+	}
+	// The socket sees both directions, so a filter that is left would record its frames twice.
+	for _, filter := range left {
+		if err := s.handle.FilterDel(filter); err != nil {
+			return fmt.Errorf("remove a filter: %w", err)
+		}
+	}
+	return s.observeBySocket(inner.Index)
 }

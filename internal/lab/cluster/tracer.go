@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strings"
 	"time"
 	"unsafe"
 
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	bpf "github.com/netchurn/netchurn/bpf/probe"
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/kernel"
 )
 
@@ -56,7 +56,7 @@ func (t *tracer) load() (err error) {
 	if err = bpf.LoadProbeObjects(&t.objects, &ebpf.CollectionOptions{Cache: types}); err != nil {
 		return fmt.Errorf("load the probe programs: %w", err)
 	}
-	if t.reasons, err = dropReasons(types); err != nil {
+	if t.reasons, err = features.KernelReasons(types); err != nil {
 		return fmt.Errorf("read the kernel's drop reasons: %w", err)
 	}
 	t.page, err = unix.Mmap(t.objects.ProbeStates.FD(), 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
@@ -76,23 +76,6 @@ func (t *tracer) load() (err error) {
 
 // KernelTypes spares those who load more programs the cost of reading the kernel's BTF again.
 func (c *Cluster) KernelTypes() *btf.Cache { return c.tracer.types }
-
-// dropReasons come from the running kernel, since their numbers vary.
-func dropReasons(types *btf.Cache) (map[uint32]string, error) {
-	spec, err := types.Kernel()
-	if err != nil {
-		return nil, err
-	}
-	var enum *btf.Enum
-	if err := spec.TypeByName("skb_drop_reason", &enum); err != nil {
-		return nil, err
-	}
-	reasons := make(map[uint32]string, len(enum.Values))
-	for _, v := range enum.Values {
-		reasons[uint32(v.Value)] = strings.TrimPrefix(v.Name, "SKB_DROP_REASON_")
-	}
-	return reasons, nil
-}
 
 func (t *tracer) close() error {
 	var errs []error

@@ -21,7 +21,8 @@ import (
 type underlay struct {
 	ns          *namespace
 	ports, trie *ebpf.Map
-	injector    int
+	// injector and marker are sockets, or -1 until they are first needed.
+	injector, marker int
 
 	// claims are oldest first.
 	claims []claim
@@ -41,10 +42,10 @@ func (c *Cluster) newUnderlay() (*underlay, error) {
 		return nil, err
 	}
 	objects := &c.tracer.objects
-	return &underlay{ns: ns, ports: objects.Ports, trie: objects.Routes, injector: -1, installed: map[bpf.ProbeRouteKey]int{}}, nil
+	return &underlay{ns: ns, ports: objects.Ports, trie: objects.Routes, injector: -1, marker: -1, installed: map[bpf.ProbeRouteKey]int{}}, nil
 }
 
-func (u *underlay) close() error { return errors.Join(closeAll(&u.injector), u.ns.close()) }
+func (u *underlay) close() error { return errors.Join(closeAll(&u.injector, &u.marker), u.ns.close()) }
 
 func (u *underlay) plug(l *uplink, cut bool) error {
 	state := bpf.ProbePortStatePORT_UP

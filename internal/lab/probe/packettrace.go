@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/google/gopacket/layers"
+	"golang.org/x/sys/unix"
+
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -33,9 +36,16 @@ type tracker struct {
 // follow returns a trace for each packet that an endpoint sent, and at least one.
 func (k tracker) follow(events []cluster.Event) []packetTrace {
 	traces := make([]packetTrace, 1, 2)
+	var answerer cluster.Endpoint
 	for i := range events {
 		e, t := &events[i], &traces[len(traces)-1]
 		class, icmp := k.classifyAt(events, i)
+		if class == echoAnswer && answerer == nil {
+			answerer = e.At
+		}
+		if answerer != nil && e.At == answerer && isSpentEchoRequest(e, icmp) {
+			continue
+		}
 		if k.literal != nil && (class != noise || k.literal.resembles(k.decoder, events, i)) {
 			class = ordinary
 		}
@@ -55,6 +65,12 @@ func (k tracker) follow(events []cluster.Event) []packetTrace {
 		}
 	}
 	return traces
+}
+
+// isSpentEchoRequest reports an event that, where a request has just been answered, is
+// no drop. Linux 6.1 frees an ICMPv6 echo request in the same way whether or not it answers.
+func isSpentEchoRequest(e *cluster.Event, icmp kernel.ICMP) bool {
+	return e.Drop.Reason == unspecifiedReason && e.EtherType == unix.ETH_P_IPV6 && icmp.Type == layers.ICMPv6TypeEchoRequest
 }
 
 // classifyAt knows that a report carries no packet. The kernel sends an ICMP
@@ -89,6 +105,13 @@ func (t *packetTrace) startedAsRequest() bool { return t.path[0].Point == kernel
 func (t *packetTrace) add(e *cluster.Event) {
 	ends := e.Kind == cluster.Freed || e.Hop.Dropped != ""
 	if t.drop != nil {
+		// Linux 6.1 gives no reason when a raw socket finds an ICMPv6 checksum wrong. The
+		// stack's own drop follows, and tells what later kernels would have said.
+		if t.drop.Drop.Reason == unspecifiedReason && e.At == t.drop.At && e.Drop.Reason == "ICMP_CSUM" {
+			named := *t.drop
+			named.Drop.Reason = "SKB_CSUM"
+			t.drop = &named
+		}
 		// A program's drop is freed in the same place, as are a packet's segments.
 		if ends && t.again == nil && e.At != t.drop.At && strayOn(e) == nil {
 			t.again = e
@@ -144,7 +167,7 @@ func (t *packetTrace) dropped() (*kernel.Fate, error) {
 	return fate, nil
 }
 
-const kernelPrefix = "kernel/"
+const kernelPrefix, unspecifiedReason = "kernel/", "NOT_SPECIFIED"
 
 func reason(e *cluster.Event) string {
 	if e.Hop.Dropped != "" {
@@ -161,7 +184,7 @@ func reason(e *cluster.Event) string {
 
 func explain(e *cluster.Event) (string, bool) {
 	// Most of XDP's drops are freed with no reason.
-	if r := e.Drop.Reason; r != "TC_INGRESS" && r != "TC_EGRESS" && r != "XDP" && r != "NOT_SPECIFIED" {
+	if r := e.Drop.Reason; r != "TC_INGRESS" && r != "TC_EGRESS" && r != "XDP" && r != unspecifiedReason {
 		return "", false
 	}
 	switch at := e.At.(type) {

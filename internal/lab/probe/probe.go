@@ -179,6 +179,9 @@ func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error))
 	var wait time.Duration
 	for deadline := time.Now().Add(p.Limit); ; {
 		late := time.Now().After(deadline)
+		if err := p.cluster.AwaitBacklog(); err != nil {
+			return err
+		}
 		moved, err := p.cluster.Pump(wait)
 		if err != nil {
 			return err
