@@ -108,6 +108,11 @@ type Kind struct {
 	// Affects is a finer Disturbs. It sees the object before and after the step, and
 	// returns the paths of the pod that the change may rightly break.
 	Affects func(change seam.Event, pod *Pod) Paths
+	// Requires returns the kernel features that an object needs, by the names that
+	// netchurn doctor lists. On a kernel without one, a scenario that writes such an
+	// object is skipped, and the explorer writes none. Of an update, o has only the
+	// fields that the step gives.
+	Requires func(o *seam.Object) []string
 }
 
 // Table is a table of every node. Make one with NewTable.
@@ -132,7 +137,7 @@ func Expiring(t Table) Table {
 }
 
 // Requiring marks a table that can hold no row on a kernel without the feature. A
-// scenario that the explorer writes then requires it, if a step puts such a row.
+// scenario then needs the feature if a step puts such a row.
 func Requiring(feature string, t Table) Table {
 	def := *table.Of(t)
 	def.Requires = feature

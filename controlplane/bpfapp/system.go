@@ -27,7 +27,8 @@ func System() sim.System {
 					return seam.WithStatus(o, bpfapp.Status{Condition: bpfapp.Pending})
 				},
 				// What an application drops is excused by name. It has no right to break anything else.
-				Affects: func(seam.Event, *sim.Pod) sim.Paths { return 0 },
+				Affects:  func(seam.Event, *sim.Pod) sim.Paths { return 0 },
+				Requires: neededFeatures,
 			},
 			{Name: bpfapp.KindState, Derived: true, Spec: reflect.TypeFor[bpfapp.StateSpec](), Status: reflect.TypeFor[bpfapp.State]()},
 		},
@@ -45,6 +46,15 @@ func System() sim.System {
 		Observe:  observe,
 		Traffic:  sim.Traffic{Excuses: []sim.Excuse{{Name: "application", Drop: droppedByApplication}}},
 	}
+}
+
+func neededFeatures(app *seam.Object) (names []string) {
+	for _, p := range seam.Spec[bpfapp.Spec](app).Programs {
+		if name := p.Type.Feature(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func boot(w sim.World, m kernel.Machine) error {

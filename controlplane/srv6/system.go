@@ -10,6 +10,7 @@ import (
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -85,6 +86,8 @@ func kinds() []sim.Kind {
 		{
 			Name: api.KindVPC, Spec: reflect.TypeFor[api.VPCSpec](), Status: reflect.TypeFor[api.VPCStatus](),
 			Affects: kit.Affects[api.VPCSpec](sim.AllPaths, func(vpc *seam.Object, pod *sim.Pod) bool { return vpcOf(pod) == vpc.Name }),
+			// The datapath looks for a tenant's pods in the tenant's own routing table.
+			Requires: func(*seam.Object) []string { return []string{features.FIBTable} },
 		},
 		{
 			Name: api.KindVRFInstance, Spec: reflect.TypeFor[api.VRFInstanceSpec](), Status: reflect.TypeFor[api.VRFInstanceStatus](),

@@ -141,9 +141,12 @@ var neededFeatures = map[Type]string{
 	Uprobe: "uprobe", Uretprobe: "uprobe", Fentry: "fentry", Fexit: "fentry",
 }
 
+// Feature names the kernel feature that programs of the type need, or is empty.
+func (t Type) Feature() string { return neededFeatures[t] }
+
 // lacks explains a failure, if the kernel has no programs of the type.
 func lacks(t Type) error {
-	if feature := neededFeatures[t]; feature != "" {
+	if feature := t.Feature(); feature != "" {
 		return features.Check(feature)
 	}
 	return nil

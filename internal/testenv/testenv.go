@@ -11,11 +11,14 @@ import (
 // noSkip names the environment variable that turns every skip into a failure.
 const noSkip = "NETCHURN_NO_SKIP"
 
+// inGuest is the command that runs tests on a kernel with every feature.
+const inGuest = `go test -exec "netchurn guest --"`
+
 // Privileged skips the test unless it can make namespaces and load BPF programs.
 func Privileged(tb testing.TB) {
 	tb.Helper()
 	if err := features.Privileges(); err != nil {
-		Skip(tb, err.Error()+" (for tests: go test -exec sudo, or make test)")
+		Skip(tb, err.Error()+" (for tests: go test -exec sudo, or "+inGuest+")")
 	}
 }
 
@@ -28,10 +31,8 @@ func Require(tb testing.TB, names ...string) {
 		}
 	}
 	Privileged(tb)
-	for _, name := range names {
-		if err := features.Check(name); err != nil {
-			Skip(tb, err.Error()+" (make test runs TestGuest tests in a guest kernel)")
-		}
+	if err := features.Require(names...); err != nil {
+		Skip(tb, err.Error()+"; use "+inGuest)
 	}
 }
 

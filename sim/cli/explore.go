@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/sim/internal/explore"
 	"github.com/netchurn/netchurn/sim/internal/runner"
@@ -142,7 +143,10 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 
 // end prints what the search left untested, if that is not plain already.
 func (o *exploreOptions) end(cmd *cobra.Command, r *explore.Report, err error, skipped int) ending {
-	e := ending{passed: r.Runs - r.Derailed - r.Failing, failed: len(r.Findings), skipped: skipped, noSkip: o.noSkip}
+	e := ending{passed: r.Runs - r.Derailed - r.Failing, failed: len(r.Findings), skipped: skipped + len(r.Lacking), noSkip: o.noSkip}
+	for _, name := range r.Lacking {
+		fmt.Fprintf(cmd.ErrOrStderr(), "SKIP some moves: %v; use --kernel auto\n", features.Require(name))
+	}
 	if errors.Is(err, explore.ErrPanic) {
 		e.failed++
 	}

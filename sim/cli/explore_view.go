@@ -180,6 +180,7 @@ type jsonSearch struct {
 	Failures    []jsonFinding `json:"failures"`
 	Derailed    int           `json:"derailed,omitempty"`
 	Unplayed    []string      `json:"unplayed,omitempty"`
+	Lacking     []string      `json:"lacking,omitempty"`
 	Seed        uint64        `json:"seed"`
 	Shard       string        `json:"shard"`
 	Kernel      string        `json:"kernel"`
@@ -194,7 +195,7 @@ func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
 	line := jsonSearch{
 		Runs: r.Runs, Steps: r.Steps, Packets: r.Packets, Tally: r.Verdicts, Warnings: r.Warnings,
 		Seconds:  r.Took.Round(time.Millisecond).Seconds(),
-		Failures: []jsonFinding{}, Derailed: r.Derailed, Seed: v.search.Seed, Shard: v.shard,
+		Failures: []jsonFinding{}, Derailed: r.Derailed, Lacking: r.Lacking, Seed: v.search.Seed, Shard: v.shard,
 		Kernel: features.Release(), ESP: v.engine, Drops: r.Coverage.Drops, CrashPoints: r.Coverage.Crashes,
 	}
 	for _, f := range r.Findings {

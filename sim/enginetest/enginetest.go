@@ -73,7 +73,7 @@ func Capture(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 
 func execute(tb testing.TB, sc *scenario.Scenario, o runner.Options) *report.Run {
 	tb.Helper()
-	testenv.Require(tb, sc.Requires...)
+	testenv.Require(tb, sc.Features()...)
 	return &report.Run{Scenario: sc, Bugs: o.Bugs, Kernel: features.Release(), Result: runner.Execute(tb.Context(), sc, o, nil)}
 }
 
@@ -104,7 +104,7 @@ type Live struct {
 // Start runs the scenario's steps, and keeps its cluster until the test ends.
 func Start(tb testing.TB, sc *scenario.Scenario, bugs ...string) *Live {
 	tb.Helper()
-	testenv.Require(tb, sc.Requires...)
+	testenv.Require(tb, sc.Features()...)
 	built, err := lab.New(cluster.Options{Capacity: sc.Capacity + spareCapacity})
 	require.NoError(tb, err)
 	run := runner.Start(tb.Context(), built, sc, runner.Options{Bugs: switchOn(bugs)})

@@ -72,6 +72,9 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 		t.Fatal(err)
 	}
 	t.Logf("%d runs, %d steps, %s", result.Runs, result.Steps, result.Verdicts)
+	for _, name := range result.Lacking {
+		t.Run("moves that need "+name, func(t *testing.T) { testenv.Require(t, name) })
+	}
 	if len(result.Findings) == 0 {
 		for _, gap := range result.Gaps() {
 			t.Error(gap)

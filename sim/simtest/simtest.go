@@ -71,7 +71,7 @@ func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *r
 // require skips unless this machine can run the scenario.
 func require(tb testing.TB, sc *scenario.Scenario) {
 	tb.Helper()
-	testenv.Require(tb, sc.Requires...)
+	testenv.Require(tb, sc.Features()...)
 	if err := sc.Unmet(); err != nil {
 		testenv.Skip(tb, err.Error())
 	}

@@ -83,7 +83,9 @@ type Report struct {
 	Derailment string
 	// Unplayed are the given scenarios that this shard should have tested, and did not.
 	Unplayed []*scenario.Scenario
-	Took     time.Duration
+	// Lacking are the kernel features for want of which generated runs left moves out.
+	Lacking []string
+	Took    time.Duration
 	// Shrinking is the length of the failing scenario at hand, or 0.
 	Shrinking int
 	Findings  []*Finding
@@ -206,6 +208,9 @@ func (s *search) take(ctx context.Context, o *outcome) error {
 	s.Packets += o.packets
 	s.Verdicts.Add(o.verdicts)
 	s.Coverage.add(o.reached)
+	for _, name := range o.lacking {
+		include(&s.Lacking, name)
+	}
 	if o.given != nil && !o.derailed {
 		o.given.played = true
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -39,6 +40,8 @@ type generator struct {
 	ended  bool
 	// invalid is why a move's step could not be read.
 	invalid error
+	// lacking are the kernel features for want of which a move was left out.
+	lacking []string
 }
 
 func (s *search) generate(ctx context.Context, p player.Player, number int) *outcome {
@@ -47,6 +50,7 @@ func (s *search) generate(ctx context.Context, p player.Player, number int) *out
 		return &outcome{err: err}
 	}
 	o := summarize(g.run.Result(), g.draft)
+	o.lacking = g.lacking
 	if g.invalid != nil {
 		o.failure = parseFailure(g.invalid)
 	}
@@ -163,6 +167,7 @@ func (g *generator) someTurns(least, most int) {
 	}
 }
 
+// parse returns no steps if any of them needs a feature that the kernel lacks.
 func (g *generator) parse(texts ...string) (steps []scenario.Step) {
 	for _, text := range texts {
 		parsed, err := g.scenario.ParseStep(text)
@@ -171,6 +176,12 @@ func (g *generator) parse(texts ...string) (steps []scenario.Step) {
 			return nil
 		}
 		steps = append(steps, parsed...)
+	}
+	for _, name := range g.scenario.Language.Features(steps) {
+		if features.Check(name) != nil {
+			include(&g.lacking, name)
+			return nil
+		}
 	}
 	return steps
 }

@@ -37,6 +37,8 @@ type outcome struct {
 	ended          time.Time
 	// move made the step that could not be carried out, if one did.
 	move string
+	// lacking are the kernel features for want of which a move was left out.
+	lacking []string
 	// sharedAddress means that two machines had one address at some point.
 	sharedAddress bool
 	// derailed means that a variation made a step of its draft impossible.

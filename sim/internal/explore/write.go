@@ -25,7 +25,7 @@ func (s *search) write(f *Finding, d draft) error {
 	// The draft of an error may not be valid, and is then written as it is.
 	if sc, err := s.Registry.Parse(doc); err == nil {
 		doc = rebase(doc, sc, s.Out)
-		if required := appendRequired(sc.Requires, sc.Steps); len(required) > 0 {
+		if required := sc.Features(); len(required) > 0 {
 			head, doc = head.With("requires", words(required...)), doc.Without("requires")
 		}
 	}
@@ -43,22 +43,6 @@ func (s *search) write(f *Finding, d draft) error {
 	}
 	f.File = file
 	return nil
-}
-
-// appendRequired adds the kernel features of the rows that steps put, so that a kernel
-// which lacks one skips the file.
-func appendRequired(names []string, steps []scenario.Step) []string {
-	for _, step := range steps {
-		switch action := step.Action.(type) {
-		case *scenario.Together:
-			names = appendRequired(names, action.Steps)
-		case *scenario.Tamper:
-			if name := action.Table.Requires; name != "" && len(action.Put) > 0 {
-				include(&names, name)
-			}
-		}
-	}
-	return names
 }
 
 func title(symptom string, d draft) string {

@@ -10,7 +10,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/systems"
 )
 
-func TestAFindingRequiresWhatItsRowsNeed(t *testing.T) {
+func TestAFindingRequiresWhatItsStepsNeed(t *testing.T) {
 	registry, err := scenario.NewRegistry(systems.All()...)
 	require.NoError(t, err)
 	const put = `{tamper: node/a, table: seg6_routes, put: {sid: "2001:db8:ff01:1:e001::", table: 1999}}`
@@ -19,6 +19,7 @@ func TestAFindingRequiresWhatItsRowsNeed(t *testing.T) {
 		"steps: [{together: [" + put + "]}]":                         {"seg6"},
 		"requires: [esp], steps: [" + put + "]":                      {"esp", "seg6"},
 		"requires: [seg6], steps: [" + put + "]":                     {"seg6"},
+		"steps: [{create: vpc/red, subnets: [10.1.0.0/24]}]":         {"fib-table"},
 		"steps: [{tamper: node/a, table: seg6_routes, clear: true}]": nil,
 	} {
 		told, err := registry.Read("told.yaml", []byte("{cluster: {nodes: [a]}, "+text+"}"))

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/ref"
@@ -198,7 +199,8 @@ func failureOf(err error) *result.Failure {
 	if m, ok := errors.AsType[*sim.Mismatch](err); ok {
 		return &result.Failure{Symptom: result.SymptomCheck, Want: m.Want, Got: m.Got}
 	}
-	return &result.Failure{Symptom: result.SymptomError, MachineFault: cluster.AtLimit(err), Problem: cluster.ExplainLimit(err).Error()}
+	machineFault := cluster.AtLimit(err) || errors.Is(err, features.ErrNeeded)
+	return &result.Failure{Symptom: result.SymptomError, MachineFault: machineFault, Problem: cluster.ExplainLimit(err).Error()}
 }
 
 // Result is the state of the run so far.

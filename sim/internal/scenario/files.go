@@ -1,12 +1,10 @@
 package scenario
 
 import (
-	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
 
-	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -64,25 +62,4 @@ func appendNamedFiles(paths []string, dir string, v *yamldoc.Value) []string {
 		}
 	}
 	return paths
-}
-
-// Unmet returns why this machine cannot run the scenario, with the remedy, or nil.
-func (sc *Scenario) Unmet() error {
-	for _, part := range sc.Settings.Parts {
-		if needs, ok := reflect.TypeAssert[Prerequisite](part); ok && needs.Unmet() != nil {
-			return needs.Unmet()
-		}
-	}
-	for _, name := range sc.Requires {
-		if err := features.Check(name); err != nil {
-			return fmt.Errorf("%w; use --kernel auto", err)
-		}
-	}
-	return nil
-}
-
-// Prerequisite is a system's settings that need something of the machine, such as a program.
-type Prerequisite interface {
-	// Unmet returns what is missing, with the remedy, or nil.
-	Unmet() error
 }

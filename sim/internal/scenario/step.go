@@ -145,6 +145,9 @@ func (p *parser) step(v *yamldoc.Value) ([]Step, error) {
 	if err != nil {
 		return nil, p.missingDash(v, verb, err)
 	}
+	if err := p.checkFeatures(subject, action); err != nil {
+		return nil, err
+	}
 	if together, ok := action.(*Together); ok {
 		v = v.With(verb, Values(together.Steps))
 	}

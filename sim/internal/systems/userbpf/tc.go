@@ -1,10 +1,13 @@
 package userbpf
 
 import (
+	"fmt"
+
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
 
+	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/tc"
 )
 
@@ -20,6 +23,9 @@ func attachTC(m Machine, index int, hook string, priority uint16, program *ebpf.
 		return err
 	} else if !found {
 		return m.Netlink().FilterReplace(tc.Filter(index, parent, priority, "", program))
+	}
+	if err := features.Require("tcx"); err != nil {
+		return fmt.Errorf("beside a plugin's ingress qdisc, a TC program %w; use --kernel auto", err)
 	}
 	anchor := link.Tail()
 	if priority == firstPriority {
