@@ -15,7 +15,7 @@ import (
 // links by ifindex, and the interface of a link that has gone will serve another
 // sandbox, so the link's rows are bound to its interface afresh, or to none.
 func (n *Node) Relink(link string) error {
-	err := errors.Join(n.relinkLocalPods(func(name string) bool { return name == link }), n.vrfLinks.relink(link), n.ports.relink(link))
+	err := errors.Join(n.localPods.relink(link), n.vrfLinks.relink(link), n.ports.relink(link))
 	if err != nil {
 		return fmt.Errorf("bind the rows of link %s: %w", link, err)
 	}
@@ -28,20 +28,7 @@ func (n *Node) relinkAll() error {
 	for _, row := range rows {
 		err = errors.Join(err, n.vrfLinks.relink(row.Key.Name))
 	}
-	return errors.Join(err, n.relinkLocalPods(func(string) bool { return true }))
-}
-
-func (n *Node) relinkLocalPods(concerned func(link string) bool) error {
-	entries := &n.localPods.Entries
-	var putErr error
-	err := entries.Each(func(ip *bpf.DatapathAddr, pod *bpf.DatapathLocalPod) {
-		if link := fromLinkName(&pod.Link); concerned(link) {
-			iface, _ := n.podLink(link) // without a link, the ifindex is 0
-			pod.Ifindex, pod.Macs = uint32(iface.Index), toPeer(iface)
-			putErr = errors.Join(putErr, entries.Put(*ip, *pod))
-		}
-	})
-	return errors.Join(err, putErr)
+	return errors.Join(err, n.localPods.adopt())
 }
 
 // vrfLinkTable keeps its rows by link name, and a copy of each by ifindex for

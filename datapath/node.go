@@ -29,6 +29,7 @@ type Node struct {
 	gatewayTables
 
 	machine  kernel.Machine
+	tracer   probing.Tracer
 	tracing  probing.Tracing
 	objects  bpf.DatapathObjects
 	settings bpf.DatapathSettings
@@ -50,7 +51,7 @@ func Load(m kernel.Machine) (*Node, error) {
 	if !ok {
 		return nil, fmt.Errorf("load the datapath: a %T does not trace probes", m)
 	}
-	n := &Node{machine: m, tracing: tracer.Tracing()}
+	n := &Node{machine: m, tracer: tracer, tracing: tracer.Tracing()}
 	if err := n.loadObjects(); err != nil {
 		return nil, fmt.Errorf("load the datapath: %w", err)
 	}
@@ -146,7 +147,7 @@ func (n *Node) AttachDecrypted(ifindex int) error {
 }
 
 func (n *Node) attach(ifindex int, hook uint32, name string, program *ebpf.Program) error {
-	if err := n.machine.Netlink().FilterReplace(tc.Filter(ifindex, hook, Priority, name, program)); err != nil {
+	if err := n.tracer.ReplaceFilter(tc.Filter(ifindex, hook, Priority, name, program)); err != nil {
 		return fmt.Errorf("attach %s: %w", name, err)
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 )
 
 type clusterTables struct {
-	localPods   *kernel.MapTable[AddrKey, LocalPod, bpf.DatapathAddr, bpf.DatapathLocalPod]
+	localPods   *localPodTable
 	endpoints   seam.Table[AddrKey, Endpoint]
 	nodeIDs     seam.Table[AddrKey, NodeID]
 	encryptKeys seam.Table[NodeIDKey, EncryptKey]
@@ -25,8 +25,7 @@ var errNodeIDZero = errors.New("node ID 0 stands for none")
 
 func (n *Node) openClusterTables() {
 	n.clusterTables = clusterTables{
-		localPods: newMapTable(n, LocalPods, n.objects.LocalPods, addrCodec(n.toLocalPod,
-			func(e *bpf.DatapathLocalPod) LocalPod { return LocalPod{Link: fromLinkName(&e.Link)} })),
+		localPods: newLocalPodTable(n),
 		endpoints: newMapTable(n, Endpoints, n.objects.Endpoints, addrCodec(toEndpoint,
 			func(e *bpf.DatapathEndpoint) Endpoint { return Endpoint{Node: fromAddr(&e.Node), NodeID: e.NodeId} })),
 		nodeIDs: newMapTable(n, NodeIDs, n.objects.NodeIds, addrCodec(
@@ -48,15 +47,6 @@ func addrCodec[V, MV any](value func(AddrKey, V) (MV, error), fromValue func(*MV
 		Value:     value,
 		FromValue: fromValue,
 	}
-}
-
-func (n *Node) toLocalPod(_ AddrKey, v LocalPod) (bpf.DatapathLocalPod, error) {
-	iface, err := n.podLink(v.Link)
-	if err != nil {
-		return bpf.DatapathLocalPod{}, err
-	}
-	name, err := toLinkName(v.Link)
-	return bpf.DatapathLocalPod{Ifindex: uint32(iface.Index), Macs: toPeer(iface), Link: name}, err
 }
 
 func toEndpoint(k AddrKey, v Endpoint) (bpf.DatapathEndpoint, error) {

@@ -4,6 +4,7 @@ package probing
 
 import (
 	"github.com/cilium/ebpf"
+	"github.com/vishvananda/netlink"
 
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -23,6 +24,9 @@ type Tracing struct {
 // The datapath cannot be loaded into any other.
 type Tracer interface {
 	Tracing() Tracing
+	// ReplaceFilter attaches a TC filter. Unlike a use of Netlink, it does not make the
+	// machine read all its links again, which each new pod would otherwise pay for.
+	ReplaceFilter(filter netlink.Filter) error
 }
 
 // Reporter is a kernel.Resident whose programs write to Tracing.Events.

@@ -96,6 +96,11 @@ func (m *Machine) lend() *namespace {
 	return m.namespace
 }
 
+// ReplaceFilter implements probing.Tracer. A filter is no row of the machine's tables.
+func (m *Machine) ReplaceFilter(filter netlink.Filter) error {
+	return m.namespace.Netlink().FilterReplace(filter)
+}
+
 func (m *Machine) Tracing() probing.Tracing {
 	objects := &m.cluster.tracer.objects
 	return probing.Tracing{Events: objects.ProbeEvents, State: objects.ProbeStates, Source: uint32(m.id)}
