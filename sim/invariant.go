@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -53,3 +55,25 @@ type AtObjects struct {
 }
 
 func (e *AtObjects) Error() string { return e.Problem }
+
+// ChangedPods names the pods that have come, changed or gone, in name order, so that an
+// invariant need not look at every pod after every step. since is 0 at first, and then
+// the now of the call before. For other objects, use System.Observe.
+func ChangedPods(w World, since int) (names []string, now int) {
+	return w.(interface{ ChangedPods(int) ([]string, int) }).ChangedPods(since)
+}
+
+// WrittenRows returns the keys that have been put or deleted since the table had a
+// version, in key order. known is false if the caller must list the table instead: at the
+// first call, and after a reboot, a tamper step or an outside program. Like Node.Version,
+// it does not show what the kernel changes by itself.
+func WrittenRows[K seam.Key[K], V any](n Node, table seam.TableName[K, V], version int64) (keys []K, known bool) {
+	written, known := n.(interface {
+		WrittenRows(string, int64) ([]any, bool)
+	}).WrittenRows(string(table), version)
+	for _, key := range written {
+		keys = append(keys, key.(K))
+	}
+	slices.SortFunc(keys, K.Compare)
+	return slices.Compact(keys), known
+}

@@ -25,7 +25,7 @@ func (o *Oracle) Settled() {
 		if n.Tampered() {
 			now.behind = append(now.behind, ref.Node(n.Name()))
 		}
-		for _, sb := range n.Sandboxes {
+		for _, sb := range n.NotRunning {
 			if sb.Owner == nil {
 				now.behind = append(now.behind, o.heirsOf(sb)...)
 			}

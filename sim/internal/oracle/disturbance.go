@@ -19,6 +19,8 @@ type history struct {
 	worked map[trial]int
 	// disturbed has the time at which a step last did what may break a sandbox's paths.
 	disturbed map[sandboxWay]int
+	// effects are further disturbances, which are entered in disturbed when it is read.
+	effects effects
 	// opened is the time of the last step that may have ended some standing excuse. It
 	// breaks no path, but processes may need to act before one that was excused works.
 	opened int
@@ -33,9 +35,13 @@ type sandboxWay struct {
 
 // DisturbSandbox notes that a step may rightly break some paths of a sandbox.
 func (o *Oracle) DisturbSandbox(paths sim.Paths, sb *world.Sandbox) {
+	o.disturbAt(o.world.Trace.Latest(), paths, sb)
+}
+
+func (o *Oracle) disturbAt(at int, paths sim.Paths, sb *world.Sandbox) {
 	for way := sim.SameNode; way <= sim.Internet; way <<= 1 {
-		if paths&way != 0 {
-			o.disturbed[sandboxWay{sb, way}] = o.world.Trace.Latest()
+		if key := (sandboxWay{sb, way}); paths&way != 0 {
+			o.disturbed[key] = max(o.disturbed[key], at)
 		}
 	}
 }
@@ -60,18 +66,15 @@ func (o *Oracle) StepChanges(change seam.Event) {
 	if object.Kind == seam.KindPod && change.Old != nil && o.hasUnnamedExcuse() {
 		o.disturbOwnPaths(object)
 	}
-	for _, part := range o.world.Scenario.Language.Kinds[object.Kind].Parts {
+	kind := o.world.Scenario.Language.Kinds[object.Kind]
+	for i := range kind.Parts {
+		part := &kind.Parts[i]
 		// A field may mean anything, if its system does not say what it affects.
 		if _, changed := differing.Find(part.Spec); changed && part.Affects == nil && part.Spec != reflect.TypeFor[seam.NodeSpec]() {
 			o.disturbOwnPaths(object)
 		}
-		if part.Affects == nil && part.Disturbs == nil {
-			continue
-		}
-		for _, p := range o.world.AllPods() {
-			if p.Current != nil {
-				o.DisturbSandbox(affected(&part, change, &p.Pod), p.Current)
-			}
+		if part.Affects != nil || part.Disturbs != nil {
+			o.noteChange(part, change)
 		}
 	}
 	if o.mayEndExcuse(change, differing != nil) {
@@ -94,16 +97,6 @@ func (o *Oracle) hasUnnamedExcuse() bool {
 	return slices.ContainsFunc(o.world.Systems(), func(s sim.System) bool { return s.Traffic.ExcuseDrop != nil })
 }
 
-func affected(part *sim.Kind, change seam.Event, pod *sim.Pod) sim.Paths {
-	switch {
-	case part.Affects != nil:
-		return part.Affects(change, pod)
-	case change.Old != nil && part.Disturbs(change.Old, pod), change.New != nil && part.Disturbs(change.New, pod):
-		return sim.AllPaths
-	}
-	return 0
-}
-
 // mayEndExcuse reports whether a change may let some path work that was excused so far,
 // beyond the paths that it disturbs.
 func (o *Oracle) mayEndExcuse(change seam.Event, specChanged bool) bool {
@@ -123,6 +116,7 @@ func (o *Oracle) mayEndExcuse(change seam.Event, specChanged bool) bool {
 // disturbedAt is the time since which nothing has rightly broken the path.
 func (o *Oracle) disturbedAt(p path) (at int) {
 	for _, sb := range p.ends() {
+		o.askEffects(sb)
 		at = max(at, sb.RunningSince, o.disturbed[sandboxWay{sb, p.way()}])
 	}
 	return at

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
@@ -11,6 +12,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // CheckInvariants checks the engine's own invariants of a moment, and then the systems'.
@@ -66,15 +68,33 @@ func (o *Oracle) violation(invariant string, check func() error) *result.Failure
 	return f
 }
 
+// uniqueAddresses looks at the pods that have changed, since one of two that clash must have.
 func (o *Oracle) uniqueAddresses() error {
+	names, now := o.world.ChangedPods(o.podsChecked)
+	if !slices.ContainsFunc(names, func(name string) bool { return o.addressClash(o.world.FindPod(name)) != nil }) {
+		o.podsChecked = now
+		return nil
+	}
+	// The report begins with the first pod by name.
 	for _, p := range o.world.AllPods() {
-		for _, addr := range []netip.Addr{p.IP, p.IPv6} {
-			for _, sb := range o.world.SandboxesWith(addr) {
-				if other := sb.Owner; other != nil && other != p && other.Running && other.Network == p.Network {
-					return &sim.AtObjects{
-						Objects: []*seam.Object{p.Object, o.world.Get(seam.KindNode, p.Node), other.Object, o.world.Get(seam.KindNode, other.Node)},
-						Problem: fmt.Sprintf("pod/%s on node/%s and pod/%s on node/%s both have %s", p.Name, p.Node, other.Name, other.Node, addr),
-					}
+		if err := o.addressClash(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addressClash finds another pod with an address of p, which may be nil.
+func (o *Oracle) addressClash(p *world.Pod) error {
+	if p == nil {
+		return nil
+	}
+	for _, addr := range []netip.Addr{p.IP, p.IPv6} {
+		for _, sb := range o.world.SandboxesWith(addr) {
+			if other := sb.Owner; other != nil && other != p && other.Running && other.Network == p.Network {
+				return &sim.AtObjects{
+					Objects: []*seam.Object{p.Object, o.world.Get(seam.KindNode, p.Node), other.Object, o.world.Get(seam.KindNode, other.Node)},
+					Problem: fmt.Sprintf("pod/%s on node/%s and pod/%s on node/%s both have %s", p.Name, p.Node, other.Name, other.Node, addr),
 				}
 			}
 		}

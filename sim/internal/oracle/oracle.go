@@ -26,13 +26,17 @@ type Oracle struct {
 	invariantsOnly bool
 	tally          result.Tally
 	history
+	// podsChecked is for sim.ChangedPods: unique-address has looked at the changes before it.
+	podsChecked    int
 	reservedPorts  []uint16
 	sparePortsUsed int
 }
 
 // New makes an oracle that has seen nothing yet.
 func New(w *world.World, invariantsOnly bool) *Oracle {
-	return &Oracle{world: w, invariantsOnly: invariantsOnly, history: history{worked: map[trial]int{}, disturbed: map[sandboxWay]int{}}}
+	return &Oracle{world: w, invariantsOnly: invariantsOnly, history: history{
+		worked: map[trial]int{}, disturbed: map[sandboxWay]int{}, effects: effects{unasked: map[*world.Sandbox][]podState{}},
+	}}
 }
 
 // Allowed reports whether the scenario names an invariant or a warning in its allow.

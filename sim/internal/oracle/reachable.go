@@ -61,7 +61,7 @@ func (o *Oracle) Remember(from *world.Pod, sent *Packet) {
 
 // noteWorked ignores a success that a process with a backlog may rightly be about to end.
 func (o *Oracle) noteWorked(t trial, sent *Packet) {
-	if o.calmSince(t.path, o.disturbedAt(t.path)) {
+	if _, behind := o.now().behindOn(t.path); !behind || o.calmSince(t.path, o.disturbedAt(t.path)) {
 		o.worked[t] = sent.event
 	}
 }

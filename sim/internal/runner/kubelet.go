@@ -128,7 +128,7 @@ func (k *kubelet) deleteSandbox(p *world.Pod, cause int) {
 }
 
 func (k *kubelet) retryWaitingOn(n *world.Node, cause int) {
-	for _, sb := range n.Sandboxes {
+	for _, sb := range n.NotRunning {
 		k.calls[sb].retryIfWaiting(cause)
 	}
 }

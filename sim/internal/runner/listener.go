@@ -31,9 +31,7 @@ func (l listener) ObjectChanged(e seam.Event) int {
 		event.Detail = describeChange(cmp.Or(e.Old, &seam.Object{}), o)
 	}
 	id := l.trace.Record(event)
-	if p := l.world.FindPod(o.Name); o.Kind == seam.KindPod && p != nil && p.Latest.UID == o.UID {
-		p.Latest = o
-	}
+	l.world.ObjectChanged(e)
 	if writer != ref.Kubelet || e.New == nil {
 		l.kubelet.mark(o, id)
 	}

@@ -46,19 +46,23 @@ func (r Row) KeyText() string { return fmt.Sprint(r.Key.Elem().Interface()) }
 type Write struct {
 	Key   string
 	Value reflect.Value
+	// TypedKey is the key itself, or nil.
+	TypedKey any
 }
 
 // Gate stands between a process and a table.
 type Gate interface {
 	// Read reports whether a read may go ahead.
 	Read() error
+	// Listed is told how many rows a listing gave.
+	Listed(rows int)
 	// Write decides whether to call apply, and what to report.
 	Write(w Write, apply func() error) error
 }
 
 // Handle is one node's table.
 type Handle interface {
-	// Bind stores the table in *into, behind the gate unless that is nil.
+	// Bind stores the table in *into, behind the gate.
 	Bind(into any, gate Gate) error
 	Rows() ([]Row, error)
 	Put(Row) error
@@ -93,14 +97,10 @@ type handle[K seam.Key[K], V any] struct {
 
 func (h handle[K, V]) Bind(into any, gate Gate) error {
 	target, ok := into.(*seam.Table[K, V])
-	switch {
-	case !ok:
+	if !ok {
 		return fmt.Errorf("it was registered as a %s", reflect.TypeFor[seam.Table[K, V]]())
-	case gate == nil:
-		*target = h.table
-	default:
-		*target = &gated[K, V]{h.table, gate}
 	}
+	*target = &gated[K, V]{h.table, gate}
 	return nil
 }
 
@@ -137,13 +137,15 @@ func (g *gated[K, V]) List() ([]seam.Row[K, V], error) {
 	if err := g.gate.Read(); err != nil {
 		return nil, err
 	}
-	return g.table.List()
+	rows, err := g.table.List()
+	g.gate.Listed(len(rows))
+	return rows, err
 }
 
 func (g *gated[K, V]) Put(key K, value V) error {
-	return g.gate.Write(Write{key.String(), reflect.ValueOf(&value)}, func() error { return g.table.Put(key, value) })
+	return g.gate.Write(Write{key.String(), reflect.ValueOf(&value), key}, func() error { return g.table.Put(key, value) })
 }
 
 func (g *gated[K, V]) Delete(key K) error {
-	return g.gate.Write(Write{Key: key.String()}, func() error { return g.table.Delete(key) })
+	return g.gate.Write(Write{Key: key.String(), TypedKey: key}, func() error { return g.table.Delete(key) })
 }

@@ -22,6 +22,8 @@ type Node struct {
 	Host *cluster.Machine
 	// Sandboxes are those on the machine, oldest first.
 	Sandboxes []*Sandbox
+	// NotRunning are those of Sandboxes that wait for an ADD or a DEL, oldest first.
+	NotRunning []*Sandbox
 	// Registered means that the machine has a node object.
 	Registered bool
 	// Keep leaves the machine running when its object goes.
@@ -96,7 +98,7 @@ func (w *World) AddNode(o *seam.Object) (_ *Node, err error) {
 	if slices.ContainsFunc(w.Systems(), func(s sim.System) bool { return s.PodNetwork }) {
 		n.Host.ResolveNeighbors()
 	}
-	w.nodes.Add(n.name, n)
+	w.nodes.Set(n.name, n)
 	w.nodeList = nil
 	return n, n.openTables()
 }
@@ -104,7 +106,7 @@ func (w *World) AddNode(o *seam.Object) (_ *Node, err error) {
 // Remove takes the machine out of the cluster. It must have no sandboxes.
 func (n *Node) Remove() error {
 	n.world.changes++
-	n.world.nodes.Remove(n.name)
+	n.world.nodes.Delete(n.name)
 	n.world.nodeList = nil
 	return n.world.Lab.Cluster.RemoveMachine(n.Host)
 }

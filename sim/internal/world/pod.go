@@ -22,7 +22,11 @@ type Pod struct {
 	// Line is that of the step during which the pod appeared.
 	Line int
 	ran  bool
+	// stale means that the pod is among podChanges.stale.
+	stale bool
 }
+
+func byName(a, b *Pod) int { return cmp.Compare(a.Name, b.Name) }
 
 // Sandbox is a pod's network namespace, from before its ADD to after its DEL.
 type Sandbox struct {
@@ -42,6 +46,8 @@ type Sandbox struct {
 	// RunningSince is the event at which its pod last began to run.
 	RunningSince int
 
+	// made orders sandboxes by age.
+	made  int64
 	addrs []netip.Addr
 }
 
@@ -58,7 +64,12 @@ func (w *World) PodCount() int { return w.pods.Len() }
 func (w *World) FindPod(name string) *Pod { return w.pods.Get(name) }
 
 func (w *World) Pods() []*sim.Pod {
-	w.refreshPods()
+	if pods := w.AllPods(); w.podList == nil {
+		w.podList = make([]*sim.Pod, len(pods))
+		for i, p := range pods {
+			w.podList[i] = &p.Pod
+		}
+	}
 	return w.podList
 }
 
@@ -89,42 +100,20 @@ func (w *World) RunningPod(name string) (*Pod, error) {
 	return nil, fmt.Errorf("pod/%s is Pending (%s)", name, cmp.Or(why, "its ADD has not finished"))
 }
 
-// refreshPods works out each pod's Object and Network, if anything has changed.
-func (w *World) refreshPods() {
-	if w.podsAt == w.version() {
-		return
-	}
-	w.podsAt = w.version()
-	w.podList = make([]*sim.Pod, w.pods.Len())
-	for i, p := range w.pods.Values() {
-		w.podList[i], p.Object = &p.Pod, p.Latest
-	}
-	systems := w.Systems()
-	for _, p := range w.pods.Values() {
-		p.Network = ""
-		for i := range systems {
-			if network := systems[i].Traffic.Network; network != nil && p.Network == "" {
-				p.Network = network(w, &p.Pod)
-			}
-		}
-		if p.Current != nil {
-			p.Current.Network = p.Network
-		}
-	}
-}
-
 // AddPod adds a pod that has no sandbox yet.
 func (w *World) AddPod(o *seam.Object) *Pod {
 	p := &Pod{Pod: sim.Pod{Name: o.Name, Node: seam.Spec[seam.PodSpec](o).Node, Object: o}, Latest: o, Line: w.Trace.Line}
-	w.pods.Add(p.Name, p)
-	w.changes++
+	w.pods.Set(p.Name, p)
+	w.podList = nil
+	w.touch(p)
 	return p
 }
 
 // RemovePod takes out a pod that has left its sandbox.
 func (w *World) RemovePod(p *Pod) {
-	w.pods.Remove(p.Name)
-	w.changes++
+	w.pods.Delete(p.Name)
+	w.podList = nil
+	w.touch(p)
 	if !p.ran {
 		w.goneUnrun = append(w.goneUnrun, p)
 	}
@@ -147,8 +136,10 @@ func (w *World) AddSandbox(p *Pod, id string) (_ *Sandbox, err error) {
 	}
 	w.sandboxes[id] = sb
 	sb.Node.Sandboxes = append(sb.Node.Sandboxes, sb)
+	sb.Node.NotRunning = append(sb.Node.NotRunning, sb)
 	p.Current, p.Sandbox = sb, id
-	w.changes++
+	w.touch(p)
+	sb.made = w.changes
 	return sb, nil
 }
 
@@ -174,7 +165,8 @@ func (w *World) SandboxesWith(addr netip.Addr) []*Sandbox { return w.byAddress[a
 // SetRunning records whether the sandbox's pod has its network, and with which addresses.
 func (sb *Sandbox) SetRunning(running bool) {
 	p := sb.Owner
-	sb.Node.world.changes++
+	sb.Node.world.touch(p)
+	sb.setNotRunning(!running)
 	if running && !p.Running {
 		p.ran, sb.RunningSince = true, sb.Node.world.Trace.Latest()
 	}
@@ -200,9 +192,21 @@ func (sb *Sandbox) Forget() {
 	sb.Disown()
 	sb.Gone = true
 	sb.index(nil)
+	sb.setNotRunning(false)
 	delete(n.world.sandboxes, sb.ID)
 	n.Sandboxes = slices.DeleteFunc(n.Sandboxes, func(o *Sandbox) bool { return o == sb })
 	n.bumpVersions(machineTables...)
+}
+
+// setNotRunning enters the sandbox in its node's NotRunning, or takes it out.
+func (sb *Sandbox) setNotRunning(wanted bool) {
+	n := sb.Node
+	i, found := slices.BinarySearchFunc(n.NotRunning, sb.made, func(o *Sandbox, made int64) int { return cmp.Compare(o.made, made) })
+	if wanted && !found {
+		n.NotRunning = slices.Insert(n.NotRunning, i, sb)
+	} else if found && !wanted {
+		n.NotRunning = slices.Delete(n.NotRunning, i, i+1)
+	}
 }
 
 func (sb *Sandbox) index(addrs []netip.Addr) {

@@ -21,6 +21,7 @@ import (
 type nodeTable struct {
 	table.Handle
 	version int64
+	written rowChanges
 }
 
 // shownLinks spells out the type and MTU that a row of links may leave to their defaults.
@@ -73,14 +74,34 @@ func (w *World) InvalidateTables() {
 	}
 }
 
-func (n *Node) OpenTable(name string, into any) error { return n.OpenGated(name, into, nil) }
+func (n *Node) OpenTable(name string, into any) error {
+	return n.bind(name, into, untracedGate{n, name})
+}
 
-// OpenGated is like OpenTable, with each operation passing a gate first. A process,
-// which has one, manages the links of sandboxes and so is shown no others.
+// untracedGate is for systems that use a table as no process. It only keeps the version true.
+type untracedGate struct {
+	node *Node
+	name string
+}
+
+func (untracedGate) Read() error { return nil }
+func (untracedGate) Listed(int)  {}
+
+func (g untracedGate) Write(w table.Write, apply func() error) error {
+	g.node.bumpVersion(g.name, w.TypedKey)
+	return apply()
+}
+
+// OpenGated is like OpenTable, with each operation passing a process's gate first. A
+// process manages the links of sandboxes and so is shown no others.
 func (n *Node) OpenGated(name string, into any, gate table.Gate) error {
-	if gate != nil && name == string(kernel.Links) {
+	if name == string(kernel.Links) {
 		return n.podLinks.Bind(into, gate)
 	}
+	return n.bind(name, into, gate)
+}
+
+func (n *Node) bind(name string, into any, gate table.Gate) error {
 	if t := n.tables[name]; t != nil {
 		return t.Bind(into, gate)
 	}
@@ -107,14 +128,21 @@ func (n *Node) Version(name string) int64 {
 // bumpVersions gives tables versions that no table has had before.
 func (n *Node) bumpVersions(names ...string) {
 	for _, name := range names {
-		n.world.tableWrites++
-		n.tables[name].version = n.world.tableWrites
+		n.bumpVersion(name, nil)
 	}
+}
+
+// bumpVersion takes the key of the one row that changes, or nil.
+func (n *Node) bumpVersion(name string, key any) {
+	n.world.tableWrites++
+	t := n.tables[name]
+	t.version = n.world.tableWrites
+	t.written.note(t.version, key)
 }
 
 // Write calls apply, which changes a table, and traces the change.
 func (n *Node) Write(writer ref.Ref, cause int, name string, w table.Write, apply func() error) error {
-	n.bumpVersions(name)
+	n.bumpVersion(name, w.TypedKey)
 	if name == string(kernel.Links) {
 		// Routes and neighbours go with their link.
 		n.bumpVersions(string(kernel.Routes), string(kernel.Neighbors))

@@ -15,6 +15,7 @@ import (
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/sorted"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -32,11 +33,13 @@ type World struct {
 	states   map[reflect.Type]reflect.Value
 	activity map[ref.Ref]*Activity
 
-	nodes     sorted[*Node]
+	nodes     sorted.Map[*Node]
 	nodeList  []sim.Node
 	nodesMade int
-	pods      sorted[*Pod]
-	podList   []*sim.Pod
+	pods      sorted.Map[*Pod]
+	// podList is nil once a pod has come or gone.
+	podList    []*sim.Pod
+	podChanges podChanges
 	// goneUnrun are the pods that were deleted before they ever ran.
 	goneUnrun []*Pod
 	sandboxes map[string]*Sandbox
@@ -44,9 +47,8 @@ type World struct {
 
 	// changes counts the changes to machines and sandboxes, and tableWrites those to tables.
 	changes, tableWrites int64
-	// podsAt and underlayAt are the versions at which podList and the underlay's
-	// routes were last brought up to date.
-	podsAt, underlayAt int64
+	// underlayAt is the version at which the underlay's routes were last brought up to date.
+	underlayAt int64
 }
 
 var _ sim.World = (*World)(nil)
@@ -57,6 +59,7 @@ func New(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, recorder *tra
 		Lab: lab, Scenario: sc, Trace: recorder, ctx: ctx,
 		states: map[reflect.Type]reflect.Value{}, activity: map[ref.Ref]*Activity{},
 		sandboxes: map[string]*Sandbox{}, byAddress: map[netip.Addr][]*Sandbox{},
+		podChanges: podChanges{watching: map[*Pod]bool{}},
 	}
 }
 

@@ -19,6 +19,8 @@ type actor struct {
 	node    string
 	// cause points at the event that the coroutine is acting on.
 	cause *int
+	// share is the part of the budget that it spends.
+	share *share
 }
 
 // acting returns the actor of the running coroutine. It has no process for the kubelet,
@@ -37,8 +39,11 @@ func (a *actor) event(t trace.Type, target ref.Ref, key, detail string) trace.Ev
 // gate comes before every operation of every process. Other coroutines may run here,
 // and the process may pause or die. It returns the fault that fails the operation, if any.
 func (c *ControlPlane) gate(read bool, target ref.Ref, key string) (a *actor, failure *backend.Fault) {
-	c.sched.Yield()
-	a = c.acting()
+	op := opWrite
+	if read {
+		op = opRead
+	}
+	a = c.yield(op)
 	p := a.process
 	c.blockWhilePaused(p)
 	crash, pause := false, false
@@ -106,6 +111,8 @@ func (g *tableGate) Read() error {
 	g.plane.gate(true, ref.Table(g.name), "")
 	return nil
 }
+
+func (g *tableGate) Listed(rows int) { g.plane.acting().share.grantRows(g.name, rows) }
 
 func (g *tableGate) Write(w table.Write, apply func() error) error {
 	return g.plane.write(ref.Table(g.name), w.Key, func(a *actor) error {

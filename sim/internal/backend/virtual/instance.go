@@ -43,9 +43,9 @@ type work struct {
 }
 
 func (c *ControlPlane) newInstance(p *process, cause int) *instance {
-	in := &instance{plane: c, process: p, node: c.nodeOf(p), lock: lock{sched: c.sched}, cause: cause, progressed: true}
+	in := &instance{plane: c, process: p, node: c.nodeOf(p), lock: lock{plane: c}, cause: cause, progressed: true}
 	in.task = c.sched.Go(p.name.String(), "", in.main)
-	c.actors[in.task] = &actor{p, in.Node(), &in.cause}
+	c.actors[in.task] = &actor{p, in.Node(), &in.cause, &p.share}
 	return in
 }
 
@@ -63,7 +63,7 @@ func (in *instance) main() {
 	in.started = true
 	in.scheduleSweeps()
 	for {
-		in.plane.sched.Yield()
+		in.plane.yield(opTurn)
 		if in.runNext() {
 			continue
 		}
@@ -103,6 +103,15 @@ func (in *instance) runNext() bool {
 		in.do(0)
 	}
 	return true
+}
+
+// queued counts the events and the work that the main loop could take now.
+func (in *instance) queued() int {
+	n := len(in.work)
+	for _, w := range in.watches {
+		n += w.Ready()
+	}
+	return n
 }
 
 func (in *instance) do(i int) {

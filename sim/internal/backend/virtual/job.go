@@ -44,7 +44,7 @@ func (c *ControlPlane) StartJob(description *backend.Job) bool {
 	})
 	j.process.jobs++
 	c.jobs = append(c.jobs, j)
-	c.actors[j.task] = &actor{j.process, sb.Node.Name(), &j.Cause}
+	c.actors[j.task] = &actor{j.process, sb.Node.Name(), &j.Cause, &c.process(ref.Agent(sb.Node.Name())).share}
 	return true
 }
 
@@ -78,7 +78,7 @@ func (c *ControlPlane) RetryCNI(pod string, d time.Duration, retry func()) (canc
 }
 
 func (j *job) Yield() {
-	j.plane.sched.Yield()
+	j.plane.yield(opTurn)
 	j.plane.blockWhilePaused(j.process)
 }
 

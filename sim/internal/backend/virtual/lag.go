@@ -22,8 +22,8 @@ func (c *ControlPlane) Behind(name ref.Ref) world.Lag {
 }
 
 func (c *ControlPlane) AllCaughtUp() bool {
-	for name, p := range c.processes {
-		if c.exists(p) && !c.Behind(name).None() {
+	for _, p := range c.active {
+		if c.exists(p) && !c.Behind(p.name).None() {
 			return false
 		}
 	}
@@ -40,9 +40,9 @@ func (c *ControlPlane) Informed(name ref.Ref, kind string) bool {
 }
 
 func (c *ControlPlane) Backlogged() (names []ref.Ref) {
-	for name, p := range c.processes {
+	for _, p := range c.active {
 		if c.backlogged(p) && c.exists(p) {
-			names = append(names, name)
+			names = append(names, p.name)
 		}
 	}
 	slices.SortFunc(names, ref.Ref.Compare)

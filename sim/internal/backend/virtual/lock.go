@@ -4,14 +4,14 @@ import "github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
 
 // lock is a node's lock. It belongs to the agent's instance, and so goes with it.
 type lock struct {
-	sched   *sched.Scheduler
+	plane   *ControlPlane
 	holder  *sched.Task
 	waiting []*sched.Task
 }
 
 func (l *lock) Lock() {
-	s := l.sched
-	s.Yield()
+	s := l.plane.sched
+	l.plane.yield(opRead)
 	if l.holder == s.Current() {
 		panic("the node's lock is not reentrant")
 	}
@@ -23,7 +23,7 @@ func (l *lock) Lock() {
 }
 
 func (l *lock) Unlock() {
-	s := l.sched
+	s := l.plane.sched
 	if s.Dying() {
 		return
 	}
@@ -40,7 +40,7 @@ func (l *lock) release(task *sched.Task) {
 	}
 	l.holder = nil
 	for _, waiter := range l.waiting {
-		l.sched.Wake(waiter)
+		l.plane.sched.Wake(waiter)
 	}
 	l.waiting = nil
 }

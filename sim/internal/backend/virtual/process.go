@@ -33,15 +33,31 @@ type process struct {
 	// held are the kinds whose events are kept from it, sorted.
 	held   []string
 	faults []*backend.Fault
+
+	// active means that it is in ControlPlane.active.
+	active bool
+	share  share
 }
 
+// process returns the process of a name, for the caller to change.
 func (c *ControlPlane) process(name ref.Ref) *process {
 	p := c.processes[name]
 	if p == nil {
 		p = &process{name: name, activity: c.world.Activity(name)}
 		c.processes[name] = p
 	}
+	if !p.active {
+		p.active, c.active = true, append(c.active, p)
+	}
 	return p
+}
+
+// pruneActive drops the processes that cannot fall behind until a step or the kubelet next asks for them.
+func (c *ControlPlane) pruneActive() {
+	c.active = slices.DeleteFunc(c.active, func(p *process) bool {
+		p.active = c.exists(p) && (!p.isCNI() || !c.Behind(p.name).None())
+		return !p.active
+	})
 }
 
 func (p *process) isCNI() bool { return p.name.Kind == ref.KindCNI }

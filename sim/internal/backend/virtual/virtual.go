@@ -35,6 +35,11 @@ type ControlPlane struct {
 	store    *store.Store
 
 	processes map[ref.Ref]*process
+	// active has every process that may be behind or have a share of the budget, so that
+	// a step need not look at the CNI process of each pod that there has been.
+	active []*process
+	// common is what is left of the budget that all processes draw on.
+	common int
 	// actors has the coroutines of instances and jobs.
 	actors map[*sched.Task]*actor
 	jobs   []*job
@@ -61,27 +66,27 @@ func (c *ControlPlane) Settle(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	// Work grows with nodes times pods, and so does the budget of operations. A packet
-	// can leave a flow behind, for a sweep to read and delete.
-	const base, perPair, perPacket = 20000, 400, 4
-	cause, nodes := c.trace.Cause, len(c.world.Machines())+1
-	err := c.sched.Settle(base + perPair*nodes*(nodes+c.world.PodCount()) + perPacket*c.trace.Packets)
+	c.renewBudget()
+	cause := c.trace.Cause
+	err := c.sched.Settle()
+	c.pruneActive()
 	c.trace.Writer, c.trace.Cause = ref.Scenario, cause
 
 	if panicked, ok := errors.AsType[*sched.PanicError](err); ok {
 		return &result.Failure{Symptom: result.SymptomPanic, Origin: panicked.Site, Problem: fmt.Sprintf("%v\n%s", panicked, panicked.Stack)}
 	}
-	if errors.Is(err, sched.ErrLivelock) {
-		return &result.Failure{Symptom: result.SymptomLivelock, Problem: err.Error()}
-	}
 	return err
 }
 
 func (c *ControlPlane) Advance(ctx context.Context, d time.Duration, done func() bool) error {
+	checkGrowth := c.growthCheck()
 	for limit := c.Now() + d; c.Now() < limit && (done == nil || !done()); {
 		c.sched.Tick(limit)
 		c.world.Lab.Cluster.SetTime(c.Now())
 		if err := c.Settle(ctx); err != nil {
+			return err
+		}
+		if err := checkGrowth(); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,9 @@ type timer struct {
 // Now is virtual time.
 func (c *clock) Now() time.Duration { return c.now }
 
+// Timers counts those whose time has not come, cancelled or not.
+func (c *clock) Timers() int { return len(c.timers) }
+
 // After calls f, outside any task, once the clock has moved on by d.
 func (c *clock) After(d time.Duration, f func()) (cancel func()) {
 	c.made++

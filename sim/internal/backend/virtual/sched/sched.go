@@ -3,7 +3,6 @@
 package sched
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"runtime"
@@ -13,9 +12,6 @@ import (
 
 	"github.com/netchurn/netchurn/sim/internal/stablehash"
 )
-
-// ErrLivelock means that settling used up its budget of operations.
-var ErrLivelock = errors.New("livelock")
 
 // PanicError is a panic in a task.
 type PanicError struct {
@@ -36,7 +32,6 @@ type Scheduler struct {
 	runnable []*Task
 	tasks    map[*Task]struct{}
 	current  *Task
-	budget   int
 	err      error
 }
 
@@ -149,9 +144,6 @@ func (s *Scheduler) Park() {
 // Yield lets any other ready task run first.
 func (s *Scheduler) Yield() {
 	t := s.alive()
-	if s.budget--; s.budget < 0 {
-		s.Abort(fmt.Errorf("%w: %s is still at work", ErrLivelock, t.Name))
-	}
 	t.priority = s.draw(t)
 	if s.err != nil || s.pick() != t {
 		s.leave(t)
@@ -204,9 +196,8 @@ func (s *Scheduler) Abort(err error) {
 	}
 }
 
-// Settle runs tasks until none is ready, allowing budget yields.
-func (s *Scheduler) Settle(budget int) error {
-	s.budget = budget
+// Settle runs tasks until none is ready, or until Abort is called.
+func (s *Scheduler) Settle() error {
 	for s.err == nil && len(s.runnable) > 0 {
 		s.current = s.pick()
 		s.current.resume()

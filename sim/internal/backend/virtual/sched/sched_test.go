@@ -27,7 +27,7 @@ func interleave(t *testing.T, seed uint64, steps ...string) string {
 				}
 			})
 		}
-		require.NoError(t, s.Settle(100))
+		require.NoError(t, s.Settle())
 	}
 	return order.String()
 }
@@ -58,27 +58,28 @@ func TestAKilledTaskDoesNothingMore(t *testing.T) {
 		s.Park()
 		wentOn = true
 	})
-	require.NoError(t, s.Settle(10))
+	require.NoError(t, s.Settle())
 	s.Kill(task)
 	s.Wake(task)
-	require.NoError(t, s.Settle(10))
+	require.NoError(t, s.Settle())
 	assert.True(t, unwound)
 	assert.False(t, wentOn)
 }
 
-func TestSettleEndsOnLivelockAndPanic(t *testing.T) {
+func TestSettleEndsOnAbortAndPanic(t *testing.T) {
 	s := New(0)
 	defer s.Close()
 	s.Go("spinner", "", func() {
 		for {
+			s.Abort(assert.AnError)
 			s.Yield()
 		}
 	})
-	require.ErrorIs(t, s.Settle(10), ErrLivelock)
+	require.ErrorIs(t, s.Settle(), assert.AnError)
 
 	s = New(0)
 	s.Go("careless", "", func() { panic("oops") })
-	require.EqualError(t, s.Settle(10), "careless panicked: oops")
+	require.EqualError(t, s.Settle(), "careless panicked: oops")
 }
 
 func TestTimersFireInOrder(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/parts"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/sorted"
 )
 
 // Store holds every object.
@@ -22,9 +23,23 @@ type Store struct {
 	version int64
 	uids    int
 	order   int
+
+	size, peakSize int
 }
 
 type label struct{ key, value string }
+
+// index holds objects by name.
+type index struct{ sorted.Map[*seam.Object] }
+
+// set stores o, or deletes the name if o is nil.
+func (x *index) set(name string, o *seam.Object) {
+	if o == nil {
+		x.Delete(name)
+	} else {
+		x.Set(name, o)
+	}
+}
 
 type kind struct {
 	index
@@ -60,13 +75,13 @@ func (s *Store) Latest() int64 { return s.version }
 func (s *Store) Version(kind string) int64 { return s.kind(kind).version }
 
 // Get returns nil if there is no such object.
-func (s *Store) Get(kind, name string) *seam.Object { return s.kind(kind).get(name) }
+func (s *Store) Get(kind, name string) *seam.Object { return s.kind(kind).Get(name) }
 
 // List returns the objects that carry the labels, in name order.
 func (s *Store) List(kind string, selector map[string]string) []*seam.Object {
 	k := s.kind(kind)
 	if len(selector) == 0 {
-		return k.list()
+		return k.Values()
 	}
 	smallest := &k.index
 	for key, value := range selector {
@@ -74,11 +89,11 @@ func (s *Store) List(kind string, selector map[string]string) []*seam.Object {
 		if x == nil {
 			return nil
 		}
-		if len(x.byName) < len(smallest.byName) {
+		if x.Len() < smallest.Len() {
 			smallest = x
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(smallest.list()), func(o *seam.Object) bool { return !o.Matches(selector) })
+	return slices.DeleteFunc(slices.Clone(smallest.Values()), func(o *seam.Object) bool { return !o.Matches(selector) })
 }
 
 // Create implements seam.Client.
@@ -143,6 +158,7 @@ func (s *Store) commit(old, next *seam.Object) {
 	name, k := event.Latest().Name, s.kind(event.Latest().Kind)
 	s.version++
 	k.version = s.version
+	s.resize(old, next)
 	if old != nil {
 		for key, value := range old.Labels {
 			k.labels[label{key, value}].set(name, nil)

@@ -65,10 +65,10 @@ func (w *Watch) push(c Change) {
 }
 
 // Get implements seam.Cache.
-func (w *Watch) Get(name string) *seam.Object { return w.cache.get(name) }
+func (w *Watch) Get(name string) *seam.Object { return w.cache.Get(name) }
 
 // List implements seam.Cache.
-func (w *Watch) List() []*seam.Object { return w.cache.list() }
+func (w *Watch) List() []*seam.Object { return w.cache.Values() }
 
 // Synced implements seam.Cache.
 func (w *Watch) Synced() bool { return w.synced }
@@ -84,6 +84,9 @@ func (w *Watch) OnSynced(f func()) {
 
 // Behind reports whether any change has yet to be delivered.
 func (w *Watch) Behind() bool { return len(w.ready)+len(w.held) > 0 }
+
+// Ready counts the changes that can be taken now.
+func (w *Watch) Ready() int { return len(w.ready) }
 
 // Peek returns the change that Take would.
 func (w *Watch) Peek() (Change, bool) {
@@ -102,7 +105,7 @@ func (w *Watch) Take() (seam.Event, []func()) {
 		w.synced = true
 		return seam.Event{}, w.onSynced
 	}
-	event := seam.Event{Old: w.cache.get(c.Name), New: c.Object}
+	event := seam.Event{Old: w.cache.Get(c.Name), New: c.Object}
 	w.cache.set(c.Name, c.Object)
 	return event, nil
 }
@@ -136,7 +139,7 @@ func (w *Watch) Relist() {
 		origins[c.Name] = c.Origin
 	}
 	changes := w.listing()
-	for _, o := range w.cache.list() {
+	for _, o := range w.cache.Values() {
 		if w.store.Get(w.Kind, o.Name) == nil {
 			changes = append(changes, Change{Name: o.Name, Order: w.store.Order()})
 		}
