@@ -16,6 +16,11 @@ type history struct {
 	// apps is by UID, and empty in a run with no applications.
 	apps  map[string]*appHistory
 	nodes map[string]*nodeHistory
+	// states holds the UIDs of the state objects that exist.
+	states map[string]bool
+	// recounted are the applications whose loads or status have changed since forgiveUncounted ran.
+	recounted map[*appHistory]bool
+	checked   checked
 }
 
 type appHistory struct {
@@ -41,6 +46,7 @@ type nodeHistory struct {
 	restoreBy map[string]time.Duration
 	// changes counts what happened to the node that may call for a load.
 	changes int
+	seen    seenRows
 }
 
 func (h *history) app(uid string) *appHistory {
@@ -57,29 +63,41 @@ func (h *history) boot(w sim.World, name string) *nodeHistory {
 }
 
 func (h *history) forgiveUncounted(w sim.World) {
-	for _, app := range w.List(bpfapp.KindApp) {
-		a := h.app(app.UID)
-		a.lost = max(a.lost, a.loads-seam.Status[bpfapp.Status](app).Loads)
+	for a := range h.recounted {
+		if w.Get(bpfapp.KindApp, a.latest.Name) == a.latest {
+			a.lost = max(a.lost, a.loads-seam.Status[bpfapp.Status](a.latest).Loads)
+		}
+	}
+	h.recounted = nil
+}
+
+// touch follows a change to an application's object, or to its loads.
+func (h *history) touch(a *appHistory) {
+	if a.latest != nil {
+		h.recounted = lazymap.Put(h.recounted, a, true)
+		h.checked.doubt(a.latest.Name)
 	}
 }
 
 func (n *nodeHistory) Loaded(_ apps.LoadKey, load apps.Load, err error) {
-	app := sim.State[history](n.world).app(load.UID)
+	h := sim.State[history](n.world)
+	app := h.app(load.UID)
+	h.touch(app)
 	if err != nil {
 		n.refusedCode[load.UID] = load.Code
 		return
 	}
 	app.loads++
 	n.loads[load.UID]++
-	for _, state := range n.world.List(bpfapp.KindState) {
-		if state.UID == load.State {
-			return
-		}
+	if !h.states[load.State] {
+		app.lost++
 	}
-	app.lost++
 }
 
-func (n *nodeHistory) Attached(key apps.AttachmentKey, err error) { n.refused[key] = err != nil }
+func (n *nodeHistory) Attached(key apps.AttachmentKey, err error) {
+	n.refused[key] = err != nil
+	sim.State[history](n.world).checked.doubt(key.App)
+}
 
 func (n *nodeHistory) Lost(key apps.AttachmentKey) {
 	if n.restoreBy == nil {
@@ -98,14 +116,18 @@ func (n *nodeHistory) awaitsSweep(app string) bool {
 func observe(w sim.World, _ string, e seam.Event) {
 	switch o := e.Latest(); o.Kind {
 	case bpfapp.KindApp:
-		app := sim.State[history](w).app(o.UID)
+		h := sim.State[history](w)
+		app := h.app(o.UID)
 		app.latest = o
+		h.touch(app)
 		if e.Old != nil && e.New != nil && reloads(seam.Spec[bpfapp.Spec](e.Old), seam.Spec[bpfapp.Spec](e.New)) {
 			app.changes++
 		}
 	case bpfapp.KindState:
-		if e.New == nil {
-			sim.State[history](w).forgiveUncounted(w)
+		h := sim.State[history](w)
+		if h.states = lazymap.Put(h.states, o.UID, true); e.New == nil {
+			delete(h.states, o.UID)
+			h.forgiveUncounted(w)
 		}
 	case seam.KindNode:
 		if e.Old != nil && e.New != nil && maps.Equal(e.Old.Labels, e.New.Labels) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -23,27 +24,47 @@ func checkLoadedOnce(w sim.World) error {
 		if m.Tampered() {
 			m.history.changes++
 			h.forgiveUncounted(w)
-		} else if err := cmp.Or(m.noCopies(), m.noReloads(h)); err != nil {
+		}
+	}
+	return h.check(w, machines)
+}
+
+// check looks at the applications for which anything has changed since they last passed.
+func (h *history) check(w sim.World, machines []machine) error {
+	if err := h.checked.follow(w, machines); err != nil {
+		return err
+	}
+	for _, m := range machines {
+		if m.Tampered() {
+			continue
+		}
+		seen := &m.history.seen
+		loads := seen.uncheckedLoads()
+		if err := cmp.Or(m.noCopies(loads), m.noReloads(loads, h)); err != nil {
 			return err
 		}
+		seen.unchecked = nil
 	}
 	if !w.Calm() {
 		return nil
 	}
-	for _, app := range w.List(bpfapp.KindApp) {
-		if slices.ContainsFunc(machines, func(m machine) bool { return m.history.awaitsSweep(app.Name) }) {
-			continue
-		}
-		if err := checkApp(w, machines, app, h.app(app.UID)); err != nil {
-			return err
+	var postponed map[string]bool
+	for _, name := range slices.Sorted(maps.Keys(h.checked.doubted)) {
+		if slices.ContainsFunc(machines, func(m machine) bool { return m.history.awaitsSweep(name) }) {
+			postponed = lazymap.Put(postponed, name, true)
+		} else if app := w.Get(bpfapp.KindApp, name); app != nil {
+			if err := checkApp(w, machines, app, h.app(app.UID)); err != nil {
+				return err
+			}
 		}
 	}
+	h.checked.doubted = postponed
 	return nil
 }
 
-func (m machine) noCopies() error {
-	for i, row := range m.loads {
-		if i > 0 && m.loads[i-1].Key.App == row.Key.App {
+func (m machine) noCopies(loads []loadRow) error {
+	for i, row := range loads {
+		if i > 0 && loads[i-1].Key.App == row.Key.App {
 			return m.atLoad(row.Key, "is a second copy of the application")
 		}
 	}
@@ -59,8 +80,8 @@ func (m machine) noCopies() error {
 }
 
 // noReloads allows one load for each boot, and one more for each change that may call for it.
-func (m machine) noReloads(h *history) error {
-	for _, row := range m.loads {
+func (m machine) noReloads(rows []loadRow, h *history) error {
+	for _, row := range rows {
 		uid := row.Value.UID
 		if loads, allowed := m.history.loads[uid], 1+m.history.changes+h.app(uid).changes; loads > allowed {
 			return m.atLoad(row.Key, fmt.Sprintf("was loaded %d times, where %d would do", loads, allowed))
@@ -73,11 +94,7 @@ func (m machine) noReloads(h *history) error {
 func checkApp(w sim.World, machines []machine, app *seam.Object, h *appHistory) error {
 	condition, links := bpfapp.Success, 0
 	for _, m := range machines {
-		for _, row := range m.attachments {
-			if row.Key.App == app.Name {
-				links++
-			}
-		}
+		links += len(attachmentsOf(m.attachments, app.Name))
 		if !m.runs(app) {
 			continue
 		}
@@ -111,7 +128,7 @@ func checkApp(w sim.World, machines []machine, app *seam.Object, h *appHistory) 
 // that its kernel did not refuse. complete means that this is the whole of it.
 func (m machine) holds(w sim.World, app *seam.Object) (complete bool, _ error) {
 	code := seam.Spec[bpfapp.Spec](app).Code()
-	if !slices.ContainsFunc(m.loads, func(row seam.Row[apps.LoadKey, apps.Load]) bool {
+	if !slices.ContainsFunc(m.history.seen.loads[app.Name], func(row loadRow) bool {
 		return row.Value.UID == app.UID && row.Value.Equal(code)
 	}) {
 		if m.history.refusedCode[app.UID].Equal(code) {

@@ -38,7 +38,11 @@ func checkNoLeaks(w sim.World) error {
 }
 
 func (m machine) noLeaks(w sim.World) error {
-	for _, row := range m.loads {
+	loads, err := m.kernel.Programs().List()
+	if err != nil {
+		return err
+	}
+	for _, row := range loads {
 		app := w.Get(bpfapp.KindApp, row.Key.App)
 		if !m.runs(app) || app.UID != row.Value.UID || !row.Value.Equal(seam.Spec[bpfapp.Spec](app).Code()) {
 			return m.atLoad(row.Key, "belongs to no application of this node")

@@ -2,6 +2,7 @@ package bpfapp
 
 import (
 	"cmp"
+	"sort"
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
 	"github.com/netchurn/netchurn/datapath/apps"
@@ -15,11 +16,15 @@ type machine struct {
 	sim.Node
 	kernel      *apps.Node
 	history     *nodeHistory
-	loads       []seam.Row[apps.LoadKey, apps.Load]
-	attachments []seam.Row[apps.AttachmentKey, apps.Attachment]
+	attachments []attachmentRow
 }
 
-// readMachines returns none in a run that has had no application.
+type (
+	loadRow       = seam.Row[apps.LoadKey, apps.Load]
+	attachmentRow = seam.Row[apps.AttachmentKey, apps.Attachment]
+)
+
+// readMachines returns none in a run that has had no application. Their loads are read apart.
 func readMachines(w sim.World) (machines []machine, err error) {
 	h := sim.State[history](w)
 	if len(h.apps) == 0 {
@@ -30,15 +35,19 @@ func readMachines(w sim.World) (machines []machine, err error) {
 		if m.kernel, err = kernel.Load(node.Machine(), apps.Open); err != nil {
 			return nil, err
 		}
-		if m.loads, err = m.kernel.Programs().List(); err != nil {
-			return nil, err
-		}
 		if m.attachments, err = m.kernel.Attachments().List(); err != nil {
 			return nil, err
 		}
 		machines = append(machines, m)
 	}
 	return machines, nil
+}
+
+// attachmentsOf returns the rows of one application.
+func attachmentsOf(all []attachmentRow, app string) []attachmentRow {
+	first := sort.Search(len(all), func(i int) bool { return all[i].Key.App >= app })
+	end := sort.Search(len(all), func(i int) bool { return all[i].Key.App > app })
+	return all[first:end]
 }
 
 func (m machine) atLoad(key apps.LoadKey, problem string) error {

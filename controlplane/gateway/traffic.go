@@ -62,8 +62,8 @@ func underlayRoutes(w sim.World) (routes []kernel.UnderlayRoute) {
 
 func holders(w sim.World, addr netip.Addr) (pods []*sim.Pod) {
 	for _, g := range grants(w) {
-		if pod := w.Pod(g.pod); g.IP == addr && pod != nil {
-			pods = append(pods, pod)
+		if g.IP == addr && w.Pod(g.pod) != nil {
+			pods = append(pods, w.Pod(g.pod))
 		}
 	}
 	return pods

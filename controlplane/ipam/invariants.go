@@ -2,10 +2,10 @@ package ipam
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipam"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	vpcapi "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/internal/ref"
@@ -27,12 +27,21 @@ func uniqueBlocks(w sim.World) error  { return sim.State[findings](w).twice }
 func grantedInPool(w sim.World) error { return sim.State[findings](w).outside }
 
 func observe(w sim.World, _ string, e seam.Event) {
-	switch kind := e.Latest().Kind; {
-	case kind == seam.KindPod:
+	switch o := e.Latest(); o.Kind {
+	case seam.KindPod:
 		sim.State[barred](w).podChanged(w, e)
-	case kind == seam.KindNode && e.New != nil:
-		sim.State[barred](w).nodeChanged(e.New)
-		judgeGrants(w, e)
+	case ipam.KindPool:
+		sim.State[acceptedCIDRs](w).Set(o.Name, accepted(e.New).cidrs())
+		sim.State[refusals](w).changed(kit.Ref(o))
+	case seam.KindNode:
+		if losesBlock(e) {
+			sim.State[checkedPods](w).blockLost = true
+			sim.State[refusals](w).changed(kit.Ref(o))
+		}
+		if e.New != nil {
+			sim.State[barred](w).nodeChanged(e.New)
+			judgeGrants(w, e)
+		}
 	}
 }
 
@@ -74,24 +83,46 @@ func outsidePool(w sim.World, g grant) error {
 	return kit.Errorf("%s was granted %s, which %s does not cover", ref.Node(g.node), g.block, poolRef(g.pool))
 }
 
-// rightlyRefused finds a pool that is still refused after its obstacle has gone.
-func rightlyRefused(w sim.World) error {
-	for _, pool := range w.List(ipam.KindPool) {
-		status := seam.Status[ipam.PoolStatus](pool)
-		if status.Ready || !w.CaughtUp(operator) {
-			continue
-		}
-		if _, ok := acceptable(w, pool); ok {
-			return kit.Errorf("%s is not ready (reason %q), though nothing stands in its way", kit.Ref(pool), status.Reason)
+// checkedPods is what addressesInBlocks has already seen.
+type checkedPods struct {
+	// since is for sim.ChangedPods.
+	since int
+	// blockLost means that a node has lost a block since, which any of its pods may be in.
+	blockLost bool
+}
+
+func losesBlock(e seam.Event) bool {
+	kept := seam.Status[ipam.NodeStatus](e.New).Blocks
+	for g := range grantsOf(e.Old) {
+		if !kept.Has(g.pool, g.block) {
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // addressesInBlocks finds the cause of a duplicate address before another node is granted the block.
 func addressesInBlocks(w sim.World) error {
-	for _, pod := range w.Pods() {
-		if pod.Network != "" || !pod.Running {
+	checked := sim.State[checkedPods](w)
+	names, now := sim.ChangedPods(w, checked.since)
+	var pods []*sim.Pod
+	for _, name := range names {
+		pods = append(pods, w.Pod(name))
+	}
+	if checked.blockLost {
+		pods = w.Pods()
+	}
+	if err := allInBlocks(w, pods); err != nil {
+		return err
+	}
+	*checked = checkedPods{since: now}
+	return nil
+}
+
+// allInBlocks passes over a pod that is nil.
+func allInBlocks(w sim.World, pods []*sim.Pod) error {
+	for _, pod := range pods {
+		if pod == nil || pod.Network != "" || !pod.Running {
 			continue
 		}
 		pool := ipam.PoolOf(pod.Object)
@@ -107,12 +138,11 @@ func addressesInBlocks(w sim.World) error {
 
 // noStrayRows holds every row of local_pods to a running pod with that address and link.
 func noStrayRows(w sim.World) error {
-	pods := clusterPods(w)
 	for _, node := range w.Nodes() {
 		err := kit.EveryRow(node, datapath.LocalPods, "belongs to no running pod", func(key datapath.AddrKey, row datapath.LocalPod) bool {
-			return slices.ContainsFunc(pods[node.Name()], func(pod *sim.Pod) bool {
-				return pod.Running && pod.Sandbox == row.Link && (pod.IP == key.IP || pod.IPv6 == key.IP)
-			})
+			pod := w.Pod(vpcapi.PodOf(row.Link))
+			return pod != nil && pod.Network == "" && pod.Node == node.Name() &&
+				pod.Running && pod.Sandbox == row.Link && (pod.IP == key.IP || pod.IPv6 == key.IP)
 		})
 		if err != nil {
 			return err
@@ -123,15 +153,12 @@ func noStrayRows(w sim.World) error {
 
 // noSpareBlocks finds an empty block that its node could do without.
 func noSpareBlocks(w sim.World) error {
-	pods, versions := clusterPods(w), map[string]version{}
-	for _, pool := range w.List(ipam.KindPool) {
-		versions[pool.Name] = serving(w, pool.Name)
-	}
+	pods := clusterPods(w)
 	for g := range grantsOf(w.List(seam.KindNode)...) {
 		if residents(pods[g.node], g.block) > 0 {
 			continue
 		}
-		v := versions[g.pool]
+		v := serving(w, g.pool)
 		u := usageOf(w.Get(seam.KindNode, g.node), pods[g.node], g.pool, v, blocks.FamilyOf(g.block.Addr()))
 		if !v.covers(g.block) || u.free-blocks.Usable(g.block) >= headroom(pods[g.node], g.pool) {
 			return kit.Errorf("%s keeps %s of %s, which is empty and not needed", ref.Node(g.node), g.block, poolRef(g.pool))

@@ -7,12 +7,13 @@ import (
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipam"
 	"github.com/netchurn/netchurn/internal/blocks"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
 // This file works out from the API objects alone what the pools can give. It
-// shares no logic with the allocator that it judges.
+// shares no logic with the allocator that it judges, only the container blocks.Index.
 
 // grant is a block on a node's object.
 type grant struct {
@@ -76,36 +77,39 @@ func accepted(pool *seam.Object) version {
 // serving returns the version of a pool that should serve: its spec, unless
 // there is cause to refuse that.
 func serving(w sim.World, name string) version {
-	pool := w.Get(ipam.KindPool, name)
-	if spec, ok := acceptable(w, pool); ok {
+	if spec, cause := causeToRefuse(w, name); cause == (ref.Ref{}) {
 		return spec
 	}
-	return accepted(pool)
+	return accepted(w.Get(ipam.KindPool, name))
 }
 
-func acceptable(w sim.World, pool *seam.Object) (version, bool) {
+// acceptedCIDRs has the CIDRs of the accepted version of each pool.
+type acceptedCIDRs struct{ blocks.Index }
+
+// causeToRefuse returns a pool's spec, and an object that stands in its way, if any does.
+// That is the pool itself if its spec is wrong, or if it does not exist.
+func causeToRefuse(w sim.World, name string) (spec version, cause ref.Ref) {
+	pool := w.Get(ipam.KindPool, name)
 	parsed, err := seam.Spec[ipam.PoolSpec](pool).Parse()
-	spec := version(parsed)
-	return spec, err == nil && spec.wellFormed() && !obstructed(w, pool, spec)
-}
-
-func obstructed(w sim.World, pool *seam.Object, spec version) bool {
+	if spec = version(parsed); err != nil || !spec.wellFormed() {
+		return spec, poolRef(name)
+	}
 	for f, before := range accepted(pool) {
 		if before.MaskSize != 0 && spec[f].MaskSize != 0 && before.MaskSize != spec[f].MaskSize {
-			return true
+			return spec, poolRef(name)
 		}
 	}
-	for _, other := range w.List(ipam.KindPool) {
-		if other.Name != pool.Name && slices.ContainsFunc(accepted(other).cidrs(), spec.overlaps) {
-			return true
+	for _, other := range sim.State[acceptedCIDRs](w).Overlapping(spec.cidrs()...) {
+		if other != name && slices.ContainsFunc(accepted(w.Get(ipam.KindPool, other)).cidrs(), spec.overlaps) {
+			return spec, poolRef(other)
 		}
 	}
 	for g := range grantsOf(w.List(seam.KindNode)...) {
-		if g.pool != pool.Name && spec.overlaps(g.block) {
-			return true
+		if g.pool != name && spec.overlaps(g.block) {
+			return spec, ref.Node(g.node)
 		}
 	}
-	return false
+	return spec, ref.Ref{}
 }
 
 // hasFreeBlock reports whether some block of the range overlaps nothing that a node holds.

@@ -9,17 +9,19 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
-	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
-// checked is what uniqueArgument has already seen.
+// checked is what uniqueArgument has already seen of the running VPC pods.
 type checked struct {
-	pods int64
-	// byNode holds the running VPC pods.
-	byNode map[string][]*sim.Pod
-	// nodes holds the version of each node's vrf_links.
-	nodes map[string]int64
+	// since is for sim.ChangedPods.
+	since int
+	// These give the VPC of each number, by what each pod is announced with and by its row of vrf_links.
+	arguments, tables, linkTables kit.Mapping[string, number, string]
+	// unread are the pods whose rows have yet to be entered in linkTables.
+	unread map[string]bool
+	// versions holds that of each node's vrf_links. It is nil until a VPC pod has run.
+	versions map[string]int64
 }
 
 // number is an argument or a routing table on one node.
@@ -46,58 +48,100 @@ func (u users) add(pod *sim.Pod, kind string, value int) error {
 // cluster is calm, and so no renumbering is half done, it also compares the
 // tables that the kernel really uses.
 func uniqueArgument(w sim.World) error {
-	seen := sim.State[checked](w)
-	if seen.pods != w.Version(seam.KindPod) {
-		if err := seen.uniqueNumbers(w); err != nil {
+	c := sim.State[checked](w)
+	c.followPods(w)
+	if c.arguments.Ambiguous() || c.tables.Ambiguous() {
+		if err := uniqueNumbers(w); err != nil {
 			return err
 		}
 	}
-	if len(seen.byNode) == 0 || !w.Calm() {
+	if c.versions == nil || !w.Calm() {
 		return nil
 	}
-	return seen.uniqueTables(w)
+	if c.followLinks(w); c.linkTables.Ambiguous() {
+		return uniqueTables(w)
+	}
+	return nil
 }
 
-func (c *checked) uniqueNumbers(w sim.World) error {
-	announced, whole := users{}, true
-	c.byNode = map[string][]*sim.Pod{}
+func runsInVPC(pod *sim.Pod) bool { return pod != nil && pod.Running && vpcOf(pod) != "" }
+
+func (c *checked) followPods(w sim.World) {
+	var names []string
+	names, c.since = sim.ChangedPods(w, c.since)
+	for _, name := range names {
+		c.arguments.Delete(name)
+		c.tables.Delete(name)
+		c.linkTables.Delete(name)
+		if pod := w.Pod(name); runsInVPC(pod) {
+			c.arguments.Set(name, number{pod.Node, "argument", statusOf(pod).Argument}, vpcOf(pod))
+			c.tables.Set(name, number{pod.Node, "routing table", int(statusOf(pod).Table)}, vpcOf(pod))
+			c.unread = lazymap.Put(c.unread, name, true)
+			c.versions = lazymap.Put(c.versions, pod.Node, c.versions[pod.Node])
+		}
+	}
+}
+
+func (c *checked) followLinks(w sim.World) {
+	relisted := map[string]bool{}
+	for _, node := range w.Nodes() {
+		keys, known := sim.WrittenRows(node, datapath.VRFLinks, c.versions[node.Name()])
+		for _, key := range keys {
+			c.unread = lazymap.Put(c.unread, api.PodOf(key.Name), true)
+		}
+		if c.versions[node.Name()] = node.Version(string(datapath.VRFLinks)); !known {
+			relisted[node.Name()] = true
+		}
+	}
+	if len(relisted) > 0 {
+		for _, pod := range w.Pods() {
+			if relisted[pod.Node] {
+				c.unread = lazymap.Put(c.unread, pod.Name, true)
+			}
+		}
+	}
+	for name := range c.unread {
+		c.linkTables.Delete(name)
+		pod := w.Pod(name)
+		if table, ok := linkTable(w, pod); ok {
+			c.linkTables.Set(name, number{pod.Node, "routing table", table}, vpcOf(pod))
+		}
+	}
+	c.unread = nil
+}
+
+// linkTable reads the routing table of a running VPC pod's link from the kernel. A
+// missing row shows as a pod that cannot be reached.
+func linkTable(w sim.World, pod *sim.Pod) (table int, ok bool) {
+	if !runsInVPC(pod) {
+		return 0, false
+	}
+	link, err := datapath.VRFLinks.On(w.Node(pod.Node)).Get(kernel.LinkKey{Name: pod.Sandbox})
+	return int(link.Table), err == nil
+}
+
+func uniqueNumbers(w sim.World) error {
+	announced := users{}
 	for _, pod := range w.Pods() {
-		if !pod.Running || vpcOf(pod) == "" {
+		if !runsInVPC(pod) || w.Node(pod.Node).Tampered() {
 			continue
 		}
-		if w.Node(pod.Node).Tampered() {
-			whole = false
-			continue
-		}
-		c.byNode[pod.Node] = append(c.byNode[pod.Node], pod)
 		status := statusOf(pod)
 		if err := cmp.Or(announced.add(pod, "argument", status.Argument), announced.add(pod, "routing table", int(status.Table))); err != nil {
 			return err
 		}
 	}
-	if whole {
-		c.pods = w.Version(seam.KindPod)
-	}
 	return nil
 }
 
-func (c *checked) uniqueTables(w sim.World) error {
-	for _, node := range w.Nodes() {
-		version := node.Version(string(datapath.VRFLinks))
-		if c.nodes[node.Name()] == version {
-			continue
-		}
-		used := users{}
-		for _, pod := range c.byNode[node.Name()] {
-			link, err := datapath.VRFLinks.On(node).Get(kernel.LinkKey{Name: pod.Sandbox})
-			if err != nil {
-				continue // A missing row shows as a pod that cannot be reached.
-			}
-			if err := used.add(pod, "routing table", int(link.Table)); err != nil {
+func uniqueTables(w sim.World) error {
+	used := users{}
+	for _, pod := range w.Pods() {
+		if table, ok := linkTable(w, pod); ok {
+			if err := used.add(pod, "routing table", table); err != nil {
 				return err
 			}
 		}
-		c.nodes = lazymap.Put(c.nodes, node.Name(), version)
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type holding struct {
 type Allocator struct {
 	bugs  Bugs
 	pools map[string]*pool
+	// cidrs has the CIDRs of each pool.
+	cidrs Index
 	held  [2]*trie
 	nodes map[string]map[netip.Prefix]*holding
 }

@@ -3,7 +3,6 @@ package blocks
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 )
@@ -50,9 +49,14 @@ func (a *Allocator) SetPool(name string, p Pool) error {
 	if a.pools[name] == nil {
 		a.pools[name] = &pool{}
 	}
+	var cidrs []netip.Prefix
 	for f, r := range p {
 		a.update(&a.pools[name][f], r)
+		for _, s := range a.pools[name][f].spans {
+			cidrs = append(cidrs, s.cidr)
+		}
 	}
+	a.cidrs.Set(name, cidrs)
 	if a.bugs.OrphanStolen {
 		// The pool starts from an empty range, whoever else has blocks there.
 		a.dropIf(func(h *holding) bool { return h.pool != name && a.Covers(name, h.prefix) })
@@ -63,8 +67,12 @@ func (a *Allocator) SetPool(name string, p Pool) error {
 
 func (a *Allocator) DeletePool(name string) {
 	delete(a.pools, name)
+	a.cidrs.Set(name, nil)
 	a.orphan(name)
 }
+
+// CIDRs returns those that the books have for the pool. The caller must not change them.
+func (a *Allocator) CIDRs(name string) []netip.Prefix { return a.cidrs.Prefixes(name) }
 
 // Covers reports whether the block lies in one of the pool's CIDRs.
 func (a *Allocator) Covers(name string, block netip.Prefix) bool {
@@ -149,14 +157,13 @@ func (a *Allocator) checkMaskSize(name string, f Family, r Range) error {
 }
 
 func (a *Allocator) checkOverlap(name string, f Family, r Range) error {
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(a.pools)), func(other string) bool { return other == name })
 	for i, cidr := range r.CIDRs {
 		if j := slices.IndexFunc(r.CIDRs[:i], cidr.Overlaps); j >= 0 {
 			return fmt.Errorf("%w: %s and %s", ErrOverlap, r.CIDRs[j], cidr)
 		}
-		for _, other := range others {
+		for _, other := range a.cidrs.Overlapping(cidr) {
 			for _, s := range a.pools[other][f].spans {
-				if s.cidr.Overlaps(cidr) {
+				if other != name && s.cidr.Overlaps(cidr) {
 					return fmt.Errorf("%w: %s, and %s of pool %s", ErrOverlap, cidr, s.cidr, other)
 				}
 			}

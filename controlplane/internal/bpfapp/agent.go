@@ -17,6 +17,9 @@ type agent struct {
 	apps, nodes, pods seam.Cache
 	queue             seam.Queue
 
+	// noCopies means that no application had a second copy when programs was last listed,
+	// and that the agent has loaded none since. An application then has at most one row.
+	noCopies bool
 	// rejected holds the code that would not load, by application, until the next sweep.
 	rejected map[string]rejection
 	// crowded are the applications with a refused link, for which a detach may make room.
@@ -94,10 +97,19 @@ func (a *agent) review() {
 	}
 }
 
-func (a *agent) sweep() error {
-	loaded, err := a.programs.List()
+func (a *agent) listPrograms() ([]loadRow, error) {
+	rows, err := a.programs.List()
 	if err != nil {
-		return fmt.Errorf("list programs: %w", err)
+		return nil, fmt.Errorf("list programs: %w", err)
+	}
+	a.noCopies = !slices.ContainsFunc(rows, func(row loadRow) bool { return row.Key.Copy != 0 })
+	return rows, nil
+}
+
+func (a *agent) sweep() error {
+	loaded, err := a.listPrograms()
+	if err != nil {
+		return err
 	}
 	for _, row := range loaded {
 		a.queue.Add(row.Key.App)

@@ -36,7 +36,7 @@ func (a *agent) reconcile(name string) error {
 }
 
 func (p *pass) run(node *seam.Object) (err error) {
-	if err := p.listLoads(); err != nil {
+	if err := p.readLoads(); err != nil {
 		return err
 	}
 	if p.app == nil || node == nil {
@@ -70,12 +70,19 @@ func (p *pass) run(node *seam.Object) (err error) {
 	return errors.Join(err, p.record(State{Generation: p.app.Generation, Load: Loaded, Loads: p.count(), Links: links}))
 }
 
-func (p *pass) listLoads() error {
-	rows, err := p.programs.List()
-	if err != nil {
-		return fmt.Errorf("list programs: %w", err)
+func (p *pass) readLoads() error {
+	if !p.noCopies {
+		rows, err := p.listPrograms()
+		p.loads = slices.DeleteFunc(rows, func(row loadRow) bool { return row.Key.App != p.name })
+		return err
 	}
-	p.loads = slices.DeleteFunc(rows, func(row loadRow) bool { return row.Key.App != p.name })
+	key := apps.LoadKey{App: p.name}
+	load, err := p.programs.Get(key)
+	if err == nil {
+		p.loads = []loadRow{{Key: key, Value: load}}
+	} else if !errors.Is(err, seam.ErrNotFound) {
+		return fmt.Errorf("read the program: %w", err)
+	}
 	return nil
 }
 
@@ -182,6 +189,7 @@ func (p *pass) put(nth int) error {
 		Key:   apps.LoadKey{App: p.name, Copy: nth},
 		Value: apps.Load{Code: seam.Spec[Spec](p.app).Code(), UID: p.app.UID, State: p.state.UID, Number: p.count() + 1},
 	}
+	p.noCopies = p.noCopies && nth == 0
 	if err := p.programs.Put(row.Key, row.Value); err != nil {
 		return err
 	}

@@ -3,9 +3,11 @@ package bpfapp
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -14,26 +16,35 @@ type operator struct {
 	seam.Process
 	apps, nodes, states seam.Cache
 	queue               seam.Queue
+	// statesOf holds the names of the cached states, by the application that they name.
+	statesOf map[string]map[string]bool
 }
 
 // StartOperator starts the operator's part.
 func StartOperator(p seam.Process) {
-	o := &operator{Process: p}
+	o := &operator{Process: p, statesOf: map[string]map[string]bool{}}
 	o.queue = p.Queue("bpfapp", o.reconcile)
 	o.apps = p.Client().Watch(KindApp, func(e seam.Event) { o.queue.Add(e.Latest().Name) })
-	o.states = p.Client().Watch(KindState, func(e seam.Event) {
-		for _, state := range []*seam.Object{e.Old, e.New} {
-			if state != nil {
-				o.queue.Add(seam.Spec[StateSpec](state).App)
-			}
-		}
-	})
+	o.states = p.Client().Watch(KindState, o.stateChanged)
 	o.nodes = p.Client().Watch(seam.KindNode, func(e seam.Event) {
 		if relabelled(e) {
 			o.review()
 		}
 	})
 	whenSynced(o.review, o.apps, o.nodes, o.states)
+}
+
+func (o *operator) stateChanged(e seam.Event) {
+	if app := seam.Spec[StateSpec](e.Old).App; e.Old != nil {
+		if delete(o.statesOf[app], e.Old.Name); len(o.statesOf[app]) == 0 {
+			delete(o.statesOf, app)
+		}
+		o.queue.Add(app)
+	}
+	if app := seam.Spec[StateSpec](e.New).App; e.New != nil {
+		o.statesOf[app] = lazymap.Put(o.statesOf[app], e.New.Name, true)
+		o.queue.Add(app)
+	}
 }
 
 func (o *operator) review() {
@@ -49,7 +60,10 @@ func (o *operator) reconcile(name string) error {
 	if !synced(o.apps, o.nodes, o.states) {
 		return nil
 	}
-	states := slices.DeleteFunc(slices.Clone(o.states.List()), func(s *seam.Object) bool { return seam.Spec[StateSpec](s).App != name })
+	var states []*seam.Object
+	for _, state := range slices.Sorted(maps.Keys(o.statesOf[name])) {
+		states = append(states, o.states.Get(state))
+	}
 	app, err := seam.Mutate(o.Client(), KindApp, name, func(app *seam.Object) *seam.Object { return o.refresh(app, states) })
 	if notfound.Ignore(err) != nil {
 		return fmt.Errorf("write the status: %w", err)

@@ -46,10 +46,10 @@ func StartAgent(p seam.Process) {
 		p: p, client: p.Client(),
 		links: kernel.Links.On(p), portTable: datapath.Ports.On(p), flows: datapath.Flows.On(p),
 		router: layer[datapath.RouterKey, datapath.RouterRule]{
-			datapath.Router, datapath.Router.On(p), func(k datapath.RouterKey) string { return k.Port },
+			name: datapath.Router, table: datapath.Router.On(p), portOf: func(k datapath.RouterKey) string { return k.Port },
 		},
 		nat: layer[datapath.NATKey, datapath.NATRule]{
-			datapath.NAT, datapath.NAT.On(p), func(k datapath.NATKey) string { return k.Port },
+			name: datapath.NAT, table: datapath.NAT.On(p), portOf: func(k datapath.NATKey) string { return k.Port },
 		},
 		ports: map[string]port{}, routes: map[string]api.RouteSet{}, entries: map[string]entry{},
 	}

@@ -124,7 +124,7 @@ func (a *agent) checkPort(name, sandbox string) error {
 	return a.nat.check(name, want.nat)
 }
 
-func (l layer[K, V]) check(port string, want []seam.Row[K, V]) error {
+func (l *layer[K, V]) check(port string, want []seam.Row[K, V]) error {
 	have, err := l.read()
 	if err != nil {
 		return err

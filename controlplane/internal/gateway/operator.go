@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
 	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
+	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/seam"
 )
 
@@ -53,6 +55,8 @@ type mapper struct {
 	pods, gateways, maps seam.Cache
 	queue                seam.Queue
 	claims               api.Claims
+	// addresses has the CIDRs of each gateway.
+	addresses blocks.Index
 	// onNode holds the names of each node's VPC pods.
 	onNode map[string]map[string]bool
 }
@@ -61,7 +65,10 @@ func startGatewayMaps(p seam.Process) {
 	m := &mapper{client: p.Client(), claims: api.Claims{}, onNode: map[string]map[string]bool{}}
 	m.queue = p.Queue("gatewaymaps", m.reconcile)
 	m.pods = m.client.Watch(seam.KindPod, m.podChanged)
-	m.gateways = m.client.Watch(api.KindGateway, func(seam.Event) { m.enqueueAll() })
+	m.gateways = m.client.Watch(api.KindGateway, func(e seam.Event) {
+		m.addresses.Set(e.Latest().Name, seam.Spec[api.GatewaySpec](e.New).Addresses)
+		m.enqueueAll()
+	})
 	m.maps = m.client.Watch(api.KindGatewayMap, func(e seam.Event) { m.queue.Add(e.Latest().Name) })
 	m.pods.OnSynced(m.enqueueAll)
 	m.gateways.OnSynced(m.enqueueAll)
@@ -143,9 +150,9 @@ func (m *mapper) reconcile(node string) error {
 func (m *mapper) portOf(pod *seam.Object) api.Port {
 	port := m.claims.Judge(pod)
 	for i, e := range port.External {
-		for _, o := range m.gateways.List() {
-			if gateway := seam.Spec[api.GatewaySpec](o); e.Refused == "" && gateway.VPC == port.VPC && gateway.Covers(e.IP) {
-				port.External[i].Gateways = append(port.External[i].Gateways, o.Name)
+		for _, name := range m.addresses.Overlapping(netip.PrefixFrom(e.IP, e.IP.BitLen())) {
+			if e.Refused == "" && seam.Spec[api.GatewaySpec](m.gateways.Get(name)).VPC == port.VPC {
+				port.External[i].Gateways = append(port.External[i].Gateways, name)
 			}
 		}
 	}

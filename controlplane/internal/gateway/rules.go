@@ -1,9 +1,13 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -60,46 +64,88 @@ type rule[V any] interface {
 	Written() V
 }
 
+// manyPorts is the number of ports above which it is cheaper to read one port's rules
+// by their keys than to list the table.
+const manyPorts = 16
+
 // layer is the router or the NAT of all ports.
 type layer[K seam.Key[K], V rule[V]] struct {
 	name   seam.TableName[K, V]
 	table  seam.Table[K, V]
 	portOf func(K) string
+	// keys has, by port, those of the last listing and those put since, less those deleted.
+	keys map[string]map[K]bool
 }
 
 // read returns the kernel's rules by port.
-func (l layer[K, V]) read() (map[string][]seam.Row[K, V], error) {
+func (l *layer[K, V]) read() (map[string][]seam.Row[K, V], error) {
 	rows, err := l.table.List()
 	if err != nil {
 		return nil, fmt.Errorf("list %s: %w", l.name, err)
 	}
+	l.keys = nil
 	byPort := map[string][]seam.Row[K, V]{}
 	for _, row := range rows {
 		port := l.portOf(row.Key)
 		byPort[port] = append(byPort[port], row)
+		l.noteKey(row.Key)
 	}
 	return byPort, nil
 }
 
+func (l *layer[K, V]) noteKey(key K) {
+	port := l.portOf(key)
+	l.keys = lazymap.Put(l.keys, port, lazymap.Put(l.keys[port], key, true))
+}
+
+func (l *layer[K, V]) forgetKey(key K) {
+	port := l.portOf(key)
+	if delete(l.keys[port], key); len(l.keys[port]) == 0 {
+		delete(l.keys, port)
+	}
+}
+
+// readPort returns the kernel's rules of one port. Among many ports, it leaves a rule
+// that a stranger has added for the next sweep to find.
+func (l *layer[K, V]) readPort(port string) (rows []seam.Row[K, V], _ error) {
+	if len(l.keys) <= manyPorts {
+		byPort, err := l.read()
+		return byPort[port], err
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(l.keys[port]), K.Compare) {
+		switch value, err := l.table.Get(key); {
+		case err == nil:
+			rows = append(rows, seam.Row[K, V]{Key: key, Value: value})
+		case errors.Is(err, seam.ErrNotFound):
+			l.forgetKey(key)
+		default:
+			return nil, fmt.Errorf("read %s[%s]: %w", l.name, key, err)
+		}
+	}
+	return rows, nil
+}
+
 // sync makes a port's rules those wanted.
-func (l layer[K, V]) sync(port string, want []seam.Row[K, V]) error {
-	have, err := l.read()
+func (l *layer[K, V]) sync(port string, want []seam.Row[K, V]) error {
+	have, err := l.readPort(port)
 	if err != nil {
 		return err
 	}
-	return l.apply(have[port], want)
+	return l.apply(have, want)
 }
 
 // apply writes the difference. It adds in key order and then deletes in the
 // reverse, so that a wide route never stands without the narrower ones that make
 // exceptions to it, and no address is sent from before its replies are let in.
-func (l layer[K, V]) apply(have, want []seam.Row[K, V]) error {
+func (l *layer[K, V]) apply(have, want []seam.Row[K, V]) error {
 	extra := make(map[K]V, len(have))
 	for _, row := range have {
 		extra[row.Key] = row.Value.Written()
 	}
 	for _, row := range want {
 		if old, ok := extra[row.Key]; !ok || old != row.Value {
+			// A put that reports failure may have happened.
+			l.noteKey(row.Key)
 			if err := l.table.Put(row.Key, row.Value); err != nil {
 				return fmt.Errorf("put %s[%s]: %w", l.name, row.Key, err)
 			}
@@ -112,6 +158,7 @@ func (l layer[K, V]) apply(have, want []seam.Row[K, V]) error {
 			if err := l.table.Delete(key); err != nil {
 				return fmt.Errorf("delete %s[%s]: %w", l.name, key, err)
 			}
+			l.forgetKey(key)
 		}
 	}
 	return nil

@@ -26,8 +26,12 @@ type agent struct {
 
 	// leases holds the addresses in use, by sandbox. It is nil until restored.
 	leases map[string]kernel.Link
+	used   usage
 	// pending holds the pool of each sandbox that waits for an address.
 	pending map[string]string
+	// adjusted is a version of the node that needs no change, or nil. It spares each
+	// waiting pod's next try the count of all the others.
+	adjusted *seam.Object
 }
 
 // StartAgent starts the agent's part, and the CNI plugin.
@@ -52,7 +56,11 @@ func StartAgent(p seam.Process) {
 	p.ServeCNI(a)
 }
 
-func (a *agent) review() { a.queue.Add(a.Node()) }
+// review follows a change to the leases, to what is pending or to the node.
+func (a *agent) review() {
+	a.adjusted = nil
+	a.queue.Add(a.Node())
+}
 
 // locked runs f under the node's lock, with the leases restored.
 func (a *agent) locked(f func() error) error {
@@ -84,14 +92,16 @@ func (a *agent) reconcile() error {
 // blocks given back. It returns nil if the operator would act no differently,
 // since every agent hears of every write to a node.
 func (a *agent) adjust(node *seam.Object) *seam.Object {
+	if node == a.adjusted {
+		return nil
+	}
 	status := seam.Status[NodeStatus](node)
-	used := a.used()
 	next := status
-	next.Requested = a.demand(status, used)
+	next.Requested = a.demand(status)
 	for pool, held := range status.Blocks {
 		for _, block := range slices.Backward(held) {
 			// Until the pods are listed, an empty block may be one that a pod waits for.
-			if countIn(block, used) > 0 || !a.pods.Synced() {
+			if a.used.in(block) > 0 || !a.pods.Synced() {
 				continue
 			}
 			smaller := next
@@ -102,13 +112,14 @@ func (a *agent) adjust(node *seam.Object) *seam.Object {
 		}
 	}
 	if next.Blocks.equal(status.Blocks) && maps.Equal(next.unmet(), status.unmet()) {
+		a.adjusted = node
 		return nil
 	}
 	return withStatus(node, next)
 }
 
 // demand is what is in use outside orphans, plus what is pending, plus the buffer.
-func (a *agent) demand(status NodeStatus, used map[netip.Addr]bool) map[string]Demand {
+func (a *agent) demand(status NodeStatus) map[string]Demand {
 	extra := map[string]int{DefaultPool: DefaultBuffer}
 	for sandbox, pool := range a.pending {
 		if _, leased := a.leases[sandbox]; !leased {
@@ -120,7 +131,7 @@ func (a *agent) demand(status NodeStatus, used map[netip.Addr]bool) map[string]D
 		count := [2]int{extra[pool], extra[pool]}
 		for _, f := range blocks.Families() {
 			for _, block := range status.serving(pool, f) {
-				count[f] += countIn(block, used)
+				count[f] += a.used.in(block)
 			}
 		}
 		if count != [2]int{} {
@@ -137,25 +148,6 @@ func (s NodeStatus) unmet() map[string]Demand {
 		return !s.short(pool, blocks.IPv4) && !s.short(pool, blocks.IPv6)
 	})
 	return out
-}
-
-func (a *agent) used() map[netip.Addr]bool {
-	used := make(map[netip.Addr]bool, 2*len(a.leases))
-	for _, lease := range a.leases {
-		for _, addr := range addresses(lease) {
-			used[addr] = true
-		}
-	}
-	return used
-}
-
-func countIn(block netip.Prefix, used map[netip.Addr]bool) (n int) {
-	for addr := range used {
-		if block.Contains(addr) {
-			n++
-		}
-	}
-	return n
 }
 
 func addresses(link kernel.Link) []netip.Addr {

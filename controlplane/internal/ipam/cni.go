@@ -58,10 +58,13 @@ func (a *agent) lease(call seam.Call) error {
 	_, err = seam.Mutate(a.Client(), seam.KindNode, a.Node(), func(node *seam.Object) *seam.Object {
 		var link kernel.Link
 		if link, reason = a.choose(call.Pod, pool, seam.Status[NodeStatus](node)); reason != "" {
-			a.pending[call.Sandbox] = name
+			if a.pending[call.Sandbox] != name {
+				a.pending[call.Sandbox], a.adjusted = name, nil
+			}
 			return a.adjust(node)
 		}
 		a.leases[call.Sandbox] = link
+		a.used.add(link, 1)
 		delete(a.pending, call.Sandbox)
 		a.review()
 		return nil
@@ -85,14 +88,14 @@ func (a *agent) choose(pod, pool *seam.Object, node NodeStatus) (link kernel.Lin
 		return link, UnknownPool
 	}
 	spec := seam.Spec[vpcapi.PodSpec](pod)
-	addrs, used := [2]netip.Addr{spec.IP, spec.IPv6}, a.used()
+	addrs := [2]netip.Addr{spec.IP, spec.IPv6}
 	for f, r := range status.Accepted.Ranges() {
 		wanted := addrs[f]
 		if r.MaskSize == 0 && !wanted.IsValid() {
 			continue
 		}
 		serving := node.serving(pool.Name, blocks.Family(f))
-		addrs[f] = freeAddress(serving, used, wanted)
+		addrs[f] = a.used.freeAddress(serving, wanted)
 		switch {
 		case addrs[f].IsValid():
 		case wanted.IsValid() && (len(serving) > 0 || r.MaskSize == 0):
@@ -104,25 +107,6 @@ func (a *agent) choose(pod, pool *seam.Object, node NodeStatus) (link kernel.Lin
 		}
 	}
 	return kernel.Link{Type: spec.Interface, IP: addrs[blocks.IPv4], IPv6: addrs[blocks.IPv6]}, ""
-}
-
-// freeAddress returns the lowest free address, or wanted if that is given and free.
-func freeAddress(serving []netip.Prefix, used map[netip.Addr]bool, wanted netip.Addr) netip.Addr {
-	for _, block := range serving {
-		first, last := blocks.UsableRange(block)
-		if wanted.IsValid() {
-			if wanted.Less(first) || last.Less(wanted) {
-				continue
-			}
-			first, last = wanted, wanted
-		}
-		for addr := first; addr.IsValid() && !last.Less(addr); addr = addr.Next() {
-			if !used[addr] {
-				return addr
-			}
-		}
-	}
-	return netip.Addr{}
 }
 
 func (a *agent) Del(call seam.Call) error {
@@ -161,6 +145,7 @@ func (a *agent) undeliver(sandbox string) error {
 }
 
 func (a *agent) forget(sandbox string) {
+	a.used.add(a.leases[sandbox], -1)
 	delete(a.leases, sandbox)
 	delete(a.pending, sandbox)
 	a.review()

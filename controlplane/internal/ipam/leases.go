@@ -65,7 +65,10 @@ func (a *agent) restore() error {
 			leases[sandbox] = link
 		}
 	}
-	a.leases = leases
+	a.leases, a.adjusted = leases, nil
+	for _, lease := range leases {
+		a.used.add(lease, 1)
+	}
 	return nil
 }
 

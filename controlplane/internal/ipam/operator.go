@@ -2,8 +2,10 @@ package ipam
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -16,6 +18,13 @@ type operator struct {
 
 	pools map[string]*poolRecord
 	nodes map[string]nodeRecord
+
+	// specs has the CIDRs that each pool of the cache asks for.
+	specs blocks.Index
+	// unjudged are the pools whose verdict may differ from their record.
+	unjudged map[string]bool
+	// behindOrphans are the pools that are on record as refused for an orphan.
+	behindOrphans map[string]bool
 
 	restored bool
 	// poolsStale stops all grants, from a pool's event until its verdict is stored.
@@ -35,20 +44,37 @@ func StartOperator(p seam.Process) {
 			OrphanStolen:    p.Bugs().On(BugOrphanStolen),
 			ShrinkSkipsCIDR: p.Bugs().On(BugShrinkSkipsCIDR),
 		}),
-		pools:      map[string]*poolRecord{},
-		nodes:      map[string]nodeRecord{},
-		waiting:    map[string]bool{},
-		poolsStale: true,
+		pools:         map[string]*poolRecord{},
+		nodes:         map[string]nodeRecord{},
+		waiting:       map[string]bool{},
+		behindOrphans: map[string]bool{},
+		poolsStale:    true,
 	}
 	o.poolQueue = p.Queue("ipam-pools", func(string) error { return o.reconcilePools() })
 	o.nodeQueue = p.Queue("ipam-nodes", o.reconcileNode)
-	o.poolCache = p.Client().Watch(KindPool, func(seam.Event) { o.reviewPools() })
+	o.poolCache = p.Client().Watch(KindPool, o.poolChanged)
 	o.nodeCache = p.Client().Watch(seam.KindNode, func(e seam.Event) { o.nodeQueue.Add(e.Latest().Name) })
 	o.poolCache.OnSynced(o.reviewPools)
 	o.nodeCache.OnSynced(o.reviewPools)
 }
 
-// reviewPools has all pools judged together, since one can stand in another's way.
+func (o *operator) poolChanged(e seam.Event) {
+	name := e.Latest().Name
+	// A spec that does not parse is refused whatever else there is.
+	spec, _ := seam.Spec[PoolSpec](e.New).Parse()
+	o.specs.Set(name, slices.Concat(spec[blocks.IPv4].CIDRs, spec[blocks.IPv6].CIDRs))
+	o.unjudged = lazymap.Put(o.unjudged, name, true)
+	o.reviewPools()
+}
+
+// rejudge follows a change to the books, which bears only on the pools that ask for those addresses.
+func (o *operator) rejudge(changed ...netip.Prefix) {
+	for _, name := range o.specs.Overlapping(changed...) {
+		o.unjudged = lazymap.Put(o.unjudged, name, true)
+	}
+}
+
+// reviewPools has the unjudged pools judged together, since one can stand in another's way.
 func (o *operator) reviewPools() {
 	o.poolsStale = true
 	o.poolQueue.Add("all")
@@ -76,11 +102,9 @@ func (o *operator) restore() bool {
 
 // freed follows the release of a block, which a node or a refused pool may be waiting for.
 func (o *operator) freed() {
-	for _, record := range o.pools {
-		if record.status.Reason == OrphanedBlock {
-			o.reviewPools()
-			return
-		}
+	if len(o.behindOrphans) > 0 {
+		o.reviewPools()
+		return
 	}
 	o.wake()
 }

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/internal/blocks"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -58,11 +59,11 @@ func (o *operator) settled(node *seam.Object) bool {
 	if record.uid != node.UID || record.version > node.ResourceVersion || len(status.Exhausted) > 0 {
 		return false
 	}
-	var held, orphans ByPool
+	held, orphans := ByPool{}, ByPool{}
 	for _, b := range o.books.Blocks(node.Name) {
-		held = held.with(b.Pool, b.Prefix)
+		held[b.Pool] = append(held[b.Pool], b.Prefix)
 		if b.Orphan {
-			orphans = orphans.with(b.Pool, b.Prefix)
+			orphans[b.Pool] = append(orphans[b.Pool], b.Prefix)
 		}
 	}
 	for pool := range status.Requested {
@@ -89,6 +90,7 @@ func (o *operator) claim(node *seam.Object) {
 			if err := o.books.Claim(node.Name, pool, block); err != nil {
 				o.Log().Error(err)
 			}
+			o.rejudge(block)
 		}
 	}
 }
@@ -96,6 +98,9 @@ func (o *operator) claim(node *seam.Object) {
 func (o *operator) forget(name string) {
 	if _, known := o.nodes[name]; known {
 		delete(o.nodes, name)
+		for _, b := range o.books.Blocks(name) {
+			o.rejudge(b.Prefix)
+		}
 		o.books.ReleaseNode(name)
 		o.freed()
 	}
@@ -110,7 +115,7 @@ func (o *operator) serve(node string, live NodeStatus) NodeStatus {
 		case !live.Blocks.Has(b.Pool, b.Prefix):
 			unlisted = append(unlisted, b)
 		case b.Orphan:
-			next.Orphans = next.Orphans.with(b.Pool, b.Prefix)
+			next.Orphans = lazymap.Put(next.Orphans, b.Pool, append(next.Orphans[b.Pool], b.Prefix))
 			if !live.Orphans.Has(b.Pool, b.Prefix) {
 				// The request counted this block's pods. The agent will ask again without them.
 				delete(next.Requested, b.Pool)
@@ -138,6 +143,7 @@ func (o *operator) release(node string, block netip.Prefix) {
 	if err := o.books.Release(node, block); err != nil {
 		o.Log().Error(err)
 	}
+	o.rejudge(block)
 	o.freed()
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
@@ -25,11 +26,13 @@ func (o *operator) reconcilePools() error {
 	if err := o.resolveUnsure(); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.pools)) {
-		if pool := o.poolCache.Get(name); pool == nil || pool.UID != o.pools[name].uid {
+	for _, name := range o.unjudgedAfter("") {
+		if pool, record := o.poolCache.Get(name), o.pools[name]; record != nil && (pool == nil || pool.UID != record.uid) {
+			before := o.books.CIDRs(name)
 			delete(o.pools, name)
+			delete(o.behindOrphans, name)
 			o.books.DeletePool(name)
-			o.booksChanged()
+			o.booksChanged(before)
 		}
 	}
 	// Refusals come last, because accepting one pool can make room for another.
@@ -49,10 +52,21 @@ func (o *operator) reconcilePools() error {
 
 // judgePools stores the verdicts that are, or are not, acceptances.
 func (o *operator) judgePools(ready bool) (changed bool, err error) {
-	for _, pool := range o.poolCache.List() {
+	for names := o.unjudgedAfter(""); len(names) > 0; {
+		name := names[0]
+		names = names[1:]
+		pool := o.poolCache.Get(name)
+		if pool == nil {
+			delete(o.unjudged, name)
+			continue
+		}
 		record := o.poolRecord(pool)
 		verdict := o.judge(pool, record.status)
-		if verdict.Ready != ready || verdict.equal(record.status) {
+		if verdict.equal(record.status) {
+			delete(o.unjudged, name)
+			continue
+		}
+		if verdict.Ready != ready {
 			continue
 		}
 		if !verdict.Ready {
@@ -70,11 +84,22 @@ func (o *operator) judgePools(ready bool) (changed bool, err error) {
 			o.unsure = pool.Name
 			return false, fmt.Errorf("write status of %s: %w", pool.Ref(), err)
 		case stored.UID == pool.UID:
+			before := len(o.unjudged)
 			o.adopt(pool.Name, record, verdict)
-			changed = true
+			if changed = true; len(o.unjudged) > before {
+				names = o.unjudgedAfter(name)
+			}
 		}
 	}
 	return changed, nil
+}
+
+func (o *operator) unjudgedAfter(name string) []string {
+	if len(o.unjudged) == 0 {
+		// To walk a map costs as much as it has ever held.
+		o.unjudged = nil
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.unjudged)), func(other string) bool { return other <= name })
 }
 
 func (o *operator) judge(pool *seam.Object, previous PoolStatus) PoolStatus {
@@ -127,23 +152,33 @@ func (o *operator) poolRecord(pool *seam.Object) *poolRecord {
 // adopt makes the books follow a status that is known to be stored.
 func (o *operator) adopt(name string, record *poolRecord, status PoolStatus) {
 	unchanged := status.Accepted.Equal(record.status.Accepted)
-	record.status = status
+	o.setStatus(name, record, status)
 	if unchanged {
 		return
 	}
+	before := o.books.CIDRs(name)
 	parsed, err := status.Accepted.Parse()
 	if err == nil {
 		err = o.books.SetPool(name, parsed)
 	}
 	if err != nil {
 		o.Log().Errorf("load the accepted version of pool/%s: %v", name, err)
-		record.status = PoolStatus{}
+		o.setStatus(name, record, PoolStatus{})
 	}
-	o.booksChanged()
+	o.booksChanged(slices.Concat(before, o.books.CIDRs(name)))
+}
+
+func (o *operator) setStatus(name string, record *poolRecord, status PoolStatus) {
+	if record.status = status; status.Reason == OrphanedBlock {
+		o.behindOrphans[name] = true
+	} else {
+		delete(o.behindOrphans, name)
+	}
 }
 
 // booksChanged follows a change of CIDRs, which can make or mend orphans on any node.
-func (o *operator) booksChanged() {
+func (o *operator) booksChanged(cidrs []netip.Prefix) {
+	o.rejudge(cidrs...)
 	for _, node := range o.nodeCache.List() {
 		o.waiting[node.Name] = true
 	}

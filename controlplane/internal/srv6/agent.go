@@ -3,9 +3,11 @@ package srv6
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -23,8 +25,11 @@ type agent struct {
 
 	queue                             seam.Queue
 	nodes, pods, vpcs, instances, ads seam.Cache
-	// local holds the cache's VPC pods on this node, by name.
+	// local holds the cache's VPC pods on this node, by name, and byVPC their names.
 	local map[string]*seam.Object
+	byVPC map[string]map[string]bool
+	// suspects are those of them for which something has changed since they were last found up to date.
+	suspects map[string]bool
 	// ids counts the cache's nodes by srv6ID.
 	ids map[int]int
 }
@@ -40,15 +45,24 @@ const (
 func StartAgent(p seam.Process, config Config) {
 	a := &agent{
 		config: config, node: p.Node(), client: p.Client(), tables: p, lock: p.Lock(), bugs: p.Bugs(), log: p.Log(),
-		local: map[string]*seam.Object{}, ids: map[int]int{},
+		local: map[string]*seam.Object{}, byVPC: map[string]map[string]bool{}, ids: map[int]int{},
 	}
 	a.queue = p.Queue("srv6-node", a.reconcile)
 	remotes := newRemotes(p)
 	a.nodes = a.client.Watch(seam.KindNode, a.onNode)
 	a.pods = a.client.Watch(seam.KindPod, a.onPod)
-	a.vpcs = a.client.Watch(api.KindVPC, func(seam.Event) { a.comparePods() })
-	a.instances = a.client.Watch(api.KindVRFInstance, a.onOwned)
+	a.vpcs = a.client.Watch(api.KindVPC, func(e seam.Event) {
+		a.suspectVPC(e.Latest().Name)
+		a.comparePods()
+	})
+	a.instances = a.client.Watch(api.KindVRFInstance, func(e seam.Event) {
+		if vpc, ours := strings.CutPrefix(e.Latest().Name, api.InstanceName(a.node, "")); ours {
+			a.suspectVPC(vpc)
+		}
+		a.onOwned(e)
+	})
 	a.ads = a.client.Watch(api.KindAdvertisement, func(e seam.Event) {
+		a.suspect(api.PodOf(e.Latest().Name))
 		a.onOwned(e)
 		remotes.onAdvertisement(e)
 	})
@@ -72,6 +86,11 @@ func (a *agent) onNode(e seam.Event) {
 	}
 	if e.New != nil {
 		a.ids[id]++
+	}
+	if e.Latest().Name == a.node && old != id {
+		for name := range a.local {
+			a.suspect(name)
+		}
 	}
 	self := a.nodes.Get(a.node)
 	if e.Latest().Name == a.node && (old != id || e.Old == nil || e.New == nil || e.Old.UID != e.New.UID) ||
@@ -100,11 +119,29 @@ func (a *agent) isLocal(pod *seam.Object) bool {
 }
 
 func (a *agent) onPod(e seam.Event) {
+	name := e.Latest().Name
+	if old := a.local[name]; old != nil {
+		delete(a.local, name)
+		if delete(a.byVPC[vpcOf(old)], name); len(a.byVPC[vpcOf(old)]) == 0 {
+			delete(a.byVPC, vpcOf(old))
+		}
+	}
 	if a.isLocal(e.New) {
-		a.local[e.New.Name] = e.New
+		a.local[name], a.byVPC[vpcOf(e.New)] = e.New, lazymap.Put(a.byVPC[vpcOf(e.New)], name, true)
+		a.suspect(name)
 		a.comparePods()
-	} else {
-		delete(a.local, e.Latest().Name)
+	}
+}
+
+func (a *agent) suspect(pod string) {
+	if a.local[pod] != nil {
+		a.suspects = lazymap.Put(a.suspects, pod, true)
+	}
+}
+
+func (a *agent) suspectVPC(vpc string) {
+	for pod := range a.byVPC[vpc] {
+		a.suspect(pod)
 	}
 }
 
@@ -137,7 +174,8 @@ func (a *agent) drifted() bool {
 	if slices.ContainsFunc(a.caches(), func(c seam.Cache) bool { return !c.Synced() }) {
 		return false
 	}
-	for _, pod := range a.local {
+	for name := range a.suspects {
+		pod := a.local[name]
 		if !running(pod) {
 			continue
 		}
@@ -152,6 +190,7 @@ func (a *agent) drifted() bool {
 			return true
 		}
 	}
+	a.suspects = nil
 	return false
 }
 

@@ -1,0 +1,40 @@
+package bpfapp_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/netchurn/netchurn/controlplane/bpfapp"
+	"github.com/netchurn/netchurn/controlplane/internal/kit/kittest"
+	"github.com/netchurn/netchurn/datapath/apps"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+func TestLoadedOnceFindsWhatTheWholeCheckDoes(t *testing.T) {
+	create := createFilter("<f|g>", 53, onWeb(apps.TC, 1)) + "<|, nodeSelector: {zone: east}>"
+	kittest.Comparison{
+		Incremental: bpfapp.CheckLoadedOnce, Whole: bpfapp.CheckAllLoadedOnce,
+		Steps: []string{
+			create, create, "update: bpfapp/<f|g>, globals: {blocked_port: <53|54>}", "delete: bpfapp/<f|g>",
+			"create: pod/web, node: a, labels: {app: web}", "update: pod/web, labels: {app: <web|db>}", "update: node/a, labels: {zone: <east|west>}",
+			"<hold|release|release|release>: <operator|agent/a>", "advance: <1s|5m>",
+			"<delete: pod/web|reboot: node/a|tamper: node/a, table: programs, clear: true|advance: 5m>",
+		},
+		Mistake: func(p seam.Process, _ sim.World, r *rand.Rand) {
+			programs, attachments := apps.Programs.On(p), apps.Attachments.On(p)
+			key := apps.LoadKey{App: kittest.Pick(r, "f", "g")}
+			load, err := programs.Get(key)
+			attached, _ := attachments.List()
+			switch {
+			case len(attached) > 0 && r.IntN(2) == 0:
+				_ = attachments.Delete(kittest.Pick(r, attached...).Key)
+			case err == nil && r.IntN(2) == 0:
+				key.Copy = r.IntN(2)
+				_ = programs.Put(key, load)
+			default:
+				_ = programs.Delete(key)
+			}
+		},
+	}.Run(t)
+}
