@@ -56,11 +56,23 @@ type AtObjects struct {
 
 func (e *AtObjects) Error() string { return e.Problem }
 
+// podJournal is the engine's World, and rowJournal its Node. Those interfaces lack these
+// methods so that a user's own types can implement them.
+type (
+	podJournal interface {
+		ChangedPods(since int) (names []string, now int)
+	}
+	rowJournal interface {
+		WrittenRows(table string, version int64) (keys []any, known bool)
+	}
+)
+
 // ChangedPods names the pods that have come, changed or gone, in name order, so that an
 // invariant need not look at every pod after every step. since is 0 at first, and then
-// the now of the call before. For other objects, use System.Observe.
+// the now of the call before. w must be the engine's own. For other objects, use
+// System.Observe.
 func ChangedPods(w World, since int) (names []string, now int) {
-	return w.(interface{ ChangedPods(int) ([]string, int) }).ChangedPods(since)
+	return w.(podJournal).ChangedPods(since)
 }
 
 // WrittenRows returns the keys that have been put or deleted since the table had a
@@ -68,9 +80,7 @@ func ChangedPods(w World, since int) (names []string, now int) {
 // first call, and after a reboot, a tamper step or an outside program. Like Node.Version,
 // it does not show what the kernel changes by itself.
 func WrittenRows[K seam.Key[K], V any](n Node, table seam.TableName[K, V], version int64) (keys []K, known bool) {
-	written, known := n.(interface {
-		WrittenRows(string, int64) ([]any, bool)
-	}).WrittenRows(string(table), version)
+	written, known := n.(rowJournal).WrittenRows(string(table), version)
 	for _, key := range written {
 		keys = append(keys, key.(K))
 	}

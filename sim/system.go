@@ -106,7 +106,8 @@ type Kind struct {
 	// rightly break the pod's traffic. The invariant undisturbed then lets it.
 	Disturbs func(o *seam.Object, pod *Pod) bool
 	// Affects is a finer Disturbs. It sees the object before and after the step, and
-	// returns the paths of the pod that the change may rightly break.
+	// returns the paths of the pod that the change may rightly break. Both may be called
+	// long after the step, with the pod as it was then, so they must read nothing else.
 	Affects func(change seam.Event, pod *Pod) Paths
 	// Requires returns the kernel features that an object needs, by the names that
 	// netchurn doctor lists. On a kernel without one, a scenario that writes such an
