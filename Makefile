@@ -9,7 +9,7 @@ AS_ROOT := '$(CURDIR)/scripts/as-root'
 IN_GUEST := '$(CURDIR)/bin/netchurn' guest --
 EXAMPLES := $(patsubst %/go.mod,%,$(wildcard examples/*/go.mod))
 
-.PHONY: build run test test-host test-guest test-examples bench lint check-api record-release generate tools qemu root
+.PHONY: build run test test-host test-guest test-examples test-oldest bench lint check-api record-release generate tools qemu root
 .NOTPARALLEL:
 
 build:
@@ -20,7 +20,7 @@ run: build
 
 test: test-host test-guest test-examples
 
-test-host test-guest test-examples bench: export NETCHURN_NO_SKIP := 1
+test-host test-guest test-examples test-oldest bench: export NETCHURN_NO_SKIP := 1
 # scripts/install-test-tools links the browser here.
 test-host: export PATH := $(CURDIR)/bin/tools:$(PATH)
 
@@ -35,6 +35,13 @@ test-examples: qemu root
 	for module in $(EXAMPLES); do \
 		go -C $$module test -count=1 -exec "$(AS_ROOT)" $(TESTFLAGS) ./... || exit; done
 	scripts/release example $(TESTFLAGS)
+
+# Debian 12's own kernel lacks some features, so the script judges the skips.
+test-oldest: tools build
+	kernel=$$(scripts/oldest-kernel) && \
+	scripts/packages-with TestAnyKernel | \
+		xargs -r go test -count=1 -exec "'$(CURDIR)/bin/netchurn' guest --kernel '$$kernel' --" -run '^TestAnyKernel' $(TESTFLAGS) && \
+	bin/netchurn run --strict --kernel "$$kernel" scenarios | scripts/judge-oldest-kernel
 
 bench: qemu root build
 	go test -exec "$(AS_ROOT)" -run '^$$' -bench . -skip '^BenchmarkGuest' $(TESTFLAGS) ./...

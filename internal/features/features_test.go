@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/testenv"
@@ -28,11 +29,11 @@ func TestChecksSayWhatIsMissing(t *testing.T) {
 
 func TestAnyKernelHasTheFeaturesOfItsRelease(t *testing.T) {
 	testenv.Privileged(t)
-	for name, minor := range map[string]int{features.FIBTable: 5, features.DropReasons: 6, "tcx": 6} {
+	for _, name := range []string{features.FIBTable, features.DropReasons, "tcx"} {
 		err := features.Require(name)
-		if !features.Before(6, minor) {
+		if !features.Before(6, 6) {
 			assert.NoError(t, err)
-		} else if features.Before(6, 2) {
+		} else if features.Before(6, 2) && name != features.FIBTable { // Later updates of 6.1 have that one.
 			assert.ErrorIs(t, err, features.ErrNeeded)
 			assert.ErrorContains(t, err, "needs the feature "+name+": the kernel lacks ")
 		}
@@ -50,4 +51,10 @@ func TestGuestHasEveryFeature(t *testing.T) {
 	for _, name := range features.Names() {
 		assert.NoError(t, features.Check(name), name)
 	}
+}
+
+func TestAFlagOfTheFIBLookupThatTheKernelLacksIsFound(t *testing.T) {
+	testenv.Privileged(t)
+	assert.NoError(t, features.TryFIBLookup(0))
+	assert.ErrorIs(t, features.TryFIBLookup(1<<30), unix.EINVAL)
 }

@@ -1,0 +1,5 @@
+package features
+
+func TryFIBLookup(flags int32) error {
+	return isolated(func() error { return tryFIBLookup(flags) })()
+}
