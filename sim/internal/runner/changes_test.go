@@ -109,8 +109,9 @@ func TestDisturbsIsShownThePodAsItWasAtTheStep(t *testing.T) {
 	const label, unlabel, note = "{update: pod/one, labels: {noted: yes}}, ", "{update: pod/one, labels: {noted: no}}, ", "create: note/n, "
 	// The sweep breaks the path, which counts against undisturbed unless the note was allowed to.
 	for steps, symptom := range map[string]string{label + note + unlabel + "{update: note/n, labels: {a: b}}": "reachable", note + label + "advance: 1s": "undisturbed"} {
-		enginetest.Fails(t, enginetest.Parse(t, []sim.System{system}, `
+		sc := enginetest.Parse(t, []sim.System{system}, `
 cluster: {nodes: [a]}
-steps: [{create: pod/one, node: a, ip: 10.0.0.1}, {create: pod/two, node: a, ip: 10.0.0.2}, probe: cluster, `+steps+", advance: 5m, probe: cluster]"), symptom, "prunes")
+steps: [{create: pod/one, node: a, ip: 10.0.0.1}, {create: pod/two, node: a, ip: 10.0.0.2}, probe: cluster, `+steps+", advance: 5m, probe: cluster]")
+		assert.Error(t, enginetest.Fails(t, sc, symptom, "prunes"))
 	}
 }

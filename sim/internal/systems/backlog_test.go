@@ -153,12 +153,13 @@ func TestALivelockIsCaughtSoon(t *testing.T) {
 		for steps, limit := range map[string]int{"": 70_000, notesWaiting + ", ": 300_000} {
 			t.Run(fmt.Sprintf("%s/within=%d", name, limit), func(t *testing.T) {
 				w := new(worker)
-				enginetest.Fails(t, w.scenario(t, steps+"create: note/spin", func(w *worker, name string) error {
+				sc := w.scenario(t, steps+"create: note/spin", func(w *worker, name string) error {
 					if strings.HasPrefix(name, "x") {
 						return nil
 					}
 					return spin(w)
-				}), result.SymptomLivelock)
+				})
+				assert.ErrorContains(t, enginetest.Fails(t, sc, result.SymptomLivelock), "livelock: ")
 				assert.Less(t, w.operations, limit)
 			})
 		}
