@@ -18,16 +18,17 @@ type reading struct {
 
 func newReading() *reading { return &reading{captures: map[string][]*packet.Packet{}} }
 
-// Load reads files, and the scenario files under folders, each once. Its error joins
-// the first fault of every bad document.
+// Load reads files, and the scenario files under folders. Each path gives a file once,
+// however many links lead to it. The error joins the first fault of every bad document.
 func (r *Registry) Load(paths ...string) ([]*Scenario, error) {
 	var scenarios []*Scenario
 	var errs []error
 	var total extent
-	shared, seen := newReading(), map[[2]string]bool{}
+	shared := newReading()
 	for _, path := range paths {
 		files, err := find(path)
 		errs = append(errs, err)
+		seen := map[[2]string]bool{}
 		for _, file := range files {
 			docs, err := readOnce(file, seen)
 			if errs = append(errs, err); len(docs) == 0 {

@@ -57,13 +57,20 @@ func TestLoadFollowsLinksAndReadsEachFileOnce(t *testing.T) {
 		"c.yaml": noSteps, "suite/c.yaml": "-> ../c.yaml", "d.yaml": noSteps, "suite/latest": "-> ../d.yaml",
 		"suite/.#lock.yaml": "-> nobody", "suite/notes": "-> ../notes.txt", "notes.txt": "",
 	}))
-	scenarios, err := registry(t).Load("suite", "far", "c.yaml")
+	scenarios, err := registry(t).Load("suite")
 	require.NoError(t, err)
 	var files []string
 	for _, sc := range scenarios {
 		files = append(files, sc.File)
 	}
 	assert.Equal(t, []string{"suite/own/a.yaml", "suite/c.yaml", "suite/far/b.yaml", "suite/latest"}, files)
+}
+
+func TestLoadReadsAFileAsOftenAsItIsNamed(t *testing.T) {
+	t.Chdir(folderOf(t, map[string]string{"suite/a.yaml": noSteps}))
+	scenarios, err := registry(t).Load("suite/a.yaml", "suite/a.yaml", "suite")
+	require.NoError(t, err)
+	assert.Len(t, scenarios, 3)
 }
 
 func TestPathsResolveBehindALink(t *testing.T) {
