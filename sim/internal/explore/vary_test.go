@@ -8,6 +8,7 @@ import (
 
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/systems"
 )
 
 // replaced passes with any of the mistakes. Its checks only hold while nothing is late.
@@ -66,8 +67,24 @@ func TestAStoryThatCannotBeToldIsAnError(t *testing.T) {
 	report := search(t, o)
 	require.Len(t, report.Findings, 1)
 	assert.Contains(t, report.Findings[0].Message, "pod/web does not exist")
-	assert.Equal(t, 3, report.Derailed)
-	assert.Equal(t, "delete pod/web: pod/web does not exist", report.Derailment)
+	assert.Equal(t, 4, report.Failing, "the fault is the file's, so no variation is excused")
+	assert.Zero(t, report.Derailed)
+}
+
+func TestAVariationMayMakeAStepImpossible(t *testing.T) {
+	registry := enginetest.Registry(t, systems.All())
+	scenarios, err := registry.Read("story.yaml", []byte(`
+cluster: {nodes: [a]}
+steps:
+  - {create: vpc/v, subnets: [10.0.0.0/24]}
+  - {create: pod/web, node: a, vpc: v}
+  - {update: vrfinstance/a.v, labels: {written: late}}
+`))
+	require.NoError(t, err)
+	report := search(t, explore.Options{Registry: registry, Scenarios: scenarios, Out: t.TempDir(), Runs: 60})
+	assert.Empty(t, report.Findings)
+	assert.Positive(t, report.Derailed)
+	assert.Equal(t, "update vrfinstance/a.v: vrfinstance/a.v does not exist", report.Derailment)
 }
 
 func TestCrashesTriesEveryWriteOnce(t *testing.T) {
