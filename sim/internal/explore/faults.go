@@ -101,7 +101,10 @@ func (g *generator) chooseWorkload() (p workload) {
 		p.expected = sim.Pick(g.Gen, effects...)
 		role = p.expected.role
 	}
-	p.process = g.processFor(p.steps[0], role)
+	if p.process = g.processFor(p.steps[0], role); p.process == ref.Operator && role != roleOperator {
+		// The write is that of a node's process, and may be to a table, which the operator lacks.
+		p.expected = nil
+	}
 	return p
 }
 
