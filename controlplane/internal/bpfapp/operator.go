@@ -17,12 +17,12 @@ type operator struct {
 	apps, nodes, states seam.Cache
 	queue               seam.Queue
 	// statesOf holds the names of the cached states, by the application that they name.
-	statesOf map[string]map[string]bool
+	statesOf lazymap.Sets[string, string]
 }
 
 // StartOperator starts the operator's part.
 func StartOperator(p seam.Process) {
-	o := &operator{Process: p, statesOf: map[string]map[string]bool{}}
+	o := &operator{Process: p}
 	o.queue = p.Queue("bpfapp", o.reconcile)
 	o.apps = p.Client().Watch(KindApp, func(e seam.Event) { o.queue.Add(e.Latest().Name) })
 	o.states = p.Client().Watch(KindState, o.stateChanged)
@@ -36,13 +36,11 @@ func StartOperator(p seam.Process) {
 
 func (o *operator) stateChanged(e seam.Event) {
 	if app := seam.Spec[StateSpec](e.Old).App; e.Old != nil {
-		if delete(o.statesOf[app], e.Old.Name); len(o.statesOf[app]) == 0 {
-			delete(o.statesOf, app)
-		}
+		o.statesOf.Remove(app, e.Old.Name)
 		o.queue.Add(app)
 	}
 	if app := seam.Spec[StateSpec](e.New).App; e.New != nil {
-		o.statesOf[app] = lazymap.Put(o.statesOf[app], e.New.Name, true)
+		o.statesOf.Add(app, e.New.Name)
 		o.queue.Add(app)
 	}
 }

@@ -58,11 +58,11 @@ type mapper struct {
 	// addresses has the CIDRs of each gateway.
 	addresses blocks.Index
 	// onNode holds the names of each node's VPC pods.
-	onNode map[string]map[string]bool
+	onNode lazymap.Sets[string, string]
 }
 
 func startGatewayMaps(p seam.Process) {
-	m := &mapper{client: p.Client(), claims: api.Claims{}, onNode: map[string]map[string]bool{}}
+	m := &mapper{client: p.Client(), claims: api.Claims{}}
 	m.queue = p.Queue("gatewaymaps", m.reconcile)
 	m.pods = m.client.Watch(seam.KindPod, m.podChanged)
 	m.gateways = m.client.Watch(api.KindGateway, func(e seam.Event) {
@@ -94,17 +94,13 @@ func (m *mapper) podChanged(e seam.Event) {
 		return
 	}
 	if srv6.InVPC(e.Old) {
-		node := nodeOf(e.Old)
 		m.claims.Remove(e.Old)
-		if delete(m.onNode[node], e.Old.Name); len(m.onNode[node]) == 0 {
-			delete(m.onNode, node)
-		}
+		m.onNode.Remove(nodeOf(e.Old), e.Old.Name)
 		m.enqueueWithRivals(e.Old)
 	}
 	if srv6.InVPC(e.New) {
-		node := nodeOf(e.New)
 		m.claims.Add(e.New)
-		m.onNode[node] = lazymap.Put(m.onNode[node], e.New.Name, true)
+		m.onNode.Add(nodeOf(e.New), e.New.Name)
 		m.enqueueWithRivals(e.New)
 	}
 }

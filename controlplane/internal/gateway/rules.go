@@ -74,7 +74,7 @@ type layer[K seam.Key[K], V rule[V]] struct {
 	table  seam.Table[K, V]
 	portOf func(K) string
 	// keys has, by port, those of the last listing and those put since, less those deleted.
-	keys map[string]map[K]bool
+	keys lazymap.Sets[string, K]
 }
 
 // read returns the kernel's rules by port.
@@ -88,21 +88,9 @@ func (l *layer[K, V]) read() (map[string][]seam.Row[K, V], error) {
 	for _, row := range rows {
 		port := l.portOf(row.Key)
 		byPort[port] = append(byPort[port], row)
-		l.noteKey(row.Key)
+		l.keys.Add(port, row.Key)
 	}
 	return byPort, nil
-}
-
-func (l *layer[K, V]) noteKey(key K) {
-	port := l.portOf(key)
-	l.keys = lazymap.Put(l.keys, port, lazymap.Put(l.keys[port], key, true))
-}
-
-func (l *layer[K, V]) forgetKey(key K) {
-	port := l.portOf(key)
-	if delete(l.keys[port], key); len(l.keys[port]) == 0 {
-		delete(l.keys, port)
-	}
 }
 
 // readPort returns the kernel's rules of one port. Among many ports, it leaves a rule
@@ -117,7 +105,7 @@ func (l *layer[K, V]) readPort(port string) (rows []seam.Row[K, V], _ error) {
 		case err == nil:
 			rows = append(rows, seam.Row[K, V]{Key: key, Value: value})
 		case errors.Is(err, seam.ErrNotFound):
-			l.forgetKey(key)
+			l.keys.Remove(port, key)
 		default:
 			return nil, fmt.Errorf("read %s[%s]: %w", l.name, key, err)
 		}
@@ -145,7 +133,7 @@ func (l *layer[K, V]) apply(have, want []seam.Row[K, V]) error {
 	for _, row := range want {
 		if old, ok := extra[row.Key]; !ok || old != row.Value {
 			// A put that reports failure may have happened.
-			l.noteKey(row.Key)
+			l.keys.Add(l.portOf(row.Key), row.Key)
 			if err := l.table.Put(row.Key, row.Value); err != nil {
 				return fmt.Errorf("put %s[%s]: %w", l.name, row.Key, err)
 			}
@@ -158,7 +146,7 @@ func (l *layer[K, V]) apply(have, want []seam.Row[K, V]) error {
 			if err := l.table.Delete(key); err != nil {
 				return fmt.Errorf("delete %s[%s]: %w", l.name, key, err)
 			}
-			l.forgetKey(key)
+			l.keys.Remove(l.portOf(key), key)
 		}
 	}
 	return nil

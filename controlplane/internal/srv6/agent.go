@@ -27,7 +27,7 @@ type agent struct {
 	nodes, pods, vpcs, instances, ads seam.Cache
 	// local holds the cache's VPC pods on this node, by name, and byVPC their names.
 	local map[string]*seam.Object
-	byVPC map[string]map[string]bool
+	byVPC lazymap.Sets[string, string]
 	// suspects are those of them for which something has changed since they were last found up to date.
 	suspects map[string]bool
 	// ids counts the cache's nodes by srv6ID.
@@ -45,7 +45,7 @@ const (
 func StartAgent(p seam.Process, config Config) {
 	a := &agent{
 		config: config, node: p.Node(), client: p.Client(), tables: p, lock: p.Lock(), bugs: p.Bugs(), log: p.Log(),
-		local: map[string]*seam.Object{}, byVPC: map[string]map[string]bool{}, ids: map[int]int{},
+		local: map[string]*seam.Object{}, ids: map[int]int{},
 	}
 	a.queue = p.Queue("srv6-node", a.reconcile)
 	remotes := newRemotes(p)
@@ -122,12 +122,11 @@ func (a *agent) onPod(e seam.Event) {
 	name := e.Latest().Name
 	if old := a.local[name]; old != nil {
 		delete(a.local, name)
-		if delete(a.byVPC[vpcOf(old)], name); len(a.byVPC[vpcOf(old)]) == 0 {
-			delete(a.byVPC, vpcOf(old))
-		}
+		a.byVPC.Remove(vpcOf(old), name)
 	}
 	if a.isLocal(e.New) {
-		a.local[name], a.byVPC[vpcOf(e.New)] = e.New, lazymap.Put(a.byVPC[vpcOf(e.New)], name, true)
+		a.local[name] = e.New
+		a.byVPC.Add(vpcOf(e.New), name)
 		a.suspect(name)
 		a.comparePods()
 	}
