@@ -1,7 +1,6 @@
 package bpfapp_test
 
 import (
-	"math/rand/v2"
 	"testing"
 
 	"github.com/netchurn/netchurn/controlplane/bpfapp"
@@ -21,16 +20,16 @@ func TestLoadedOnceFindsWhatTheWholeCheckDoes(t *testing.T) {
 			"<hold|release|release|release>: <operator|agent/a>", "advance: <1s|5m>",
 			"<delete: pod/web|reboot: node/a|tamper: node/a, table: programs, clear: true|advance: 5m>",
 		},
-		Mistake: func(p seam.Process, _ sim.World, r *rand.Rand) {
+		Mistake: func(p seam.Process, g sim.Gen) {
 			programs, attachments := apps.Programs.On(p), apps.Attachments.On(p)
-			key := apps.LoadKey{App: kittest.Pick(r, "f", "g")}
+			key := apps.LoadKey{App: sim.Pick(g, "f", "g")}
 			load, err := programs.Get(key)
 			attached, _ := attachments.List()
 			switch {
-			case len(attached) > 0 && r.IntN(2) == 0:
-				_ = attachments.Delete(kittest.Pick(r, attached...).Key)
-			case err == nil && r.IntN(2) == 0:
-				key.Copy = r.IntN(2)
+			case len(attached) > 0 && g.Rand.IntN(2) == 0:
+				_ = attachments.Delete(sim.Pick(g, attached...).Key)
+			case err == nil && g.Rand.IntN(2) == 0:
+				key.Copy = g.Rand.IntN(2)
 				_ = programs.Put(key, load)
 			default:
 				_ = programs.Delete(key)

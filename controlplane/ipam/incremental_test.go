@@ -26,8 +26,8 @@ func TestRightlyRefusedFindsWhatTheWholeCheckDoes(t *testing.T) {
 	kittest.Comparison{
 		Incremental: ipam.RightlyRefused, Whole: ipam.AllRightlyRefused, Steps: poolSteps,
 		// The operator goes by its own record, so it leaves this status as it is, whatever befalls the obstacle.
-		Mistake: func(p seam.Process, _ sim.World, r *rand.Rand) {
-			_, _ = seam.Mutate(p.Client(), control.KindPool, kittest.Pick(r, "p", "q", "r"), func(o *seam.Object) *seam.Object {
+		Mistake: func(p seam.Process, g sim.Gen) {
+			_, _ = seam.Mutate(p.Client(), control.KindPool, sim.Pick(g, "p", "q", "r"), func(o *seam.Object) *seam.Object {
 				return seam.WithStatus(o, control.PoolStatus{Reason: control.Overlap})
 			})
 		},
@@ -37,8 +37,8 @@ func TestRightlyRefusedFindsWhatTheWholeCheckDoes(t *testing.T) {
 func TestAddressInBlockFindsWhatTheWholeCheckDoes(t *testing.T) {
 	kittest.Comparison{
 		Incremental: ipam.AddressesInBlocks, Whole: ipam.AllAddressesInBlocks, Steps: poolSteps,
-		Mistake: func(p seam.Process, _ sim.World, r *rand.Rand) {
-			_, _ = seam.Mutate(p.Client(), seam.KindNode, kittest.Pick(r, "a", "b"), func(o *seam.Object) *seam.Object {
+		Mistake: func(p seam.Process, g sim.Gen) {
+			_, _ = seam.Mutate(p.Client(), seam.KindNode, sim.Pick(g, "a", "b"), func(o *seam.Object) *seam.Object {
 				return seam.WithStatus(o, control.NodeStatus{})
 			})
 		},
@@ -48,10 +48,10 @@ func TestAddressInBlockFindsWhatTheWholeCheckDoes(t *testing.T) {
 // An operator that starts judges every pool, so it shows a verdict that the last one failed to revise.
 func TestARestartRevisesNoVerdict(t *testing.T) {
 	l := enginetest.Start(t, enginetest.Parse(t, enginetest.Systems(), "cluster: {nodes: [a, b]}\nsteps: [advance: 1s]"))
-	r := rand.New(rand.NewPCG(1, 0))
+	g := sim.Gen{World: l, Rand: rand.New(rand.NewPCG(1, 0))}
 	for range 300 {
 		for range 4 {
-			if step, ok := kittest.Draw(l, r, poolSteps[:7]); ok {
+			if step, ok := kittest.Draw(g, poolSteps[:7]); ok {
 				l.Do(step)
 			}
 		}

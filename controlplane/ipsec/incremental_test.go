@@ -1,7 +1,6 @@
 package ipsec_test
 
 import (
-	"math/rand/v2"
 	"testing"
 
 	"github.com/netchurn/netchurn/controlplane/internal/kit/kittest"
@@ -20,8 +19,8 @@ func TestUniqueNodeIDFindsWhatTheWholeCheckDoes(t *testing.T) {
 			"<hold|release|release|restart>: agent/a", "<advance: 5m|advance: 1s|reboot: node/a>",
 			"tamper: node/b, table: node_ids, put: {" + someIP + ", id: <1|2>}",
 		},
-		Mistake: func(p seam.Process, _ sim.World, r *rand.Rand) {
-			_ = datapath.NodeIDs.On(p).Put(at(kittest.Pick(r, "198.18.1.1", "198.18.1.2", "198.18.1.3")), datapath.NodeID{ID: kittest.Pick[uint16](r, 1, 2, 9)})
+		Mistake: func(p seam.Process, g sim.Gen) {
+			_ = datapath.NodeIDs.On(p).Put(at(sim.Pick(g, "198.18.1.1", "198.18.1.2", "198.18.1.3")), datapath.NodeID{ID: sim.Pick[uint16](g, 1, 2, 9)})
 		},
 	}.Run(t)
 }

@@ -1,7 +1,6 @@
 package srv6_test
 
 import (
-	"math/rand/v2"
 	"testing"
 
 	"github.com/netchurn/netchurn/controlplane/internal/kit/kittest"
@@ -21,14 +20,14 @@ func TestUniqueArgumentFindsWhatTheWholeCheckDoes(t *testing.T) {
 			"create: vpc/<red|blue>, subnets: [10.1.0.0/24]", create, create, create, "<delete: pod/x|advance: 1s>", "update: pod/<x|y|z>, labels: {tier: <web|db>}",
 			"<hold|release|release|release>: agent/<a|b>", "<advance: 5m|advance: 1s|delete: pod/z|reboot: node/a|tamper: node/a, table: vrf_links, clear: true>",
 		},
-		Mistake: func(p seam.Process, w sim.World, r *rand.Rand) {
-			pod, model := w.Pod(kittest.Pick(r, "x", "y", "z")), w.Get(seam.KindPod, kittest.Pick(r, "x", "y", "z"))
+		Mistake: func(p seam.Process, g sim.Gen) {
+			pod, model := g.World.Pod(sim.Pick(g, "x", "y", "z")), g.World.Get(seam.KindPod, sim.Pick(g, "x", "y", "z"))
 			if pod == nil {
 				return
 			}
 			status, numbers := seam.Status[api.PodStatus](pod.Object), seam.Status[api.PodStatus](model)
 			links, key := datapath.VRFLinks.On(p), kernel.LinkKey{Name: pod.Sandbox}
-			switch row, _ := links.Get(key); r.IntN(4) {
+			switch row, _ := links.Get(key); g.Rand.IntN(4) {
 			case 0:
 				status.Argument = numbers.Argument
 			case 1:

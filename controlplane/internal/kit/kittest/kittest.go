@@ -25,11 +25,8 @@ type Comparison struct {
 	// Steps are drawn from at random. In each, <one|another> stands for one of its choices.
 	Steps []string
 	// Mistake makes a random wrong write, as a part of agent/a.
-	Mistake func(p seam.Process, w sim.World, r *rand.Rand)
+	Mistake func(p seam.Process, g sim.Gen)
 }
-
-// Pick returns one of the choices.
-func Pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 // Run fails the test unless both checks give the same answer after every step.
 func (c Comparison) Run(t *testing.T) {
@@ -52,7 +49,7 @@ func (c Comparison) Run(t *testing.T) {
 		text := fmt.Sprintf("seed: %d\nallow: [unique-address]\ncluster: {nodes: [a, b]}\nsteps: [create: mistake/next]", seed)
 		l := enginetest.Start(t, enginetest.Parse(t, c.systems(r, compare), text))
 		for n := range stepsPerRun {
-			step, possible := Draw(l, r, c.Steps)
+			step, possible := Draw(sim.Gen{World: l, Rand: r}, c.Steps)
 			if r.IntN(8) == 0 {
 				step, possible = fmt.Sprintf("update: mistake/next, labels: {step: s%d}", n), true
 			}
@@ -78,7 +75,7 @@ func (c Comparison) systems(r *rand.Rand, compare func(sim.World) error) []sim.S
 		Agent: func(p seam.Process, w sim.World) {
 			p.Client().Watch("mistake", func(e seam.Event) {
 				if p.Node() == "a" && e.Old != nil {
-					c.Mistake(p, w, r)
+					c.Mistake(p, sim.Gen{World: w, Rand: r})
 				}
 			})
 		},
@@ -92,13 +89,13 @@ var (
 )
 
 // Draw makes a step from one of the templates. It is possible if what it needs exists, and what it creates does not.
-func Draw(w sim.World, r *rand.Rand, templates []string) (step string, possible bool) {
-	step = choices.ReplaceAllStringFunc(Pick(r, templates...), func(list string) string {
-		return Pick(r, strings.Split(strings.Trim(list, "<>"), "|")...)
+func Draw(g sim.Gen, templates []string) (step string, possible bool) {
+	step = choices.ReplaceAllStringFunc(sim.Pick(g, templates...), func(list string) string {
+		return sim.Pick(g, strings.Split(strings.Trim(list, "<>"), "|")...)
 	})
-	if m := onMachine.FindStringSubmatch(step); m != nil && w.Get(seam.KindNode, m[1]) == nil {
+	if m := onMachine.FindStringSubmatch(step); m != nil && g.World.Get(seam.KindNode, m[1]) == nil {
 		return step, false
 	}
 	m := onObject.FindStringSubmatch(step)
-	return step, m == nil || (w.Get(ref.Parse(m[2]).Kind, ref.Parse(m[2]).Name) == nil) == (m[1] == "create")
+	return step, m == nil || (g.World.Get(ref.Parse(m[2]).Kind, ref.Parse(m[2]).Name) == nil) == (m[1] == "create")
 }
