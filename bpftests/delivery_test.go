@@ -1,6 +1,7 @@
 package bpftests
 
 import (
+	"net/netip"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -95,4 +96,17 @@ func TestNothingIsReportedUnlessArmed(t *testing.T) {
 	require.NoError(t, sendTo(t, n.pods["web"], ipv4.pod(1, 2).AsSlice(), "quiet"))
 	assert.Equal(t, "quiet", string(in.await(t)))
 	assert.Len(t, must(c.Events()), before)
+}
+
+func TestWatchLeavesOutMulticastReports(t *testing.T) {
+	c := newCluster(t)
+	n := standardNode(t, c)
+	fd, link := openSocket(t, n.machine, unix.AF_PACKET, unix.SOCK_RAW), n.iface("red1")
+	arrivals := func(from netip.Addr) [][]byte {
+		frame := ethernet(link.PeerMAC, link.MAC, ipv6.etherType(), ip{src: from, dst: netip.MustParseAddr("ff02::16")}.udp())
+		send := func() error { return unix.Sendto(fd, frame, 0, &unix.SockaddrLinklayer{Ifindex: link.Index}) }
+		return receivedAt(watch(t, c, send), "pod/red1")
+	}
+	assert.Empty(t, arrivals(netip.IPv6Unspecified()))
+	assert.Len(t, arrivals(ipv6.host(9)), 1, "multicast from an address that a test uses")
 }

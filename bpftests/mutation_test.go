@@ -39,16 +39,6 @@ func mutate(random *rand.Rand, packet, donor []byte) []byte {
 	return packet
 }
 
-// isChatter is true of the multicast reports that the kernel sends on a timer
-// from a new link. No mutant comes from such an address.
-func isChatter(event cluster.Event) bool {
-	if event.EtherType != unix.ETH_P_IPV6 || len(event.Packet) < ipv6.headerLen() {
-		return false
-	}
-	src, dst := addresses(event.Packet)
-	return (src.IsUnspecified() || src.IsLinkLocalUnicast()) && dst.IsLinkLocalMulticast()
-}
-
 func addresses(packet []byte) (src, dst netip.Addr) {
 	return netip.AddrFrom16([16]byte(packet[8:])), netip.AddrFrom16([16]byte(packet[24:]))
 }
@@ -58,7 +48,6 @@ func fateOf(events []cluster.Event) (pod, dropped string) {
 	for _, event := range events {
 		_, inPod := event.At.(*cluster.Sandbox)
 		switch {
-		case isChatter(event):
 		case event.Hop.Dropped != "":
 			return "", event.Hop.Dropped
 		case event.Kind == cluster.Freed:

@@ -3,9 +3,11 @@ package bpftests
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
@@ -172,5 +174,15 @@ func watch(tb testing.TB, c *cluster.Cluster, send func() error) []cluster.Event
 	}
 	events, err := c.Events()
 	require.NoError(tb, err)
-	return events
+	return slices.DeleteFunc(slices.Clone(events), isChatter)
+}
+
+// isChatter is true of the multicast reports that the kernel sends on a timer
+// from a new link, and so at any moment of a test.
+func isChatter(event cluster.Event) bool {
+	if event.Kind == cluster.Reported || event.EtherType != unix.ETH_P_IPV6 || len(event.Packet) < ipv6.headerLen() {
+		return false
+	}
+	src, dst := addresses(event.Packet)
+	return (src.IsUnspecified() || src.IsLinkLocalUnicast()) && dst.IsLinkLocalMulticast()
 }
