@@ -73,7 +73,7 @@ int port_egress(struct __sk_buff *skb)
 
 	if (!state)
 		return TC_ACT_STOLEN;
-	if (*state == PORT_CUT)
+	if (*state == PORT_CUT || partitioned(skb->ingress_ifindex, skb->ifindex))
 		return drop(skb, SEEN_LINK_CUT);
 	record(skb, SEEN_RECEIVED);
 	return TC_ACT_OK;

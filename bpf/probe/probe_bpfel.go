@@ -34,6 +34,12 @@ type ProbeFreedEvent struct {
 	Packet    [68]uint8
 }
 
+type ProbePortPair struct {
+	_    structs.HostLayout
+	Low  uint32
+	High uint32
+}
+
 type ProbePortState uint32
 
 const (
@@ -85,6 +91,7 @@ const (
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	ProbeMapFrameBuffers     = "frame_buffers"
+	ProbeMapPartitions       = "partitions"
 	ProbeMapPlaces           = "places"
 	ProbeMapPorts            = "ports"
 	ProbeMapProbeEvents      = "probe_events"
@@ -157,6 +164,7 @@ type ProbeProgramSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProbeMapSpecs struct {
 	FrameBuffers *ebpf.MapSpec `ebpf:"frame_buffers"`
+	Partitions   *ebpf.MapSpec `ebpf:"partitions"`
 	Places       *ebpf.MapSpec `ebpf:"places"`
 	Ports        *ebpf.MapSpec `ebpf:"ports"`
 	ProbeEvents  *ebpf.MapSpec `ebpf:"probe_events"`
@@ -193,6 +201,7 @@ func (o *ProbeObjects) Close() error {
 // It can be passed to LoadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProbeMaps struct {
 	FrameBuffers *ebpf.Map `ebpf:"frame_buffers"`
+	Partitions   *ebpf.Map `ebpf:"partitions"`
 	Places       *ebpf.Map `ebpf:"places"`
 	Ports        *ebpf.Map `ebpf:"ports"`
 	ProbeEvents  *ebpf.Map `ebpf:"probe_events"`
@@ -203,6 +212,7 @@ type ProbeMaps struct {
 func (m *ProbeMaps) Close() error {
 	return _ProbeClose(
 		m.FrameBuffers,
+		m.Partitions,
 		m.Places,
 		m.Ports,
 		m.ProbeEvents,

@@ -37,6 +37,19 @@ struct {
 	__type(value, enum port_state);
 } ports SEC(".maps");
 
+struct port_pair {
+	__u32 low, high;
+};
+
+/* The pairs of ports between which no frame passes. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 16);
+	__type(key, struct port_pair);
+	__type(value, __u8);
+} partitions SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -158,6 +171,13 @@ static __always_inline int looping(void)
 		crossings = 0;
 	}
 	return ++crossings > MAX_CROSSINGS;
+}
+
+static __always_inline int partitioned(__u32 a, __u32 b)
+{
+	struct port_pair pair = {a < b ? a : b, a < b ? b : a};
+
+	return bpf_map_lookup_elem(&partitions, &pair) != NULL;
 }
 
 /* A stolen packet is freed without a word from the kernel, so it has one fate. */

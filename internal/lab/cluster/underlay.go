@@ -21,6 +21,7 @@ import (
 type underlay struct {
 	ns          *namespace
 	ports, trie *ebpf.Map
+	partitions  partitions
 	// injector and marker are sockets, or -1 until they are first needed.
 	injector, marker int
 
@@ -42,7 +43,10 @@ func (c *Cluster) newUnderlay() (*underlay, error) {
 		return nil, err
 	}
 	objects := &c.tracer.objects
-	return &underlay{ns: ns, ports: objects.Ports, trie: objects.Routes, injector: -1, marker: -1, installed: map[bpf.ProbeRouteKey]int{}}, nil
+	return &underlay{
+		ns: ns, ports: objects.Ports, trie: objects.Routes, injector: -1, marker: -1, installed: map[bpf.ProbeRouteKey]int{},
+		partitions: partitions{objects.Partitions, map[bpf.ProbePortPair]bool{}},
+	}, nil
 }
 
 func (u *underlay) close() error { return errors.Join(closeAll(&u.injector, &u.marker), u.ns.close()) }
@@ -62,7 +66,7 @@ func (u *underlay) unplug(l *uplink) error {
 	if err := u.ports.Delete(uint32(l.port)); err != nil && !errors.Is(err, ebpf.ErrKeyNotExist) {
 		return fmt.Errorf("remove an underlay port: %w", err)
 	}
-	return nil
+	return u.partitions.healAll(l.port)
 }
 
 // claim makes addrs the machine's claims. Those that it had already keep their age.
