@@ -38,16 +38,21 @@ func (m *Machine) prepareLinks() error {
 // awaitReady returns once each link with a carrier can send, and answers for its
 // IPv6 addresses. What is not ready in time is left for the probe to find.
 func (n *namespace) awaitReady() error {
+	n.unready = false
+	return n.awaitNone(addresses.starting)
+}
+
+// awaitNone returns once no link is in a passing state, or the kernel has had time enough.
+func (n *namespace) awaitNone(passing func(addresses, netlink.Link) bool) error {
 	// Duplicate address detection, where a plugin turns it on, takes two seconds.
 	const patience = 5 * time.Second
-	n.unready = false
 	for start := time.Now(); time.Since(start) < patience; time.Sleep(100 * time.Microsecond) {
 		links, err := n.links()
 		if err != nil {
 			return err
 		}
 		addrs, err := n.addresses()
-		if err != nil || !slices.ContainsFunc(links, addrs.starting) {
+		if err != nil || !slices.ContainsFunc(links, func(l netlink.Link) bool { return passing(addrs, l) }) {
 			return err
 		}
 	}
@@ -62,6 +67,12 @@ func (all addresses) starting(link netlink.Link) bool {
 	return attrs.RawFlags&unix.IFF_RUNNING == 0 || slices.ContainsFunc(all, func(a netlink.Addr) bool {
 		return a.LinkIndex == attrs.Index && a.Flags&(unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED) == unix.IFA_F_TENTATIVE
 	})
+}
+
+// stopping reports a link that has lost its carrier, which the kernel has yet to act on.
+func (addresses) stopping(link netlink.Link) bool {
+	attrs := link.Attrs()
+	return attrs.RawFlags&unix.IFF_LOWER_UP == 0 && attrs.OperState == netlink.OperUp
 }
 
 // setNeighborTimers changes two of an interface's timers, unless someone else has.

@@ -101,16 +101,22 @@ func (c *Cluster) SetRoutes(routes []kernel.UnderlayRoute) error {
 
 // syncUnderlay follows a change of machines or of their addresses.
 func (c *Cluster) syncUnderlay() error {
-	owners := make(map[netip.Addr]int, len(c.underlay.claims))
-	for _, claim := range c.underlay.claims {
-		owners[claim.addr] = claim.machine.uplink.port
-	}
+	owners := c.underlay.owners()
 	for _, m := range c.machines {
 		if err := m.syncPeers(owners); err != nil {
 			return err
 		}
 	}
 	return c.syncRoutes()
+}
+
+// owners has the port of the newest claim to each address.
+func (u *underlay) owners() map[netip.Addr]int {
+	owners := make(map[netip.Addr]int, len(u.claims))
+	for _, claim := range u.claims {
+		owners[claim.addr] = claim.machine.uplink.port
+	}
+	return owners
 }
 
 // syncPeers gives the uplink a neighbour for each address of another machine.

@@ -68,13 +68,19 @@ func (u *underlay) connect(ns *namespace) (*uplink, error) {
 	if err := l.finishChecksums(); err != nil {
 		return nil, err
 	}
-	err = ns.conn.AwaitRunning(index, slices.Concat(
-		[]rtnl.Request{rtnl.Silence(index), rtnl.AddClsact(index), rtnl.Up(index), rtnl.AddAnchor(index, anchorIP)},
+	return l, l.raise(rtnl.Silence(index), rtnl.AddClsact(index))
+}
+
+// raise carries out the requests, sets the uplink up with its anchor and default
+// routes, and returns once both ends can send.
+func (l *uplink) raise(first ...rtnl.Request) error {
+	index := l.iface.Index
+	err := l.ns.conn.AwaitRunning(index, slices.Concat(first, []rtnl.Request{rtnl.Up(index), rtnl.AddAnchor(index, anchorIP)},
 		useGateway(index, gatewayIP, l.iface.PeerMAC), useGateway(index, gatewayIPv6, l.iface.PeerMAC))...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return l, u.ns.conn.AwaitRunning(port)
+	return l.ns.cluster.underlay.ns.conn.AwaitRunning(l.port)
 }
 
 // finishChecksums turns checksum and segmentation offload off. Frames then cross
