@@ -50,18 +50,20 @@ int discard_mld(struct __sk_buff *skb)
 SEC("tc")
 int port_ingress(struct __sk_buff *skb)
 {
-	enum port_state *state = port_state(skb->ifindex);
+	struct port *port = port_at(skb->ifindex);
 	__u32 out;
 
-	if (!state)
+	if (!port)
 		return TC_ACT_STOLEN;
 	record(skb, SEEN_SENT);
-	if (*state == PORT_CUT)
+	if (port->cut)
 		return drop(skb, SEEN_LINK_CUT);
+	if (exceeds_mtu(skb, port))
+		return drop(skb, SEEN_LINK_MTU);
 	if (looping())
 		return drop(skb, SEEN_LOOP);
 	out = forward(skb);
-	if (!port_state(out))
+	if (!port_at(out))
 		return drop(skb, SEEN_NO_ROUTE);
 	return bpf_redirect(out, 0);
 }
@@ -69,12 +71,14 @@ int port_ingress(struct __sk_buff *skb)
 SEC("tc")
 int port_egress(struct __sk_buff *skb)
 {
-	enum port_state *state = port_state(skb->ifindex);
+	struct port *port = port_at(skb->ifindex);
 
-	if (!state)
+	if (!port)
 		return TC_ACT_STOLEN;
-	if (*state == PORT_CUT || partitioned(skb->ingress_ifindex, skb->ifindex))
+	if (port->cut || partitioned(skb->ingress_ifindex, skb->ifindex))
 		return drop(skb, SEEN_LINK_CUT);
+	if (exceeds_mtu(skb, port))
+		return drop(skb, SEEN_LINK_MTU);
 	record(skb, SEEN_RECEIVED);
 	return TC_ACT_OK;
 }

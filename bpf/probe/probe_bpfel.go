@@ -26,12 +26,19 @@ type ProbeFrameEvent struct {
 }
 
 type ProbeFreedEvent struct {
-	_         structs.HostLayout
-	Header    ProbeProbeHeader
-	Reason    uint32
-	Ifindex   uint32
-	Ethertype uint32
-	Packet    [68]uint8
+	_           structs.HostLayout
+	Header      ProbeProbeHeader
+	Reason      uint32
+	Ifindex     uint32
+	Ethertype   uint32
+	FrameLength uint32
+	Packet      [68]uint8
+}
+
+type ProbePort struct {
+	_   structs.HostLayout
+	Mtu uint32
+	Cut uint32
 }
 
 type ProbePortPair struct {
@@ -39,13 +46,6 @@ type ProbePortPair struct {
 	Low  uint32
 	High uint32
 }
-
-type ProbePortState uint32
-
-const (
-	ProbePortStatePORT_UP  ProbePortState = 0
-	ProbePortStatePORT_CUT ProbePortState = 1
-)
 
 type ProbeProbeHeader struct {
 	_      structs.HostLayout
@@ -84,6 +84,7 @@ const (
 	ProbeSightingSEEN_NO_ROUTE ProbeSighting = 2
 	ProbeSightingSEEN_LINK_CUT ProbeSighting = 3
 	ProbeSightingSEEN_LOOP     ProbeSighting = 4
+	ProbeSightingSEEN_LINK_MTU ProbeSighting = 5
 )
 
 // Names of all BPF objects in the ELF.

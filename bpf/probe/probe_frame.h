@@ -13,6 +13,7 @@ enum sighting {
 	SEEN_NO_ROUTE,
 	SEEN_LINK_CUT,
 	SEEN_LOOP,
+	SEEN_LINK_MTU,
 };
 
 /* The frame follows. */

@@ -35,9 +35,10 @@ struct sock {
 struct sk_buff {
 	struct net_device *dev;
 	struct sock *sk;
+	unsigned int len;
 	__be16 protocol;
 	__u16 network_header;
-	unsigned char *head;
+	unsigned char *head, *data;
 };
 #pragma clang attribute pop
 
@@ -46,6 +47,7 @@ struct freed_event {
 	__u32 reason;
 	__u32 ifindex;
 	__u32 ethertype;
+	__u32 frame_length; /* zero unless the packet has its link header in front, as on its way out */
 	__u8 packet[68]; /* enough to tell noise and ICMP errors from a probe */
 };
 
@@ -74,6 +76,7 @@ static __always_inline void record_freed(struct sk_buff *skb, __u32 reason)
 	struct probe_state *state = probe_state();
 	struct freed_event event = {};
 	struct net_device *dev;
+	unsigned char *network;
 	__u64 cookie;
 	__u32 *place;
 
@@ -95,7 +98,9 @@ static __always_inline void record_freed(struct sk_buff *skb, __u32 reason)
 	event.reason = reason;
 	event.ifindex = BPF_CORE_READ(dev, ifindex);
 	event.ethertype = bpf_ntohs(BPF_CORE_READ(skb, protocol));
-	bpf_probe_read_kernel(event.packet, sizeof(event.packet),
-			      BPF_CORE_READ(skb, head) + BPF_CORE_READ(skb, network_header));
+	network = BPF_CORE_READ(skb, head) + BPF_CORE_READ(skb, network_header);
+	if (BPF_CORE_READ(skb, data) < network)
+		event.frame_length = BPF_CORE_READ(skb, len);
+	bpf_probe_read_kernel(event.packet, sizeof(event.packet), network);
 	emit(state, &event, sizeof(event));
 }

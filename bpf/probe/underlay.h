@@ -15,9 +15,9 @@
 /* More than any TTL allows, so only a loop that spends none gets this far. */
 #define MAX_CROSSINGS 512
 
-enum port_state {
-	PORT_UP,
-	PORT_CUT,
+struct port {
+	__u32 mtu;
+	__u32 cut;
 };
 
 /* The port is part of the prefix, so a range of ports is a few prefixes. */
@@ -34,7 +34,7 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 1 << 14);
 	__type(key, __u32);
-	__type(value, enum port_state);
+	__type(value, struct port);
 } ports SEC(".maps");
 
 struct port_pair {
@@ -173,6 +173,26 @@ static __always_inline int looping(void)
 	return ++crossings > MAX_CROSSINGS;
 }
 
+/* Reports whether the packet, or each segment of one that is yet to be split, exceeds
+ * the port's MTU. The kernel keeps a VLAN tag outside the frame. */
+static __always_inline int exceeds_mtu(struct __sk_buff *skb, const struct port *port)
+{
+	__u32 length = skb->len;
+
+	if (skb->gso_size) {
+		struct transport l4 = transport_of(skb, ETH_HLEN);
+		__u8 data_offset = 2 << 4; /* a UDP header has two words */
+		__u32 segment;
+
+		if (l4.protocol == IPPROTO_TCP)
+			bpf_skb_load_bytes(skb, l4.offset + 12, &data_offset, 1);
+		segment = l4.offset + (data_offset >> 4) * 4 + skb->gso_size;
+		if (segment < length)
+			length = segment;
+	}
+	return length > ETH_HLEN + port->mtu;
+}
+
 static __always_inline int partitioned(__u32 a, __u32 b)
 {
 	struct port_pair pair = {a < b ? a : b, a < b ? b : a};
@@ -187,7 +207,7 @@ static __always_inline int drop(struct __sk_buff *skb, enum sighting why)
 	return TC_ACT_STOLEN;
 }
 
-static __always_inline enum port_state *port_state(__u32 ifindex)
+static __always_inline struct port *port_at(__u32 ifindex)
 {
 	return bpf_map_lookup_elem(&ports, &ifindex);
 }

@@ -248,7 +248,7 @@ func (c *Cluster) RemoveMachine(m *Machine) error {
 func (c *Cluster) retire(m *Machine) error {
 	err := c.underlay.unplug(m.uplink)
 	if c.options.Reuse && !m.tainted {
-		if err = errors.Join(err, m.wipe()); err == nil {
+		if err = errors.Join(err, m.wipe(), m.uplink.resetMTU()); err == nil {
 			m.owner = nil
 			c.spare = append(c.spare, m)
 			return nil

@@ -18,6 +18,7 @@ import (
 const (
 	NoRoute = "no_route"
 	LinkCut = "link_cut"
+	LinkMTU = "link_mtu"
 	Loop    = "loop"
 )
 
@@ -179,10 +180,17 @@ func (t *tracer) decode(raw []byte) (err error) {
 
 var underlayDrops = map[bpf.ProbeSighting]string{
 	bpf.ProbeSightingSEEN_NO_ROUTE: NoRoute, bpf.ProbeSightingSEEN_LINK_CUT: LinkCut, bpf.ProbeSightingSEEN_LOOP: Loop,
+	bpf.ProbeSightingSEEN_LINK_MTU: LinkMTU,
 }
 
+// DroppedInUnderlay returns the event as a drop by the underlay.
+func (e Event) DroppedInUnderlay(reason string) Event {
+	return Event{Hop: kernel.Hop{Place: kernel.Underlay, Point: "switch", Dropped: reason}, EtherType: e.EtherType, Packet: e.Packet}
+}
+
+const ethernetHeader = 14
+
 func (e *Event) setFrame(raw []byte) bool {
-	const ethernetHeader = 14
 	head, frame, _ := split[bpf.ProbeFrameEvent](raw)
 	if len(frame) < ethernetHeader {
 		return false
@@ -195,7 +203,7 @@ func (e *Event) setFrame(raw []byte) bool {
 	case bpf.ProbeSightingSEEN_RECEIVED:
 		e.Hop = kernel.Hop{Point: kernel.Received, Frame: frame}
 	default:
-		e.At, e.Hop = nil, kernel.Hop{Point: "switch", Dropped: underlayDrops[head.Sighting]}
+		*e = e.DroppedInUnderlay(underlayDrops[head.Sighting])
 	}
 	return true
 }
@@ -208,7 +216,11 @@ func (t *tracer) setFreed(e *Event, raw []byte) (ok bool, err error) {
 	case *Sandbox:
 		e.Drop.Sandbox = at.id
 	case *Machine:
-		e.Counter, err = at.xfrm.risen()
+		if at.uplink.refusedByPort(e.Drop, int(freed.FrameLength)) {
+			*e = e.DroppedInUnderlay(LinkMTU)
+		} else {
+			e.Counter, err = at.xfrm.risen()
+		}
 	}
 	return ok, err
 }

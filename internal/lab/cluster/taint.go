@@ -19,15 +19,19 @@ func (m *Machine) ProgramsRun() int64 { return m.programs }
 // Tainted reports whether Reboot would leave state behind. Use Replace instead.
 func (m *Machine) Tainted() bool { return m.tainted }
 
-// Replace swaps a machine for a clean one with the same name and addresses.
+// Replace swaps a machine for a clean one with the same name, addresses and uplink MTU.
 func (c *Cluster) Replace(m *Machine) (*Machine, error) {
+	resolves, mtu := m.resolves, m.uplink.mtu
 	if err := c.RemoveMachine(m); err != nil {
 		return nil, err
 	}
-	resolves := m.resolves
 	fresh, err := c.AddMachine(m.name, m.addresses)
-	if err == nil {
-		fresh.resolves = resolves
+	if err != nil {
+		return nil, err
+	}
+	fresh.resolves = resolves
+	if mtu != fresh.uplink.mtu {
+		err = fresh.SetUplinkMTU(mtu)
 	}
 	return fresh, err
 }

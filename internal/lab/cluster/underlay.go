@@ -52,13 +52,14 @@ func (c *Cluster) newUnderlay() (*underlay, error) {
 func (u *underlay) close() error { return errors.Join(closeAll(&u.injector, &u.marker), u.ns.close()) }
 
 func (u *underlay) plug(l *uplink, cut bool) error {
-	state := bpf.ProbePortStatePORT_UP
+	port := bpf.ProbePort{Mtu: uint32(l.mtu)}
 	if cut {
-		state = bpf.ProbePortStatePORT_CUT
+		port.Cut = 1
 	}
-	if err := u.ports.Put(uint32(l.port), uint32(state)); err != nil {
+	if err := u.ports.Put(uint32(l.port), &port); err != nil {
 		return fmt.Errorf("set an underlay port: %w", err)
 	}
+	l.cut = cut
 	return nil
 }
 
@@ -232,8 +233,8 @@ func routeKeys(r kernel.UnderlayRoute) []bpf.ProbeRouteKey {
 
 // Inject makes a packet arrive on the machine's uplink, from the gateway.
 func (m *Machine) Inject(etherType uint16, packet []byte) (err error) {
-	if len(packet) > kernel.UplinkMTU {
-		return fmt.Errorf("a packet of %d bytes exceeds the underlay's MTU of %d", len(packet), kernel.UplinkMTU)
+	if most := portMTU(m.uplink.mtu); len(packet) > most {
+		return fmt.Errorf("a packet of %d bytes exceeds the underlay's MTU of %d", len(packet), most)
 	}
 	u := m.cluster.underlay
 	if u.injector < 0 {

@@ -50,12 +50,14 @@ type uplink struct {
 	ns    *namespace
 	iface kernel.Interface
 	port  int
+	mtu   int
+	cut   bool
 }
 
 func (u *underlay) connect(ns *namespace) (*uplink, error) {
 	c := ns.cluster
 	port, index := c.nextIndex(), c.nextIndex()
-	l := &uplink{ns, kernel.Interface{Index: index, Name: kernel.Uplink, MAC: macOf(port), PeerMAC: macOf(0)}, port}
+	l := &uplink{ns: ns, iface: kernel.Interface{Index: index, Name: kernel.Uplink, MAC: macOf(port), PeerMAC: macOf(0)}, port: port, mtu: kernel.UplinkMTU}
 	near := rtnl.End{Index: port, Name: fmt.Sprint("port", port), MAC: l.iface.PeerMAC, MTU: kernel.UplinkMTU}
 	far := rtnl.End{Index: index, Name: kernel.Uplink, MAC: l.iface.MAC, MTU: kernel.UplinkMTU}
 	programs := &c.tracer.objects
