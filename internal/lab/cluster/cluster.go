@@ -4,6 +4,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -209,10 +210,7 @@ func (c *Cluster) AddMachine(name string, a kernel.Addresses) (*Machine, error) 
 }
 
 func (c *Cluster) addMachine(name string, a kernel.Addresses) (m *Machine, err error) {
-	if slices.ContainsFunc(c.machines, func(m *Machine) bool { return m.name == name }) {
-		return nil, errors.New("there is a machine of that name already")
-	}
-	if err := checkAddresses(a); err != nil {
+	if err := cmp.Or(c.checkNameIsFree(name), checkAddresses(a)); err != nil {
 		return nil, err
 	}
 	if last := len(c.spare) - 1; last >= 0 {
@@ -227,6 +225,13 @@ func (c *Cluster) addMachine(name string, a kernel.Addresses) (m *Machine, err e
 		return nil, errors.Join(err, c.RemoveMachine(m))
 	}
 	return m, nil
+}
+
+func (c *Cluster) checkNameIsFree(name string) error {
+	if slices.ContainsFunc(c.machines, func(m *Machine) bool { return m.name == name }) {
+		return errors.New("there is a machine of that name already")
+	}
+	return nil
 }
 
 // RemoveMachine removes a machine and its sandboxes. With Reuse, a later

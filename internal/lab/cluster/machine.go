@@ -137,6 +137,19 @@ func (m *Machine) Sandbox(id string) (kernel.Netns, bool) {
 // change of carrier.
 func (m *Machine) SetCut(cut bool) error { return m.cluster.underlay.plug(m.uplink, cut) }
 
+// Rename gives the machine a name that no other has. Its kernel notices nothing. The
+// underlay's routes to the new name take effect, and those to the old one wait.
+func (m *Machine) Rename(name string) error {
+	if name == m.name {
+		return nil
+	}
+	if err := m.cluster.checkNameIsFree(name); err != nil {
+		return fmt.Errorf("rename %s to %s: %w", m.place, name, err)
+	}
+	m.name, m.place = name, "node/"+name
+	return m.cluster.syncRoutes()
+}
+
 // SetAddresses renumbers the machine. Its tables stay as they are.
 func (m *Machine) SetAddresses(a kernel.Addresses) error {
 	err := checkAddresses(a)

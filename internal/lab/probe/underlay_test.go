@@ -76,3 +76,18 @@ func TestPortRanges(t *testing.T) {
 	last := events[len(events)-1].Hop
 	assert.Equal(t, "pod/high received", last.Place+" "+last.Point, "an ICMP error goes by the port that it quotes")
 }
+
+func TestRoutesFollowARenamedMachine(t *testing.T) {
+	w := pooled(t)
+	m := w.Nodes[1]
+	assert.EqualError(t, m.Rename("n1"), "rename node/n2 to n1: there is a machine of that name already")
+	require.NoError(t, m.Rename("other"))
+	assert.Equal(t, "other", m.Name())
+	w.expect(w.a, m, "delivered to node/other")
+	w.expect(w.a, w.b, "no_route at underlay")
+
+	w.Routes[2].Node, w.Routes[3].Node = "other", "other"
+	require.NoError(t, w.cluster.SetRoutes(w.Routes))
+	w.expect(w.a, w.b, "delivered to pod/n2-1")
+	w.expect(w.a, w.addNode("n2", 3), "delivered to node/n2")
+}
