@@ -44,6 +44,7 @@ type Cache interface {
 }
 
 // Client talks to the API store. Other processes may run during any call but Watch.
+// While the API is out of reach, calls fail with ErrTimeout and watches deliver nothing.
 type Client interface {
 	// Watch must be called while the process starts. The process has one watch
 	// per kind, ordered within the kind and unordered against other kinds. It

@@ -5,10 +5,11 @@ package seam
 // agent's memory at hand. It can die at any operation while the agent lives on,
 // and it dies with the agent.
 type CNI interface {
-	// Add gives the sandbox its network. After a failure it is called again for
-	// the same sandbox, with no Del between.
+	// Add gives the sandbox its network. After a failure, language version 1 calls it
+	// again for the same sandbox, with no Del between. Version 2 calls Del once, and
+	// Add for a new sandbox.
 	Add(call Call) error
-	// Del may come late, twice, or after an Add that failed.
+	// Del may come late, twice, after an Add that failed, or for a sandbox that has died.
 	Del(call Call) error
 	// Check verifies what Add made.
 	Check(call Call) error

@@ -15,6 +15,19 @@ type NodeSpec struct {
 	RouterIP netip.Addr `yaml:"routerIP" help:"A second address of the node."`
 }
 
+// NodeRanges is the part of a node's spec that chooses the addresses of its pods. A
+// cluster lacks it if one of its systems has a field of either name.
+type NodeRanges struct {
+	PodCIDR   netip.Prefix `yaml:"podCIDR,fixed" family:"4" help:"The IPv4 range of the node's pods."`
+	PodCIDRv6 netip.Prefix `yaml:"podCIDRv6,fixed" family:"6" help:"The IPv6 range of the node's pods."`
+}
+
+// NodeLink is the part of a node's spec that describes its uplink. A cluster lacks it if
+// one of its systems has a field of that name.
+type NodeLink struct {
+	MTU int `yaml:"mtu" min:"1280" max:"9000" help:"The MTU of the uplink; 1500 if not given."`
+}
+
 // PodSpec is the part of a pod's spec that every cluster has.
 type PodSpec struct {
 	Node      string `yaml:"node,required,fixed" help:"The node that runs the pod."`
@@ -24,17 +37,26 @@ type PodSpec struct {
 // Phase says whether a pod has its network.
 type Phase string
 
-// The phases of a pod.
+// The phases of a pod. Succeeded and Failed are final.
 const (
-	Pending Phase = "Pending"
-	Running Phase = "Running"
+	Pending   Phase = "Pending"
+	Running   Phase = "Running"
+	Succeeded Phase = "Succeeded"
+	Failed    Phase = "Failed"
 )
+
+// Finished reports whether a pod, which may be nil, is in a final phase. It then has no
+// sandbox, and another pod may have the addresses that it still lists.
+func Finished(pod *Object) bool {
+	phase := Status[PodStatus](pod).Phase
+	return phase == Succeeded || phase == Failed
+}
 
 // PodStatus is the part of a pod's status that the kubelet writes.
 type PodStatus struct {
-	Phase  Phase  `yaml:"phase" enum:"Pending|Running"`
+	Phase  Phase  `yaml:"phase" enum:"Pending|Running|Succeeded|Failed"`
 	Reason string `yaml:"reason" help:"Why the pod is pending."`
-	// IP and IPv6 are what the sandbox really holds, and are set while Running.
+	// IP and IPv6 are what the sandbox holds while Running. A finished pod keeps its last.
 	IP   netip.Addr `yaml:"ip"`
 	IPv6 netip.Addr `yaml:"ipv6"`
 	// HostIP and HostIPv6 follow the addresses of the pod's node.

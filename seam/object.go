@@ -18,11 +18,15 @@ type Object struct {
 	UID string
 	// ResourceVersion rises with every write to any object.
 	ResourceVersion int64
-	// Generation rises when the spec changes.
+	// Created is the resource version at which the object was made, so it orders objects by age.
+	Created int64
+	// Generation rises when the spec changes and, from language version 2, when the
+	// object begins to terminate.
 	Generation int64
 	Labels     map[string]string
 	Finalizers []string
-	// Terminating is set on a deleted object that finalizers keep alive.
+	// Terminating is set on a deleted object that finalizers keep alive, or on a pod that
+	// its kubelet has yet to tear down.
 	Terminating bool
 
 	Spec   Parts

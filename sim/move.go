@@ -3,11 +3,13 @@ package sim
 import (
 	"math/rand/v2"
 	"strconv"
+
+	"github.com/netchurn/netchurn/seam"
 )
 
 // Move is something that the explorer may do next. The explorer brings its own
-// for nodes, plain pods, holds, crashes, pauses, failed writes, reboots, time
-// and probes.
+// for nodes, plain pods, holds, crashes, pauses, failed calls, outages, partitions,
+// reboots, time and probes.
 type Move struct {
 	Name string
 	// Weight is how often it is chosen against the others. The explorer's own
@@ -19,6 +21,10 @@ type Move struct {
 	// "create: pod/p1, node: a"; or none, if the move makes no sense now. Draw
 	// names and values from small sets, so that they are often reused. Only
 	// invariants judge a generated run, so expectations are of no use.
+	//
+	// A delete is forced if the move creates that pod again, and a kept machine loses
+	// its pods unless the step says keepPods. The rest of a move is dropped at a step
+	// that has become impossible, such as one about a pod that has gone meanwhile.
 	Make func(g Gen) []string
 }
 
@@ -54,7 +60,7 @@ const generatedPods = 8
 func (g Gen) FreePod() string {
 	var names []string
 	for i := 1; i <= generatedPods; i++ {
-		if name := "p" + strconv.Itoa(i); g.World.Pod(name) == nil {
+		if name := "p" + strconv.Itoa(i); g.World.Get(seam.KindPod, name) == nil {
 			names = append(names, name)
 		}
 	}

@@ -149,6 +149,8 @@ func Requiring(feature string, t Table) Table {
 type Settings struct {
 	// Dir is the folder of the scenario, against which its paths are resolved.
 	Dir string
+	// Version is the scenario's language version.
+	Version int
 	// Parts holds one struct for each System.Settings and System.Limits.
 	Parts seam.Parts
 }

@@ -21,16 +21,19 @@ type World interface {
 	// Version changes whenever an object of the kind does.
 	Version(kind string) int64
 
-	// Nodes are the machines, including those kept after their object was deleted.
+	// Nodes are the machines, including those kept after their object was deleted. A
+	// machine that takes a new name leaves an object that has none.
 	Nodes() []Node
 	// Node returns nil if there is no such machine.
 	Node(name string) Node
+	// Pods are those that run or wait to. An object may be left of a pod that has
+	// finished, is being torn down, or has lost its machine.
 	Pods() []*Pod
 	// Pod returns nil if there is no such pod.
 	Pod(name string) *Pod
 
 	// CaughtUp reports whether a process (operator, agent/NODE or cni/POD) is
-	// running, with nothing held, paused, blocked or waiting for a retry.
+	// running and can reach the API, with nothing held, paused, blocked or waiting for a retry.
 	CaughtUp(process string) bool
 	// Informed reports whether the process has been given every event of a kind.
 	Informed(process, kind string) bool
@@ -66,7 +69,8 @@ type Node interface {
 	// is never the same for two machines. It lets an invariant skip what it has
 	// already checked.
 	Version(table string) int64
-	// Tampered is true from a tamper step until the agent next finishes its sweeps.
+	// Tampered is true from a tamper step, or a flap that cost the node a row, until the
+	// agent next finishes its sweeps.
 	Tampered() bool
 }
 
@@ -95,8 +99,10 @@ func (p *Pod) Addr(family int) netip.Addr {
 
 // Probe is one packet and its fate.
 type Probe struct {
-	// From is nil for a packet from the internet, and for an injected one.
+	// From is nil for a packet from the internet or a node, and for an injected one.
 	From *Pod
+	// FromNode is the node whose own socket sent the packet, if one did.
+	FromNode string
 	// To is the pod that the packet was meant for, if one was named.
 	To *Pod
 	// Injected is the node on whose uplink a crafted packet arrived.

@@ -21,12 +21,18 @@ const (
 	KindCNI   = "cni"
 	KindTable = "table"
 	KindAPI   = "api"
+	// KindKubelet with a name is the kubelet's work for one node.
+	KindKubelet = "kubelet"
 )
 
 // The names that are one word.
 var (
 	Operator = Ref{Kind: "operator"}
-	Kubelet  = Ref{Kind: "kubelet"}
+	Kubelet  = Ref{Kind: KindKubelet}
+	// APIServer can be stopped and started, but is no process under test.
+	APIServer = Ref{Kind: KindAPI}
+	// Collector deletes the pods of nodes that are gone.
+	Collector = Ref{Kind: "collector"}
 	// Scenario is the actor of what steps do themselves.
 	Scenario = Ref{Kind: "scenario"}
 	Underlay = Ref{Kind: "underlay"}

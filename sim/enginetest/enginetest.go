@@ -146,11 +146,8 @@ func (l *Live) Transfer(from string, to sim.Address, family, size int, steps ...
 	l.tb.Helper()
 	dst, err := l.Resolve(to, family)
 	require.NoError(l.tb, err)
-	var sender *world.Pod
-	if end := ref.Parse(from); end != ref.Internet {
-		sender, err = l.RunningPod(end.Name)
-		require.NoError(l.tb, err)
-	}
+	sender, err := l.Sender(ref.Parse(from))
+	require.NoError(l.tb, err)
 	send := probe.Send{To: dst, Protocol: "tcp", Port: 5001, SrcPort: 15001}
 	require.NoError(l.tb, l.Address(&send, sender))
 	require.NoError(l.tb, l.Lab.Prober.Transfer(send, size, func(int) error {

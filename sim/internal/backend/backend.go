@@ -25,6 +25,9 @@ type ControlPlane interface {
 	Apply(scenario.Action) error
 	// Arm has a process count its operations against a fault.
 	Arm(*Fault)
+	// FollowReach is called when the API stops or starts, and when a node loses or regains
+	// it. A process that can reach the API again lists afresh.
+	FollowReach()
 	// Restore releases every hold, and starts or resumes every process.
 	Restore()
 
@@ -63,6 +66,8 @@ type KubeletScheduler interface {
 	// RetryCNI calls retry after the time d. Until then, or until cancel is called, the
 	// process cni/POD counts as retrying.
 	RetryCNI(pod string, d time.Duration, retry func()) (cancel func())
+	// After calls f after the time d, outside any process, unless cancel is called.
+	After(d time.Duration, f func()) (cancel func())
 	// Abort makes Settle fail, for work that has no caller to return an error to.
 	Abort(error)
 }

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/netchurn/netchurn/internal/ref"
@@ -35,7 +36,7 @@ func (f *Fault) Trips(read bool, target ref.Ref) bool {
 // LosesReply reports whether a write that the fault fails is made all the same.
 func (f *Fault) LosesReply() bool { return f.Error == "lost-reply" }
 
-// Err is what the process is told of a write that the fault fails.
+// Err is what the process is told of an operation that the fault fails.
 func (f *Fault) Err(target ref.Ref, key string) error {
 	cause := seam.ErrTimeout
 	switch f.Error {
@@ -43,6 +44,14 @@ func (f *Fault) Err(target ref.Ref, key string) error {
 		cause = seam.ErrFull
 	case "conflict":
 		cause = seam.ErrConflict
+	}
+	return OperationError(f.Read, target, key, cause)
+}
+
+// OperationError names the read or the write that failed.
+func OperationError(read bool, target ref.Ref, key string, cause error) error {
+	if read {
+		return fmt.Errorf("read %s: %w", strings.TrimSpace(target.String()+" "+key), cause)
 	}
 	return fmt.Errorf("write %s %s: %w", target, key, cause)
 }

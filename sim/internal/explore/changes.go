@@ -14,13 +14,13 @@ import (
 
 // changeMoves are the changes that every cluster can undergo, besides nodeMoves.
 func (g *generator) changeMoves() []sim.Move {
-	return []sim.Move{
+	return append([]sim.Move{
 		{Name: "delete a pod", Weight: 5, Make: deletePod},
 		{Name: "replace a pod", Weight: 3, Make: g.replacePod},
 		{Name: "create an object again", Weight: 3, Make: g.createAgain},
 		{Name: "repeat a CNI call", Weight: 2, Make: g.repeatCall},
 		{Name: "advance", Weight: 3, Make: advance},
-	}
+	}, g.podIncidents()...)
 }
 
 func step(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
@@ -74,7 +74,7 @@ func endsWithPod(steps []scenario.Step) bool {
 	return len(steps) > 0 && slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Subject.Kind == ref.KindPod }) == len(steps)-1
 }
 
-// livePod returns a pod that goes as soon as it is deleted, or nil.
+// livePod returns a pod that no finalizer keeps, or nil.
 func livePod(g sim.Gen) *sim.Pod {
 	if pod := sim.Pick(g, g.World.Pods()...); pod != nil && len(pod.Object.Finalizers) == 0 {
 		return pod
@@ -87,7 +87,7 @@ func deletePod(g sim.Gen) []string {
 	if pod == nil || len(g.World.Pods()) <= g.Rand.IntN(3) {
 		return nil
 	}
-	return step("delete: pod/%s", pod.Name)
+	return step("delete: pod/%s%s", pod.Name, sim.Pick(g, "", "", ", force: true", ", grace: 30s"))
 }
 
 // replacePod gives a pod's name to another, often on another node.

@@ -15,9 +15,10 @@ type draft struct {
 	// file is where the paths in the steps start from.
 	file string
 	// header holds requires and allow.
-	header *yamldoc.Value
-	seed   uint64
-	nodes  []string
+	header  *yamldoc.Value
+	version int
+	seed    uint64
+	nodes   []string
 	// settings are the cluster's, less its nodes.
 	settings *yamldoc.Value
 	steps    []*yamldoc.Value
@@ -25,7 +26,7 @@ type draft struct {
 
 func draftOf(sc *scenario.Scenario) draft {
 	d := draft{
-		file: sc.File, seed: sc.Seed, nodes: sc.Nodes, settings: sc.Doc.Get("cluster").Without("nodes"),
+		file: sc.File, version: sc.Settings.Version, seed: sc.Seed, nodes: sc.Nodes, settings: sc.Doc.Get("cluster").Without("nodes"),
 		header: sc.Doc.Without("name", "version", "seed", "reproduces", "cluster", "steps"),
 	}
 	for _, step := range sc.Steps {
@@ -60,6 +61,9 @@ func (d draft) document() *yamldoc.Value {
 	doc := yamldoc.NewMap()
 	if d.header != nil {
 		doc.Entries = slices.Clone(d.header.Entries)
+	}
+	if d.version > 1 {
+		doc = doc.With("version", yamldoc.Text(strconv.Itoa(d.version)))
 	}
 	if d.seed != 0 {
 		doc = doc.With("seed", yamldoc.Text(strconv.FormatUint(d.seed, 10)))

@@ -45,6 +45,8 @@ func morePods(steps []scenario.Step) (n int) {
 			if action.Object.Kind == seam.KindPod {
 				n++
 			}
+		case *scenario.Finish:
+			n--
 		case *scenario.Delete:
 			if action.Object.Kind == seam.KindPod || action.Object.Kind == seam.KindNode {
 				n--

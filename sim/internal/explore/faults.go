@@ -167,7 +167,7 @@ func (g *generator) processFor(step scenario.Step, role role) ref.Ref {
 // ones; naming a target reaches those that are few among many.
 func (g *generator) faultOptions(fault scenario.FaultType, p workload) string {
 	operation := "write"
-	if fault != scenario.FailWrite && g.chance(15) {
+	if g.chance(15) {
 		operation = "read"
 	}
 	target, nth := ref.Ref{Kind: scenario.Any}, 1+g.Rand.IntN(1+g.Rand.IntN(10))
@@ -181,8 +181,10 @@ func (g *generator) faultOptions(fault scenario.FaultType, p workload) string {
 		nth = 1 + g.Rand.IntN(nth)
 	}
 	options := fmt.Sprintf(", %s: %s, nth: %d", operation, target, nth)
-	if fault == scenario.FailWrite {
-		options += ", error: " + sim.Pick(g.Gen, "timeout", "lost-reply", "lost-reply", "conflict", "full")
+	if fault == scenario.FailCall {
+		if operation == "write" {
+			options += ", error: " + sim.Pick(g.Gen, "timeout", "lost-reply", "lost-reply", "conflict", "full")
+		}
 		options += sim.Pick(g.Gen, "", "", "", ", times: 2", ", times: 5", ", times: 20")
 	}
 	return options

@@ -81,7 +81,7 @@ func (s *search) playGenerated(ctx context.Context, p player.Player, number int)
 }
 
 func (g *generator) chooseCluster(registry *scenario.Registry) (*scenario.Scenario, error) {
-	g.draft = draft{nodes: nodeNames()[:sim.Pick(g.Gen, 1, 2, 2, 2, 2, 3, 3, 3)], seed: g.drawSeed()}
+	g.draft = draft{version: scenario.LatestVersion, nodes: nodeNames()[:sim.Pick(g.Gen, 1, 2, 2, 2, 2, 3, 3, 3)], seed: g.drawSeed()}
 	for _, system := range registry.Systems {
 		if system.Generate == nil {
 			continue
@@ -183,6 +183,9 @@ func (g *generator) parse(texts ...string) (steps []scenario.Step) {
 			return nil
 		}
 	}
+	if spelt := spellOutDeletes(steps); spelt != nil {
+		return g.parse(spelt...)
+	}
 	return steps
 }
 
@@ -192,7 +195,7 @@ func (g *generator) do(format string, args ...any) {
 
 func (g *generator) take(steps ...scenario.Step) {
 	for _, step := range steps {
-		if g.ended {
+		if g.ended || g.overtaken(step) {
 			return
 		}
 		if step.Verb == "check" {

@@ -24,7 +24,7 @@ type history struct {
 	written map[string][]ref.Ref
 	// held has the objects whose events are kept from each process.
 	held map[ref.Ref][]ref.Ref
-	// fired counts crashes, pauses and failed writes.
+	// fired counts crashes, pauses and failed operations.
 	fired int
 	// creates are the steps that created objects other than nodes.
 	creates []*yamldoc.Value
@@ -98,7 +98,7 @@ func (h *history) observe(e *trace.Event) {
 	case trace.Held:
 		includeAt(h.held, e.Actor, e.Object())
 	}
-	if e.Type == trace.Crash || e.Type == trace.Pause || e.Type == trace.Failed {
+	if e.Type == trace.Crash || e.Type == trace.Pause || e.Type == trace.Failed || e.Type == trace.FailedRead {
 		h.fired++
 	}
 	if e.IsWrite() {
@@ -121,13 +121,10 @@ func (h *history) note(step scenario.Step, w sim.World) {
 			h.end(untilRelease, action.Process)
 			delete(h.held, action.Process)
 		}
-	case *scenario.Machine:
-		switch action.Type {
-		case scenario.Cut:
-			include(&h.disturbances, disturbance{untilHeal, step.Subject})
-		case scenario.Heal:
-			h.end(untilHeal, step.Subject)
-		}
+	case *scenario.Cut:
+		include(&h.disturbances, disturbance{untilHeal, ref.Node(action.Node)})
+	case *scenario.Heal:
+		h.end(untilHeal, ref.Node(action.Node))
 	case *scenario.Create:
 		if action.Object.Kind != seam.KindNode {
 			h.creates = append(h.creates, step.Value)

@@ -55,7 +55,7 @@ func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
 // replacePeer deletes a pod or replaces its node, and then creates a pod that may get its address or ID.
 func (g *generator) replacePeer(kind, pod, node string) {
 	if kind == seam.KindPod {
-		g.do("delete: pod/%s", pod)
+		g.do("delete: pod/%s%s", pod, sim.Pick(g.Gen, "", ", force: true"))
 	} else {
 		g.take(g.parse(g.replaceMachine(g.World.Node(node))...)...)
 	}
@@ -179,5 +179,5 @@ func (g *generator) someKinds(process ref.Ref) string {
 }
 
 func (g *generator) releaseMode() string {
-	return sim.Pick(g.Gen, "", ", as: coalesced", ", as: relist")
+	return sim.Pick(g.Gen, "", "", ", as: coalesced", ", as: coalesced", ", as: relist", ", as: relist, deletes: last")
 }

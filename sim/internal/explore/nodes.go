@@ -15,14 +15,15 @@ import (
 func nodeNames() []string { return []string{"a", "b", "c", "d"} }
 
 func (g *generator) nodeMoves() []sim.Move {
-	return []sim.Move{
+	return append([]sim.Move{
 		{Name: "create a node", Weight: 4, Make: g.createNode},
 		{Name: "delete a node", Weight: 3, Make: deleteNode},
 		{Name: "replace a node", Weight: 3, Make: g.replaceNode},
 		{Name: "readdress a node", Weight: 3, Make: g.readdressNode},
 		{Name: "register a node anew", Weight: 2, Make: g.registerAnew},
 		{Name: "reboot", Weight: 2, Make: reboot},
-	}
+		{Name: "rename a node", Weight: 2, Make: g.renameNode},
+	}, g.linkIncidents()...)
 }
 
 func reboot(g sim.Gen) []string {
@@ -30,7 +31,7 @@ func reboot(g sim.Gen) []string {
 	if node == nil {
 		return nil
 	}
-	return step("reboot: node/%s", node.Name())
+	return step("reboot: node/%s%s", node.Name(), sim.Pick(g, "", ", del: false"))
 }
 
 // liveNode returns a node that goes as soon as it is deleted, or nil.
@@ -58,7 +59,7 @@ func (g *generator) createNode(sim.Gen) []string {
 	if name == "" {
 		return nil
 	}
-	create := "create: node/" + name
+	create := "create: node/" + name + g.rangeField()
 	if g.World.Node(name) == nil && g.chance(60) {
 		create += g.addressFields(sim.Pick(g.Gen, g.history.addresses...), nil)
 	}
@@ -70,7 +71,7 @@ func deleteNode(g sim.Gen) []string {
 	if node == nil || len(g.World.List(seam.KindNode)) <= 1+g.Rand.IntN(2) {
 		return nil
 	}
-	return step("delete: node/%s%s", node.Name(), sim.Pick(g, "", "", "", ", keepMachine: true"))
+	return step("delete: node/%s%s", node.Name(), sim.Pick(g, "", "", ", keepPods: false", ", keepMachine: true"))
 }
 
 func (g *generator) replaceNode(sim.Gen) []string { return g.replaceMachine(liveNode(g.Gen)) }
@@ -84,11 +85,11 @@ func (g *generator) replaceMachine(old sim.Node) []string {
 	if name == "" || g.World.Node(name) != nil || g.chance(50) {
 		name = old.Name()
 	}
-	create := "create: node/" + name
+	create := "create: node/" + name + g.rangeField()
 	if g.chance(75) {
 		create += g.addressFields(old.Machine().Addresses(), old)
 	}
-	return g.withPod(name, oneOrTwo(g.Gen, "delete: node/"+old.Name(), create))
+	return g.withPod(name, oneOrTwo(g.Gen, "delete: node/"+old.Name()+sim.Pick(g.Gen, "", ", keepPods: false"), create))
 }
 
 func (g *generator) registerAnew(sim.Gen) []string {
@@ -119,7 +120,7 @@ func (g *generator) readdressNode(sim.Gen) []string {
 }
 
 // addressFields returns all of the addresses or one, as fields of a step. It leaves out
-// those of any machine but the one that is leaving: no control plane could serve
+// those of any machine or node but the one that is leaving: no control plane could serve
 // two machines with one address.
 func (g *generator) addressFields(a kernel.Addresses, leaving sim.Node) string {
 	var fields strings.Builder
@@ -128,6 +129,10 @@ func (g *generator) addressFields(a kernel.Addresses, leaving sim.Node) string {
 		taken := slices.ContainsFunc(g.World.Nodes(), func(n sim.Node) bool {
 			has := n.Machine().Addresses()
 			return n != leaving && (addr == has.IP || addr == has.IPv6 || addr == has.RouterIP)
+		})
+		taken = taken || slices.ContainsFunc(g.World.List(seam.KindNode), func(o *seam.Object) bool {
+			has := seam.Spec[seam.NodeSpec](o)
+			return g.World.Node(o.Name) == nil && (addr == has.IP || addr == has.IPv6 || addr == has.RouterIP)
 		})
 		if addr.IsValid() && !taken && (only == i || only > 2) {
 			fmt.Fprintf(&fields, ", %s: %q", [...]string{"ip", "ipv6", "routerIP"}[i], addr)

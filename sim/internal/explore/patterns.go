@@ -25,10 +25,11 @@ func patterns() []pattern {
 		{3, (*generator).restart},
 		{6, func(g *generator) { g.faultDuringWork(scenario.Crash) }},
 		{6, func(g *generator) { g.faultDuringWork(scenario.Pause) }},
-		{6, func(g *generator) { g.faultDuringWork(scenario.FailWrite) }},
+		{6, func(g *generator) { g.faultDuringWork(scenario.FailCall) }},
 		{6, (*generator).pauseRepeatedly},
 		{5, (*generator).race},
-		{1, (*generator).partition},
+		{3, (*generator).partition},
+		{3, (*generator).apiOutage},
 		{2, (*generator).delayDeletion},
 	}
 }
@@ -99,7 +100,7 @@ func (g *generator) race() {
 	var first, last []string
 	for range g.between(2, 4) {
 		steps := g.draw()
-		if len(steps) != 1 || !slices.Contains([]string{"create", "update", "delete", "cni"}, steps[0].Verb) {
+		if len(steps) != 1 || !slices.Contains([]string{"create", "update", "delete", "cni", "kill", "finish"}, steps[0].Verb) {
 			continue
 		}
 		step := steps[0]
@@ -124,20 +125,12 @@ func (g *generator) race() {
 	}
 }
 
-func (g *generator) partition() {
-	if node := g.Node(); node != "" {
-		g.do("cut: node/%s", node)
-		g.someTurns(1, 2)
-		g.finishPattern(untilHeal, ref.Node(node))
-	}
-}
-
 // delayDeletion keeps a deleted pod or node terminating for a while.
 func (g *generator) delayDeletion() {
 	kind := sim.Pick(g.Gen, seam.KindPod, seam.KindPod, seam.KindNode)
 	objects := g.World.List(kind)
 	o := sim.Pick(g.Gen, objects...)
-	if len(objects) < 2 || len(o.Finalizers) > 0 {
+	if len(objects) < 2 || len(o.Finalizers) > 0 || o.Terminating {
 		return
 	}
 	const finalizer = "example.com/linger"

@@ -123,7 +123,9 @@ func (v *variation) delay(kinds []string) {
 		hold, release = hold.With("kinds", kind), release.With("kinds", kind)
 	}
 	if as := sim.Pick(v.Gen, "", "", "coalesced", "relist"); as != "" {
-		release = release.With("as", yamldoc.Text(as))
+		if release = release.With("as", yamldoc.Text(as)); as == "relist" {
+			release = release.With("deletes", yamldoc.Text(sim.Pick(v.Gen, "first", "last")))
+		}
 	}
 	last := len(v.gaps) - 1
 	from := v.Rand.IntN(max(last, 1))

@@ -13,8 +13,8 @@ import (
 // moment is a time at which the cluster was settled.
 type moment struct {
 	event int
-	// behind are the processes that had a backlog, the nodes that were tampered with, and
-	// the pods with an address that an old sandbox still had.
+	// behind are the processes that had a backlog, the kubelets that had one, the nodes that
+	// were tampered with, and the pods with an address that an old sandbox still had.
 	behind []ref.Ref
 }
 
@@ -24,6 +24,9 @@ func (o *Oracle) Settled() {
 	for _, n := range o.world.Machines() {
 		if n.Tampered() {
 			now.behind = append(now.behind, ref.Node(n.Name()))
+		}
+		if n.KubeletBehind {
+			now.behind = append(now.behind, kubeletOf(n.Name()))
 		}
 		for _, sb := range n.NotRunning {
 			if sb.Owner == nil {
@@ -63,10 +66,12 @@ func (m moment) behindOn(p path) (ref.Ref, bool) {
 	return ref.Ref{}, false
 }
 
-// serves reports whether who is a node, its agent, or the operator, which serves all.
+// serves reports whether who is a node, its agent or kubelet, or the operator, which serves all.
 func serves(who ref.Ref, node string) bool {
-	return who == ref.Operator || who == ref.Agent(node) || who == ref.Node(node)
+	return who == ref.Operator || who == ref.Agent(node) || who == ref.Node(node) || who == kubeletOf(node)
 }
+
+func kubeletOf(node string) ref.Ref { return ref.Ref{Kind: ref.KindKubelet, Name: node} }
 
 // calmSince reports whether the path has been calm at some moment from a time on.
 func (o *Oracle) calmSince(p path, since int) bool {

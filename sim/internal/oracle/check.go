@@ -38,6 +38,8 @@ func (o *Oracle) checkObject(c *scenario.Check) error {
 	switch absent := c.Exists != nil && !*c.Exists; {
 	case absent && object == nil:
 		return nil
+	case absent && object.Terminating && len(object.Finalizers) == 0:
+		return mismatch("no "+c.Subject.String(), "it is terminating, until its kubelet has torn it down")
 	case absent && object.Terminating:
 		return mismatch("no "+c.Subject.String(), fmt.Sprintf("it is terminating, for the finalizers %v", object.Finalizers))
 	case absent:

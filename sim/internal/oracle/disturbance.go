@@ -70,7 +70,7 @@ func (o *Oracle) StepChanges(change seam.Event) {
 	for i := range kind.Parts {
 		part := &kind.Parts[i]
 		// A field may mean anything, if its system does not say what it affects.
-		if _, changed := differing.Find(part.Spec); changed && part.Affects == nil && part.Spec != reflect.TypeFor[seam.NodeSpec]() {
+		if _, changed := differing.Find(part.Spec); changed && part.Affects == nil && !isMachineSpec(part.Spec) {
 			o.disturbOwnPaths(object)
 		}
 		if part.Affects != nil || part.Disturbs != nil {
@@ -82,10 +82,15 @@ func (o *Oracle) StepChanges(change seam.Event) {
 	}
 }
 
+// isMachineSpec is true of the parts of a node whose effect the runner reports as it applies them.
+func isMachineSpec(part reflect.Type) bool {
+	return part == reflect.TypeFor[seam.NodeSpec]() || part == reflect.TypeFor[seam.NodeLink]()
+}
+
 // disturbOwnPaths disturbs all paths of a pod, or of a node's pods.
 func (o *Oracle) disturbOwnPaths(object *seam.Object) {
-	if object.Kind == seam.KindNode {
-		o.Disturb(sim.AllPaths, o.world.Machine(object.Name))
+	if n := o.world.Machine(object.Name); object.Kind == seam.KindNode && n != nil {
+		o.Disturb(sim.AllPaths, n)
 	} else if p := o.world.FindPod(object.Name); object.Kind == seam.KindPod && p != nil && p.Current != nil {
 		o.DisturbSandbox(sim.AllPaths, p.Current)
 	}

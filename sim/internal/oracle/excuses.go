@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
@@ -16,6 +17,9 @@ import (
 // The excuses that the engine itself verifies. Systems add their own.
 const (
 	excuseLinkCut      = "link-cut"
+	excuseLinkMTU      = "mtu-mismatch"
+	excuseNoNode       = "node-deleted"
+	excuseNoAPI        = "api-unreachable"
 	excuseAddressClash = "address-clash"
 	excuseBehind       = "process-behind"
 	excuseTampered     = "tampered"
@@ -69,12 +73,15 @@ func (o *Oracle) systemExcuse(applies func(sim.Excuse) bool) excuse {
 // standingExcuse finds a cause that explains the loss whatever the processes do. lost is
 // the packet sent, or its reply.
 func (o *Oracle) standingExcuse(p path, sent, lost *Packet) excuse {
+	if e := underlayExcuse(p, lost.Fate); e.name != "" {
+		return e
+	}
 	for _, sb := range p.ends() {
 		n := sb.Node
 		switch {
 		case p.way() == sim.SameNode:
-		case n.Cut() && lost.Fate.Place == kernel.Underlay && lost.Fate.Reason == cluster.LinkCut:
-			return excuse{excuseLinkCut, ref.Node(n.Name()), "its link is cut", true}
+		case n.Object() == nil && !endedInOwnPod(p, lost):
+			return excuse{excuseNoNode, ref.Node(n.Name()), "its machine runs on with no node object", true}
 		case n.Clashes() != nil && !endedInOwnPod(p, lost):
 			return excuse{excuseAddressClash, ref.Node(n.Name()), "it shares an address with node/" + n.Clashes()[0].Name(), true}
 		}
@@ -86,6 +93,33 @@ func (o *Oracle) standingExcuse(p path, sent, lost *Packet) excuse {
 	return o.systemExcuse(func(e sim.Excuse) bool {
 		return e.Drop != nil && slices.ContainsFunc(views, func(view *sim.Probe) bool { return e.Drop(o.world, view) })
 	})
+}
+
+// underlayExcuse finds the cut, or the difference between two links, for which the underlay dropped a packet.
+func underlayExcuse(p path, lost *kernel.Fate) excuse {
+	if lost.Place != kernel.Underlay || p.way() == sim.SameNode {
+		return excuse{}
+	}
+	here, farMTU := p.from.Node, kernel.UplinkMTU
+	if p.to != nil {
+		farMTU = p.to.Node.Host.UplinkMTU()
+	}
+	switch lost.Reason {
+	case cluster.LinkCut:
+		for _, sb := range p.ends() {
+			if sb.Node.Cut() {
+				return excuse{excuseLinkCut, ref.Node(sb.Node.Name()), "its link is cut", true}
+			}
+		}
+		if p.to != nil && here.CutFrom(p.to.Node) {
+			return excuse{excuseLinkCut, ref.Node(here.Name()), "it is cut from node/" + p.to.Node.Name(), true}
+		}
+	case cluster.LinkMTU:
+		if mtu := here.Host.UplinkMTU(); mtu != farMTU {
+			return excuse{excuseLinkMTU, ref.Node(here.Name()), fmt.Sprintf("its link has an MTU of %d, and the far end's has %d", mtu, farMTU), false}
+		}
+	}
+	return excuse{}
 }
 
 // lostAnswer returns a TCP probe as one from its receiver, if its first segment got there.
@@ -117,7 +151,9 @@ func (o *Oracle) lagExcuse(p path, lost *Packet, tooBig bool) excuse {
 	now := o.now()
 	// Only a CNI call or a tampered link changes what is inside a pod, or its MTU.
 	if endedInOwnPod(p, lost) || tooBig {
-		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool { return who == ref.Operator || who.Kind == ref.KindAgent })
+		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool {
+			return who == ref.Operator || who.Kind == ref.KindAgent || who.Kind == ref.KindKubelet
+		})
 	}
 	if o.filteredByCommand(lost) {
 		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool { return who.Kind != ref.KindCNI && who.Kind != ref.KindPod })
@@ -143,6 +179,8 @@ func (o *Oracle) behindExcuse(who ref.Ref) excuse {
 	switch who.Kind {
 	case ref.KindNode:
 		return excuse{excuseTampered, who, "no sweep has followed the step that tampered with it", true}
+	case ref.KindKubelet:
+		return excuse{excuseNoAPI, ref.Node(who.Name), "its kubelet has work that waits for the API", true}
 	case ref.KindPod:
 		return excuse{excuseDelPending, who, "an old sandbox has its address until DEL is called", true}
 	}
@@ -154,6 +192,13 @@ func (o *Oracle) pendingExcuse(p *world.Pod, converged bool) excuse {
 	if p.Object.Terminating {
 		return excuse{name: excuseTerminating, evidence: "the pod is being deleted"}
 	}
+	n := o.world.Machine(p.Node)
+	switch {
+	case n.Object() == nil:
+		return excuse{name: excuseNoNode, subject: ref.Node(p.Node), evidence: "its machine runs on with no node object"}
+	case !o.world.ReachesAPI(n):
+		return excuse{name: excuseNoAPI, subject: ref.Node(p.Node), evidence: "it cannot reach the API"}
+	}
 	if e := o.systemExcuse(func(e sim.Excuse) bool { return e.Pending != nil && e.Pending(o.world, &p.Pod) }); e.name != "" || converged {
 		return e
 	}
@@ -164,7 +209,7 @@ func (o *Oracle) pendingExcuse(p *world.Pod, converged bool) excuse {
 		}
 	}
 	// The calls for another sandbox of the node may hold its lock, or an address.
-	for _, sb := range o.world.Machine(p.Node).Sandboxes {
+	for _, sb := range n.Sandboxes {
 		if who := ref.CNI(sb.Object.Name); slices.Contains(o.now().behind, who) || (sb.Owner == nil || !sb.Owner.Running) && o.world.Control.Behind(who).Stopped {
 			return o.behindExcuse(who)
 		}

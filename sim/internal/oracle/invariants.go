@@ -106,7 +106,11 @@ func (o *Oracle) noSandboxLeaks() error {
 	for _, n := range o.world.Machines() {
 		for _, sb := range n.Sandboxes {
 			if sb.Owner == nil {
-				return &sim.AtRow{Node: n.Name(), Table: "links", Key: sb.ID, Problem: "outlives its pod, since DEL does not succeed: " + sb.LastError}
+				problem := "outlives its pod"
+				if sb.Dead {
+					problem = "is dead and not torn down"
+				}
+				return &sim.AtRow{Node: n.Name(), Table: "links", Key: sb.ID, Problem: problem + ", since DEL does not succeed: " + sb.LastError}
 			}
 		}
 	}

@@ -27,15 +27,17 @@ type Packet struct {
 	isReply bool
 }
 
-// Send sends from a running pod, or from the internet if from is nil, and judges the
-// packet. to is the pod that it is meant for, or nil.
-func (o *Oracle) Send(from *world.Pod, to *sim.Pod, s probe.Send) (*Packet, error) {
+// Send sends a packet and judges it. to is the pod that it is meant for, or nil.
+func (o *Oracle) Send(from world.Sender, to *sim.Pod, s probe.Send) (*Packet, error) {
 	if err := o.world.Address(&s, from); err != nil {
 		return nil, err
 	}
 	p := sim.Probe{To: to, Dst: s.To, Protocol: s.Protocol, Port: s.Port}
-	if from != nil {
-		p.From = &from.Pod
+	switch {
+	case from.Pod != nil:
+		p.From = &from.Pod.Pod
+	case from.Node != nil:
+		p.FromNode = from.Node.Name()
 	}
 	var err error
 	p.Fate, err = o.world.Lab.Prober.Send(s)
@@ -79,6 +81,8 @@ func (o *Oracle) judge(p *Packet, err error) (*Packet, error) {
 	reply := sim.Probe{To: p.From, Dst: p.Fate.Src.Addr(), Protocol: p.Protocol, Port: p.Fate.Src.Port(), Fate: p.Fate.Reply}
 	if p.receiver != nil && p.receiver.Owner != nil {
 		reply.From = &p.receiver.Owner.Pod
+	} else if at := ref.Parse(p.Fate.Place); at.Kind == ref.KindNode {
+		reply.FromNode = at.Name
 	}
 	p.reply, err = o.judge(&Packet{Probe: reply, isReply: true}, nil)
 	return p, err
@@ -98,6 +102,8 @@ func (o *Oracle) record(p *Packet) {
 	switch {
 	case p.From != nil:
 		e.Actor, e.Node = ref.Pod(p.From.Name), p.From.Node
+	case p.FromNode != "":
+		e.Actor, e.Node = ref.Node(p.FromNode), p.FromNode
 	case p.Injected != "":
 		e.Actor, e.Node = ref.Underlay, p.Injected
 	}

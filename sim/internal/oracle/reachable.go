@@ -183,12 +183,12 @@ func (r round) sendTrial(t trial) (*Packet, error) {
 	s := probe.Send{Protocol: t.protocol, Size: t.size, Port: DefaultPort, SrcPort: r.sourcePort, Often: true}
 	if t.to != nil {
 		s.To = t.to.Owner.Addr(t.family)
-		return r.Send(t.from.Owner, &t.to.Owner.Pod, s)
+		return r.Send(world.Sender{Pod: t.from.Owner}, &t.to.Owner.Pod, s)
 	}
 	if s.To, s.Reply = cluster.InternetIP, true; t.family == 6 {
 		s.To = cluster.InternetIPv6
 	}
-	return r.Send(t.from.Owner, nil, s)
+	return r.Send(world.Sender{Pod: t.from.Owner}, nil, s)
 }
 
 // lossOf returns the packet or the reply that went astray, and tells how. It returns nil

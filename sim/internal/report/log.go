@@ -35,7 +35,7 @@ func Logger(w io.Writer) func(*trace.Event) {
 // Alarming reports whether an event is a crash, a drop or an error, expected or not.
 func Alarming(e *trace.Event) bool {
 	switch e.Type {
-	case trace.Failed, trace.Crash:
+	case trace.Failed, trace.FailedRead, trace.Crash:
 		return true
 	case trace.Log:
 		return e.Target.Kind != "info"

@@ -11,12 +11,13 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/table"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 func (r *Run) apply(step scenario.Step) error {
 	switch a := step.Action.(type) {
 	case *scenario.Create:
-		return r.create(a.Object)
+		return r.create(a)
 	case *scenario.Update:
 		return r.update(a)
 	case *scenario.Delete:
@@ -24,8 +25,22 @@ func (r *Run) apply(step scenario.Step) error {
 	case *scenario.Fault:
 		r.arm(step, a)
 		return nil
-	case *scenario.Machine:
-		return r.applyToMachine(a)
+	case *scenario.Signal:
+		if a.Process == ref.APIServer {
+			return r.signalAPI(a.Type)
+		}
+	case *scenario.Reboot:
+		return r.onMachine(a.Node, func(n *world.Node) error { return r.reboot(n, a.Del) })
+	case *scenario.Cut:
+		return r.onMachine(a.Node, func(n *world.Node) error { return r.cut(n, a.From) })
+	case *scenario.Heal:
+		return r.onMachine(a.Node, r.heal)
+	case *scenario.Flap:
+		return r.onMachine(a.Node, r.flap)
+	case *scenario.Finish:
+		return r.kubelet.finish(a.Pod)
+	case *scenario.Kill:
+		return r.kubelet.kill(a.Pod)
 	case *scenario.Tamper:
 		return r.tamper(a)
 	case *scenario.CNI:
@@ -51,6 +66,14 @@ func (r *Run) apply(step scenario.Step) error {
 		return nil
 	}
 	return r.control.Apply(step.Action)
+}
+
+func (r *Run) onMachine(name string, act func(*world.Node) error) error {
+	n, err := r.world.ExistingMachine(name)
+	if err != nil {
+		return err
+	}
+	return act(n)
 }
 
 func (r *Run) advance(d time.Duration) error { return r.control.Advance(r.world.Context(), d, nil) }

@@ -31,6 +31,9 @@ type cniCalls struct {
 	// or the agent changes. changed means that one did while a call was in flight.
 	waiting, changed bool
 	failures         int
+	// adding means that the kubelet's own ADD is in flight. abandoned means that one has
+	// failed, so that the sandbox gets one DEL, and its pod a new sandbox.
+	adding, abandoned bool
 	// cancelRetry is set while a failed call waits for its next try.
 	cancelRetry func()
 }
@@ -46,7 +49,7 @@ func (c *cniCalls) needed() scenario.Command {
 	switch sb := c.Sandbox; {
 	case sb.Gone, sb.Owner != nil && sb.Owner.Running:
 		return ""
-	case sb.Owner == nil:
+	case sb.Owner == nil, c.abandoned:
 		return scenario.CommandDel
 	}
 	return scenario.CommandAdd
@@ -106,6 +109,7 @@ func (c *cniCalls) killed() {
 	for _, call := range c.extra {
 		call.done, call.err = true, errors.New("the call was killed")
 	}
+	c.abandoned, c.adding = c.abandoned || c.adding && c.kubelet.defaults.NewSandbox, false
 	c.running, c.extra, c.due, c.waiting = false, nil, false, c.needed() != ""
 }
 
@@ -114,31 +118,37 @@ func (c *cniCalls) makeDueCall(cni backend.CNI) {
 	if c.due, c.changed = false, false; command == "" {
 		return
 	}
+	cni.Yield()
+	c.adding = command == scenario.CommandAdd
 	err := c.call(cni, command)
+	c.adding = false
+	var stuck error
 	switch wait, waits := errors.AsType[*seam.WaitError](err); {
 	case c.needed() != command:
 		// The pod went during its ADD.
+	case c.abandoned && sb.Owner != nil && !waits:
+		stuck = c.kubelet.replaceSandbox(c)
 	case err == nil && command == scenario.CommandDel:
-		c.forget()
-		if err := sb.Node.Host.RemoveSandbox(sb.Netns); err != nil {
-			c.kubelet.control.Abort(err)
-		}
-		// What the sandbox held may be what an ADD is waiting for.
-		c.kubelet.retryWaitingOn(sb.Node, c.kubelet.world.Trace.Cause)
+		stuck = c.kubelet.removeSandbox(c)
 	case err == nil:
 		c.reportRunning()
 	case waits:
 		c.waiting, c.due, sb.LastError = !c.changed, c.changed, ""
 		c.reportPending(wait.Reason)
+	case command == scenario.CommandAdd && c.kubelet.defaults.NewSandbox:
+		sb.LastError, c.abandoned, c.due = err.Error(), true, true
+		c.reportPending(reasonFailed)
 	default:
 		sb.LastError = err.Error()
 		c.retryLater(reasonFailed)
+	}
+	if stuck != nil {
+		c.kubelet.control.Abort(stuck)
 	}
 }
 
 // call makes one call, and traces it.
 func (c *cniCalls) call(cni backend.CNI, command scenario.Command) error {
-	cni.Yield()
 	w, sb := c.kubelet.world, c.Sandbox
 	event := trace.Event{
 		Cause: c.Cause, Actor: ref.CNI(sb.Object.Name), Node: sb.Node.Name(),
@@ -149,7 +159,7 @@ func (c *cniCalls) call(cni backend.CNI, command scenario.Command) error {
 		sb.Object = sb.Owner.Latest
 	}
 	err := cni.Call(command, seam.Call{Pod: sb.Object, Sandbox: sb.ID})
-	if err == nil && command == scenario.CommandAdd && !sb.Gone {
+	if err == nil && command == scenario.CommandAdd && !sb.Gone && !sb.Dead {
 		err = sb.Netns.AdoptAny()
 	}
 	event.Cause, event.Type, event.Detail = c.Cause, trace.Return, trace.Succeeded
@@ -164,7 +174,7 @@ func (c *cniCalls) call(cni backend.CNI, command scenario.Command) error {
 
 func (c *cniCalls) reportRunning() {
 	c.stopRetry()
-	c.failures, c.waiting, c.Sandbox.LastError = 0, false, ""
+	c.failures, c.waiting, c.abandoned, c.Sandbox.LastError = 0, false, false, ""
 	c.Sandbox.SetRunning(true)
 	c.kubelet.writeStatus(c.Sandbox.Owner, "")
 }

@@ -63,7 +63,11 @@ func (c *cniCalls) makeExtraCall(cni backend.CNI) {
 		// The kubelet finds the pod without its network, and gives it one again.
 		sb.SetRunning(false)
 		c.retryLater(reasonDown)
+		if o := sb.Owner.Latest; o.Terminating {
+			c.kubelet.mark(o, c.Cause)
+		}
 	}
+	cni.Yield()
 	call.err = c.call(cni, call.Command)
 	call.done, c.extra = true, c.extra[1:]
 	if call.err == nil && call.Command == scenario.CommandAdd && sb.Owner != nil {

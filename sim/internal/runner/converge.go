@@ -41,14 +41,15 @@ func (r *Run) endFaults() error {
 		f.Disarmed = true
 	}
 	for _, n := range r.world.Machines() {
-		if n.Cut() {
-			if err := n.SetCut(false); err != nil {
+		if n.HasCuts() {
+			if err := n.Heal(); err != nil {
 				return err
 			}
 		}
 	}
+	err := inTurn(func() error { return r.signalAPI(scenario.Start) }, r.followReach)
 	r.control.Restore()
-	return nil
+	return err
 }
 
 func (r *Run) awaitRetries() error {
@@ -66,6 +67,8 @@ func (r *Run) passGracePeriods() error {
 	if slices.ContainsFunc(r.world.Machines(), (*world.Node).Tampered) {
 		grace += seam.SweepInterval
 	}
+	// Nor does one that waits for a pod start before that pod's grace has ended.
+	grace += r.kubelet.longestGrace()
 	r.announce("converge: pass every sweep and grace period")
 	return r.advance(grace + seam.SweepInterval + time.Minute)
 }

@@ -13,7 +13,7 @@ import (
 
 // leg is one direction of a conversation.
 type leg struct {
-	// from is a pod or the internet. to is the address as the step wrote it.
+	// from is a pod, a node or the internet. to is the address as the step wrote it.
 	from, to ref.Ref
 	send     probe.Send
 }
@@ -72,7 +72,7 @@ func (s *sender) updateFlow(l leg, fate *kernel.Fate) {
 		return
 	}
 	f.out = l
-	if at := ref.Parse(fate.Place); fate.Delivered && (at == ref.Internet || at.Kind == ref.KindPod) {
+	if at := ref.Parse(fate.Place); fate.Delivered && (at == ref.Internet || at.Kind == ref.KindPod || at == l.to) {
 		// The way back leads to the source that the receiver saw, which NAT may have chosen.
 		f.back = leg{from: at, to: l.from, send: probe.Send{
 			To: fate.Src.Addr(), Protocol: sent.Protocol, Port: fate.Src.Port(), SrcPort: cmp.Or(fate.Port, sent.Port), Flow: sent.Flow, Back: true,

@@ -1,28 +1,34 @@
 package runner
 
 import (
-	"slices"
-	"strconv"
+	"time"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/oracle"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // kubelet makes sandboxes and machines follow their objects. It reads the API with no
-// lag, and no fault applies to it. Faults do apply to the CNI calls that it makes.
+// lag, on each node that can reach it. No fault applies to it, but faults do apply to
+// the CNI calls that it makes.
 type kubelet struct {
 	world    *world.World
 	control  backend.ControlPlane
+	oracle   *oracle.Oracle
+	defaults scenario.Defaults
 	syncNode func(name string) error
 
 	// changed are the objects that it has yet to look at, and wake has it look.
 	changed []change
 	wake    func()
+	pods    map[string]*podState
 	// calls has the CNI calls of each sandbox that exists.
 	calls   map[*world.Sandbox]*cniCalls
 	history map[string]podHistory
+	offline offlineWork
 }
 
 type change struct {
@@ -30,15 +36,33 @@ type change struct {
 	cause  int
 }
 
-// podHistory is what the kubelet remembers of all pods that have had one name.
-type podHistory struct {
-	made int
-	// sandboxes are oldest first: those that are still in use, and the last two, for late calls.
-	sandboxes []*cniCalls
+// podState is what the kubelet knows of one pod object, beyond what runs for it.
+type podState struct {
+	uid string
+	// seen means that the kubelet has looked at the object, and started that the pod has
+	// had a sandbox since its machine booted.
+	seen, started bool
+	// leaving is the sandbox whose DEL must succeed before the pod can go on, or nil.
+	leaving *world.Sandbox
+
+	// deleted means that the kubelet has heard of the pod's deletion. A graceful one waits
+	// for DEL, which waits for the grace.
+	deleted, graceful bool
+	grace             time.Duration
+	// graceEnds holds while cancelGrace is set.
+	graceEnds   time.Duration
+	cancelGrace func()
+	// final is the status to write once the pod is torn down. It has no phase until that begins.
+	final seam.PodStatus
 }
 
-func startKubelet(w *world.World, control backend.ControlPlane, syncNode func(name string) error) *kubelet {
-	k := &kubelet{world: w, control: control, syncNode: syncNode, calls: map[*world.Sandbox]*cniCalls{}, history: map[string]podHistory{}}
+func (s *podState) awaitsDel() bool { return s.leaving != nil && !s.leaving.Gone }
+
+func startKubelet(w *world.World, control backend.ControlPlane, o *oracle.Oracle, syncNode func(name string) error) *kubelet {
+	k := &kubelet{
+		world: w, control: control, oracle: o, defaults: w.Scenario.Defaults(), syncNode: syncNode,
+		pods: map[string]*podState{}, calls: map[*world.Sandbox]*cniCalls{}, history: map[string]podHistory{},
+	}
 	k.wake = control.StartKubelet(func() {
 		for len(k.changed) > 0 {
 			next := k.changed[0]
@@ -73,71 +97,74 @@ func (k *kubelet) sync(c change) error {
 	return k.syncPod(c.object.Name, c.cause)
 }
 
+func (k *kubelet) stateOf(o *seam.Object) *podState {
+	s := k.pods[o.Name]
+	if s == nil || s.uid != o.UID {
+		s = &podState{uid: o.UID, graceful: k.defaults.GracefulDelete}
+		k.pods[o.Name] = s
+	}
+	return s
+}
+
 func (k *kubelet) syncPod(name string, cause int) error {
 	o, p := k.world.Get(seam.KindPod, name), k.world.FindPod(name)
-	if p != nil && (o == nil || o.UID != p.Latest.UID) {
-		k.deleteSandbox(p, cause)
-		k.world.RemovePod(p)
+	if p != nil && (o == nil || o.UID != p.Latest.UID || seam.Finished(o)) {
+		k.dropPod(p, cause)
 		p = nil
 	}
-	if o == nil {
+	if o == nil || seam.Finished(o) {
+		delete(k.pods, name)
 		return nil
 	}
-	if p == nil {
+	s, n := k.stateOf(o), k.world.Machine(seam.Spec[seam.PodSpec](o).Node)
+	isNew := !s.seen
+	switch s.seen = true; {
+	case n == nil && isNew:
+		// It counts as a pod that never ran.
+		k.world.RemovePod(k.world.AddPod(o))
+		return nil
+	case n == nil:
+		return nil
+	case s.final.Phase != "":
+		return k.endPod(o, s, n)
+	case p == nil:
 		p = k.world.AddPod(o)
 	}
+	s.deleted = s.deleted || o.Terminating && k.reachesAPI(n, name)
 	switch {
-	case o.Terminating:
+	case s.deleted && !s.graceful:
 		k.deleteSandbox(p, cause)
 		k.writeStatus(p, "Terminating")
-	case p.Current == nil:
-		return k.addSandbox(p, cause)
-	default:
+	case s.deleted && !k.inGrace(p, s):
+		k.stopPod(p, s, cause)
+		return k.endPod(o, s, n)
+	case s.awaitsDel():
+		k.writeStatus(p, reasonDown)
+	case p.Current != nil:
 		k.writeStatus(p, seam.Status[seam.PodStatus](o).Reason)
 		k.calls[p.Current].retryIfWaiting(cause)
+	case s.started || k.reachesAPI(n, name):
+		s.started = true
+		return k.startSandbox(p, cause)
 	}
 	return nil
 }
 
-func (k *kubelet) addSandbox(p *world.Pod, cause int) error {
-	h := k.history[p.Name]
-	h.made++
-	sb, err := k.world.AddSandbox(p, p.Name+"."+strconv.Itoa(h.made))
-	if err != nil {
-		return err
+// dropPod lets go of a pod that the API no longer has on this machine.
+func (k *kubelet) dropPod(p *world.Pod, cause int) {
+	if c := k.calls[p.Current]; c != nil && !k.world.ReachesAPI(c.Sandbox.Node) {
+		k.postponeDel(c)
+	} else {
+		k.deleteSandbox(p, cause)
 	}
-	c := newCNICalls(k, sb)
-	if last := len(h.sandboxes) - 1; last > 0 {
-		unused := func(c *cniCalls) bool { return c.Sandbox.Gone && !c.running }
-		h.sandboxes = append(slices.DeleteFunc(slices.Clone(h.sandboxes[:last]), unused), h.sandboxes[last])
-	}
-	h.sandboxes = append(h.sandboxes, c)
-	k.calls[sb], k.history[p.Name] = c, h
-	k.writeStatus(p, "")
-	c.callNow(cause)
-	return nil
-}
-
-// deleteSandbox takes a pod's sandbox from it, and calls DEL.
-func (k *kubelet) deleteSandbox(p *world.Pod, cause int) {
-	if c := k.calls[p.Current]; c != nil {
-		p.Current.Disown()
-		c.failures = 0
-		c.callNow(cause)
-	}
-}
-
-func (k *kubelet) retryWaitingOn(n *world.Node, cause int) {
-	for _, sb := range n.NotRunning {
-		k.calls[sb].retryIfWaiting(cause)
-	}
+	k.world.RemovePod(p)
 }
 
 // writeStatus writes a pod's status, if that is not what it should be. The reason is
 // why the pod is pending, unless it runs.
 func (k *kubelet) writeStatus(p *world.Pod, reason string) {
 	o, n := k.world.Get(seam.KindPod, p.Name), k.world.Machine(p.Node)
-	if o == nil || o.UID != p.Latest.UID || n == nil {
+	if o == nil || o.UID != p.Latest.UID || n == nil || seam.Finished(o) || o.Terminating && !p.Running && k.stateOf(o).graceful {
 		return
 	}
 	status := seam.PodStatus{
@@ -147,7 +174,7 @@ func (k *kubelet) writeStatus(p *world.Pod, reason string) {
 	if p.Running {
 		status.Phase, status.Reason = seam.Running, ""
 	}
-	if status == seam.Status[seam.PodStatus](o) {
+	if status == seam.Status[seam.PodStatus](o) || !k.reachesAPI(n, p.Name) {
 		return
 	}
 	writer := k.world.Trace.Writer

@@ -2,8 +2,8 @@ package runner
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -15,10 +15,19 @@ func withAddresses(o *seam.Object, n *world.Node) *seam.Object {
 	return seam.WithSpec(o, seam.NodeSpec(n.AddressesFor(o)))
 }
 
-// admitNode finds or makes the machine for a new node object.
-func (r *Run) admitNode(o *seam.Object) (*seam.Object, error) {
+// admitNode finds or makes the machine for a new node object. machine is the name that a
+// running one has had so far, or "".
+func (r *Run) admitNode(o *seam.Object, machine string) (*seam.Object, error) {
+	if machine != "" {
+		if err := r.rename(machine, o.Name); err != nil {
+			return nil, err
+		}
+	}
 	if kept := r.world.Machine(o.Name); kept != nil {
-		kept.Keep = false
+		r.oracle.Disturb(oracle.BeyondNode, kept)
+		if mtu := kept.Host.UplinkMTU(); mtu != kernel.UplinkMTU && seam.Spec[seam.NodeLink](o).MTU == 0 {
+			o = seam.WithSpec(o, seam.NodeLink{MTU: mtu})
+		}
 		return withAddresses(o, kept), nil
 	}
 	n, err := r.world.AddNode(o)
@@ -27,6 +36,34 @@ func (r *Run) admitNode(o *seam.Object) (*seam.Object, error) {
 	}
 	r.oracle.Disturb(oracle.BeyondNode, n.Clashes()...)
 	return withAddresses(o, n), r.boot(n)
+}
+
+// rename restarts a machine's kubelet and agent under a new name. The kubelet then finds
+// no pod that is bound to it, and tears down those that it ran. Their objects stay.
+func (r *Run) rename(old, name string) error {
+	n, err := r.world.ExistingMachine(old)
+	if err != nil {
+		return err
+	}
+	if r.world.Machine(name) != nil {
+		return fmt.Errorf("node/%s has a machine of its own, which was kept", name)
+	}
+	r.control.StopNode(n)
+	r.control.RemoveNode(n)
+	r.dropPodsOn(n)
+	if err := n.Rename(name); err != nil {
+		return err
+	}
+	r.control.StartNode(n)
+	return nil
+}
+
+func (r *Run) dropPodsOn(n *world.Node) {
+	for _, o := range r.podsOf(n.Name()) {
+		if p := r.world.FindPod(o.Name); p != nil && p.Node == n.Name() {
+			r.kubelet.dropPod(p, r.trace.Cause)
+		}
+	}
 }
 
 func (r *Run) boot(n *world.Node) error {
@@ -39,15 +76,21 @@ func (r *Run) boot(n *world.Node) error {
 
 // syncNode makes a machine follow its object.
 func (r *Run) syncNode(name string) error {
-	n := r.world.Machine(name)
-	if n == nil {
+	o, n := r.world.Get(seam.KindNode, name), r.world.Machine(name)
+	deletion, registered := r.registered[name]
+	switch {
+	case o == nil && registered:
+		delete(r.registered, name)
+		return r.unregister(name, deletion)
+	case o == nil || n == nil:
 		return nil
+	case !registered:
+		r.registered[name] = scenario.NodeDeletion{KeepPods: r.world.Scenario.Defaults().KeepPods}
+		r.cancelCollection(name)
 	}
-	o := n.Object()
-	if o == nil {
-		return r.unregister(n)
+	if err := r.syncMTU(n, o); err != nil {
+		return err
 	}
-	n.Registered = true
 	addresses := n.AddressesFor(o)
 	if addresses == n.Addresses() {
 		return nil
@@ -59,45 +102,35 @@ func (r *Run) syncNode(name string) error {
 }
 
 // unregister follows the deletion of a node object. Its pods go, and so does the
-// machine, unless the step keeps it.
-func (r *Run) unregister(n *world.Node) error {
-	if !n.Registered {
-		return nil
+// machine, if it has one, unless the step keeps them.
+func (r *Run) unregister(name string, d scenario.NodeDeletion) error {
+	n := r.world.Machine(name)
+	removed := n != nil && !d.KeepMachine
+	if removed {
+		r.control.StopNode(n)
+		r.kubelet.powerOff(n, false)
+	} else if n != nil {
+		r.oracle.Disturb(oracle.BeyondNode, n)
 	}
-	n.Registered = false
-	if !n.Keep {
-		r.powerOff(n)
-	}
-	for _, o := range r.world.List(seam.KindPod) {
-		if seam.Spec[seam.PodSpec](o).Node == n.Name() {
+	if d.KeepPods {
+		r.scheduleCollection(name)
+	} else {
+		for _, o := range r.podsOf(name) {
 			r.control.Writer().Remove(o)
 		}
 	}
-	if n.Keep {
+	if !removed {
 		return nil
 	}
+	r.dropPodsOn(n)
 	r.control.RemoveNode(n)
 	return n.Remove()
 }
 
-// powerOff ends the node's processes, and every sandbox with no DEL.
-func (r *Run) powerOff(n *world.Node) {
-	r.control.StopNode(n)
-	for _, sb := range slices.Clone(n.Sandboxes) {
-		r.kubelet.calls[sb].forget()
-	}
-}
-
-func (r *Run) applyToMachine(m *scenario.Machine) error {
-	n, err := r.world.ExistingMachine(m.Node)
-	if err != nil {
-		return err
-	}
-	if m.Type != scenario.Reboot {
-		return n.SetCut(m.Type == scenario.Cut)
-	}
+func (r *Run) reboot(n *world.Node, del bool) error {
 	r.kubelet.markPodsOn(n)
-	r.powerOff(n)
+	r.control.StopNode(n)
+	r.kubelet.powerOff(n, del)
 	if err := n.Wipe(); err != nil {
 		return fmt.Errorf("reboot node/%s: %w", n.Name(), err)
 	}

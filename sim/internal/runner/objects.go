@@ -9,16 +9,27 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
-func (r *Run) create(o *seam.Object) (err error) {
+// taken says why the name of an object cannot be used.
+func (r *Run) taken(old *seam.Object) error {
+	switch node := seam.Spec[seam.PodSpec](old).Node; {
+	case old.Terminating && len(old.Finalizers) > 0:
+		return fmt.Errorf("%s is still terminating, for the finalizers %v", old.Ref(), old.Finalizers)
+	case old.Terminating:
+		return fmt.Errorf("%s is still terminating, until its DEL has succeeded: delete it with force: true to free its name at once", old.Ref())
+	case r.collections[node] != nil:
+		return fmt.Errorf("%s exists until it is collected, %s after node/%s went", old.Ref(), collectionDelay, node)
+	}
+	return fmt.Errorf("%s exists already", old.Ref())
+}
+
+func (r *Run) create(c *scenario.Create) (err error) {
+	o := c.Object
 	if old := r.world.Get(o.Kind, o.Name); old != nil {
-		if old.Terminating {
-			return fmt.Errorf("%s is still terminating, for the finalizers %v", o.Ref(), old.Finalizers)
-		}
-		return fmt.Errorf("%s exists already", o.Ref())
+		return r.taken(old)
 	}
 	switch o.Kind {
 	case seam.KindNode:
-		o, err = r.admitNode(o)
+		o, err = r.admitNode(o, c.Machine)
 	case seam.KindPod:
 		o, err = r.admitPod(o)
 	}
@@ -62,8 +73,8 @@ func (r *Run) update(u *scenario.Update) error {
 	if err != nil {
 		return err
 	}
-	if old.Kind == seam.KindNode {
-		next = withAddresses(next, r.world.Machine(old.Name))
+	if n := r.world.Machine(old.Name); old.Kind == seam.KindNode && n != nil {
+		next = withAddresses(next, n)
 	}
 	change := seam.Event{Old: old, New: next}
 	if old.Terminating && len(next.Finalizers) == 0 {
@@ -82,9 +93,14 @@ func (r *Run) delete(d *scenario.Delete) error {
 		return err
 	}
 	if old.Kind == seam.KindNode {
-		r.world.Machine(old.Name).Keep = d.KeepMachine
+		r.registered[old.Name] = d.NodeDeletion
 	}
-	r.oracle.StepChanges(seam.Event{Old: old})
+	if d.Grace == 0 {
+		r.oracle.StepChanges(seam.Event{Old: old})
+	}
+	if old.Kind == seam.KindPod {
+		return r.kubelet.deletePod(old, d.PodDeletion)
+	}
 	if err := r.control.Writer().Delete(old); err != nil {
 		return err
 	}

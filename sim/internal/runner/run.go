@@ -57,6 +57,11 @@ type Run struct {
 	trace   *trace.Recorder
 	options Options
 
+	// registered has each node object's name, with what is to become of its machine and pods when it goes.
+	registered map[string]scenario.NodeDeletion
+	// collections has the missing nodes that have left pods behind.
+	collections map[string]*collection
+
 	faults []armedFault
 	// awaited are the CNI calls of the step under way, which are judged once it has settled.
 	awaited   []*extraCall
@@ -70,6 +75,7 @@ func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Opt
 	recorder := &trace.Recorder{Events: slices.Grow(options.spareEvents[:0], 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent}
 	w := world.New(ctx, lab, sc, recorder)
 	r := &Run{world: w, oracle: oracle.New(w, options.InvariantsOnly), capture: startCapture(w, options.Capture), trace: recorder, options: options}
+	r.registered, r.collections = map[string]scenario.NodeDeletion{}, map[string]*collection{}
 	r.sender = newSender(w, r.oracle)
 	r.control = virtual.New(w, listener{r}, options.Bugs)
 	w.Control, recorder.Now = r.control, r.control.Now
@@ -81,9 +87,9 @@ func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Opt
 
 func (r *Run) build() error {
 	sc := r.world.Scenario
-	r.kubelet = startKubelet(r.world, r.control, r.syncNode)
+	r.kubelet = startKubelet(r.world, r.control, r.oracle, r.syncNode)
 	for _, o := range sc.Objects {
-		if err := r.create(o); err != nil {
+		if err := r.create(&scenario.Create{Object: o}); err != nil {
 			return err
 		}
 	}
@@ -93,7 +99,7 @@ func (r *Run) build() error {
 	}
 	err := r.control.Apply(outset)
 	for i := 0; err == nil && i < len(sc.Nodes); i++ {
-		err = r.create(&seam.Object{Kind: seam.KindNode, Name: sc.Nodes[i]})
+		err = r.create(&scenario.Create{Object: &seam.Object{Kind: seam.KindNode, Name: sc.Nodes[i]}})
 	}
 	return err
 }

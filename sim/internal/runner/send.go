@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
@@ -40,10 +41,10 @@ func newSender(w *world.World, o *oracle.Oracle) *sender {
 }
 
 func (s *sender) send(step *scenario.Send) error {
-	var from *world.Pod
+	var from world.Sender
 	l, err := s.plan(step)
-	if err == nil && step.From != ref.Internet {
-		from, err = s.world.RunningPod(step.From.Name)
+	if err == nil {
+		from, err = s.world.Sender(step.From)
 	}
 	if err != nil {
 		if step.Close {
@@ -59,17 +60,27 @@ func (s *sender) send(step *scenario.Send) error {
 	if l.to.Kind == ref.KindPod {
 		target = s.world.Pod(l.to.Name)
 	}
-	sent, err := s.oracle.Send(from, target, l.send)
+	sent, err := s.oracle.Send(from, target, s.withListeningNode(l, step.Expect))
 	if err != nil {
 		return err
 	}
 	s.updateFlow(l, sent.Fate)
-	s.oracle.Remember(from, sent)
+	s.oracle.Remember(from.Pod, sent)
 	expect := step.Expect
 	if !expect.Drop && expect.Delivered == "" && (target != nil || l.to == ref.Internet) {
 		expect.Delivered = l.to.String()
 	}
 	return s.oracle.Expect(expect, sent, step.Reply)
+}
+
+// withListeningNode has the node that a step names open a socket. In version 1 it opens
+// none for a packet that is to be dropped, since files count on that to see a closed port.
+func (s *sender) withListeningNode(l leg, expect scenario.Expect) probe.Send {
+	n := s.world.Machine(l.to.Name)
+	if l.to.Kind == ref.KindNode && n != nil && (!expect.Drop || s.world.Scenario.Defaults().NodesListen) {
+		l.send.Receivers = []cluster.Endpoint{n.Host}
+	}
+	return l.send
 }
 
 // plan fills in what a step leaves open.

@@ -13,6 +13,7 @@ import (
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/table"
 )
 
@@ -111,6 +112,8 @@ func newLanguage(systems []sim.System) (*Language, error) {
 			return nil, fmt.Errorf("register system %s: %w", s.Name, err)
 		}
 	}
+	l.addNodePart(sim.Kind{Name: seam.KindNode, Spec: reflect.TypeFor[seam.NodeRanges]()})
+	l.addNodePart(sim.Kind{Name: seam.KindNode, Spec: reflect.TypeFor[seam.NodeLink]()})
 	slices.Sort(l.Invariants)
 	l.Invariants = slices.Compact(l.Invariants)
 	return l, nil
@@ -127,6 +130,9 @@ func (l *Language) add(s sim.System) error {
 		l.Tables[t.TableName()] = table.Of(t)
 	}
 	for _, v := range s.Verbs {
+		if slices.Contains(yieldingVerbs, v.Name) {
+			delete(l.builtin, v.Name)
+		}
 		if slices.Contains(l.VerbNames(), v.Name) {
 			return fmt.Errorf("verb %s is registered already", v.Name)
 		}
@@ -172,6 +178,16 @@ func (l *Language) addKind(part sim.Kind) {
 	k.Parts = append(k.Parts, part)
 }
 
+// addNodePart adds fields to a node, unless a system has taken one of their names.
+func (l *Language) addNodePart(part sim.Kind) {
+	if !slices.ContainsFunc(yamldoc.Keys(part.Spec), l.Kinds[seam.KindNode].HasField) {
+		l.addKind(part)
+	}
+}
+
+// HasField reports whether the kind's spec has a field of that name.
+func (k *Kind) HasField(name string) bool { return slices.Contains(yamldoc.Keys(k.Spec...), name) }
+
 // KindNames returns the kinds, sorted.
 func (l *Language) KindNames() []string { return slices.Sorted(maps.Keys(l.Kinds)) }
 
@@ -216,7 +232,7 @@ func core() sim.System {
 		Warnings: []sim.Warning{{Name: PodNeverRan}, {Name: PodWithoutAddress}, {Name: EmptySetting}, {Name: NothingJudged}},
 		Tables:   machineTables(),
 		Layers:   packet.Layers(),
-		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "connection_reset", "connection_lost"}, xfrmCounters()...),
+		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "link_mtu", "connection_reset", "connection_lost"}, xfrmCounters()...),
 		Traffic:  sim.Traffic{Ways: []string{"local", "plain"}},
 	}
 	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet} {

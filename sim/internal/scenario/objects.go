@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
+	"net/netip"
 	"reflect"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
@@ -21,6 +23,13 @@ type Metadata struct {
 type Create struct {
 	is     `yaml:"-"`
 	Object *seam.Object
+	// Machine is the node whose running machine registers as Object, or "".
+	Machine string
+}
+
+// Registration holds the option of create for a node. A system's field of that name hides it.
+type Registration struct {
+	Machine *yamldoc.Value `yaml:"machine" help:"That node's running machine registers under this name. Its old object stays."`
 }
 
 // Update merges fields into an object.
@@ -31,13 +40,6 @@ type Update struct {
 	fields *yamldoc.Value
 }
 
-// Delete deletes an object.
-type Delete struct {
-	is          `yaml:"-"`
-	Object      ref.Ref `yaml:"-"`
-	KeepMachine bool    `yaml:"keepMachine" help:"The node's agent and kernel state live on."`
-}
-
 func (p *parser) create(subject, options *yamldoc.Value) (Action, error) {
 	object, err := p.ref(subject)
 	if err != nil {
@@ -46,8 +48,21 @@ func (p *parser) create(subject, options *yamldoc.Value) (Action, error) {
 	kind := p.Kinds[object.Kind]
 	var meta Metadata
 	spec := newParts(kind.Spec)
-	if err := yamldoc.Decode(options, append(Pointers(spec), &meta)...); err != nil {
+	into := append(Pointers(spec), &meta)
+	var registration Registration
+	if object.Kind == seam.KindNode && options.Get("machine") != nil && !kind.HasField("machine") {
+		into = append(into, &registration)
+	}
+	if err := yamldoc.Decode(options, into...); err != nil {
 		return nil, err
+	}
+	var old ref.Ref
+	if given(registration.Machine) {
+		if old, err = p.object(registration.Machine, seam.KindNode); err != nil {
+			return nil, err
+		} else if old == object {
+			return nil, registration.Machine.Errorf("machine names another node; to register %s again, delete it with keepMachine: true first", object)
+		}
 	}
 	o := &seam.Object{Kind: object.Kind, Name: object.Name, Labels: meta.Labels, Finalizers: meta.Finalizers, Spec: spec}
 	if object.Kind == seam.KindPod {
@@ -59,7 +74,7 @@ func (p *parser) create(subject, options *yamldoc.Value) (Action, error) {
 		pod.Node = node.Name
 		o = seam.WithSpec(o, pod)
 	}
-	return &Create{Object: o}, cmp.Or(checkNode(options, o), p.names.create(subject, o, kind.Derived))
+	return &Create{Object: o, Machine: old.Name}, cmp.Or(checkNode(options, o), p.names.create(subject, o, kind.Derived))
 }
 
 func (p *parser) update(subject, options *yamldoc.Value) (Action, error) {
@@ -75,13 +90,20 @@ func (p *parser) update(subject, options *yamldoc.Value) (Action, error) {
 	return u, checkNode(options, updated)
 }
 
-// checkNode refuses addresses that no machine can have.
+// checkNode refuses addresses and ranges that no machine can have.
 func checkNode(at *yamldoc.Value, o *seam.Object) error {
 	if o.Kind != seam.KindNode {
 		return nil
 	}
 	if err := cluster.CheckAddresses(kernel.Addresses(seam.Spec[seam.NodeSpec](o))); err != nil {
 		return at.Errorf("%v", err)
+	}
+	ranges := seam.Spec[seam.NodeRanges](o)
+	for _, cidr := range []netip.Prefix{ranges.PodCIDR, ranges.PodCIDRv6} {
+		if cidr != cidr.Masked() {
+			place, _ := placeOfText(at, cidr.String())
+			return &yamldoc.Error{Pos: place, Msg: fmt.Sprintf("%s has host bits set: did you mean %s?", cidr, cidr.Masked())}
+		}
 	}
 	return nil
 }
@@ -110,17 +132,4 @@ func Filled(parts seam.Parts, types []reflect.Type) seam.Parts {
 		}
 	}
 	return out
-}
-
-func (p *parser) delete(subject, options *yamldoc.Value) (Action, error) {
-	object, err := p.object(subject)
-	if err != nil {
-		return nil, err
-	}
-	p.names.delete(object)
-	d := &Delete{Object: object}
-	if object.Kind != seam.KindNode {
-		return d, noOptions(options)
-	}
-	return d, yamldoc.Decode(options, d)
 }

@@ -16,9 +16,9 @@ import (
 // Send sends from a real socket.
 type Send struct {
 	is `yaml:"-"`
-	// From is a pod or the internet.
+	// From is a pod, a node or the internet.
 	From     ref.Ref        `yaml:"-"`
-	To       sim.Address    `yaml:"to" help:"A pod, internet or an address."`
+	To       sim.Address    `yaml:"to" help:"A pod, a node, internet or an address."`
 	Family   int            `yaml:"family" help:"4 or 6."`
 	Protocol string         `yaml:"protocol" enum:"udp|tcp|icmp"`
 	Port     uint16         `yaml:"port" min:"1"`
@@ -85,7 +85,11 @@ type Loss struct {
 func (p *parser) send(subject, options *yamldoc.Value) (_ Action, err error) {
 	s := &Send{From: ref.Internet}
 	if subject.Text != kernel.Internet {
-		if s.From, err = p.object(subject, seam.KindPod); err != nil {
+		kinds := []string{seam.KindPod}
+		if strings.Contains(subject.Text, "/") {
+			kinds = append(kinds, seam.KindNode)
+		}
+		if s.From, err = p.object(subject, kinds...); err != nil {
 			return nil, err
 		}
 	}

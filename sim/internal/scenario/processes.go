@@ -6,7 +6,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-// Signal is stop, start, restart or resume.
+// Signal is stop, start, restart or resume. Its Process may be ref.APIServer.
 type Signal struct {
 	is      `yaml:"-"`
 	Process ref.Ref
@@ -41,6 +41,9 @@ type Release struct {
 	Objects []ref.Ref `yaml:"-"`
 	Count   int       `yaml:"count" min:"1" help:"Lets this many events through, and keeps the hold."`
 	As      string    `yaml:"as" enum:"ordered|coalesced|relist"`
+	Deletes string    `yaml:"deletes" enum:"first|last" help:"Where a relist puts its deletes: first in version 2, and last in version 1."`
+	// DeletesFirst is Deletes, or its default.
+	DeletesFirst bool `yaml:"-"`
 }
 
 // Any is the target that matches every table and kind.
@@ -56,8 +59,9 @@ type Interrupt struct {
 // Fail holds the options of fail.
 type Fail struct {
 	Write string         `yaml:"write" help:"table/NAME, api/KIND, table, api or any."`
+	Read  string         `yaml:"read" help:"table/NAME, api/KIND, table, api or any."`
 	Nth   *yamldoc.Value `yaml:"nth" help:"A number from 1, or each."`
-	Times int            `yaml:"times" min:"1" help:"How many writes fail, from the nth on."`
+	Times int            `yaml:"times" min:"1" help:"How many operations fail, from the nth on."`
 	Error string         `yaml:"error" enum:"full|conflict|timeout|lost-reply"`
 }
 
@@ -80,9 +84,9 @@ type FaultType string
 
 // The faults.
 const (
-	Crash     FaultType = "crash"
-	Pause     FaultType = "pause"
-	FailWrite FaultType = "fail"
+	Crash    FaultType = "crash"
+	Pause    FaultType = "pause"
+	FailCall FaultType = "fail"
 )
 
 // Command is a CNI command.
@@ -104,24 +108,10 @@ type CNI struct {
 	Expect  string  `yaml:"expect,asserts" enum:"ok|error|any"`
 }
 
-// Machine is reboot, cut or heal.
-type Machine struct {
-	is   `yaml:"-"`
-	Node string
-	Type MachineType
-}
-
-// MachineType is the verb of a Machine.
-type MachineType int
-
-// What a step can do to a machine.
-const (
-	Reboot MachineType = iota
-	Cut
-	Heal
-)
-
 func (t SignalType) parse(p *parser, subject, options *yamldoc.Value) (Action, error) {
+	if subject.Text == ref.APIServer.String() && t != Resume {
+		return &Signal{Process: ref.APIServer, Type: t}, noOptions(options)
+	}
 	process, err := p.process(subject)
 	if err != nil {
 		return nil, err
@@ -164,6 +154,10 @@ func (p *parser) release(subject, options *yamldoc.Value) (_ Action, err error) 
 	if r.Process, err = p.watcher(subject, options, r); err != nil {
 		return nil, err
 	}
+	if r.Deletes != "" && r.As != "relist" {
+		return nil, options.Get("deletes").Errorf("deletes goes with as: relist")
+	}
+	r.DeletesFirst = r.Deletes == "first" || r.Deletes == "" && p.defaults.DeletesFirst
 	for _, item := range items(options.Get("only")) {
 		object, err := p.object(item)
 		if err != nil {
@@ -182,11 +176,7 @@ func (t FaultType) parseInterrupt(p *parser, subject, options *yamldoc.Value) (A
 	if err := yamldoc.Decode(options, &o); err != nil {
 		return nil, err
 	}
-	read := options.Get("read") != nil
-	if read && options.Get("write") != nil {
-		return nil, options.Get("read").Errorf("give write or read, not both")
-	}
-	return p.fault(subject, options, &Fault{Type: t, Read: read, Times: 1})
+	return p.fault(subject, options, &Fault{Type: t, Times: 1})
 }
 
 func (p *parser) fail(subject, options *yamldoc.Value) (Action, error) {
@@ -197,12 +187,18 @@ func (p *parser) fail(subject, options *yamldoc.Value) (Action, error) {
 	if o.Error == "" {
 		o.Error = "timeout"
 	}
-	return p.fault(subject, options, &Fault{Type: FailWrite, Times: max(o.Times, 1), Error: o.Error})
+	if options.Get("read") != nil && o.Error != "timeout" {
+		return nil, options.Get("error").Errorf("a read can only fail with timeout, not with %s", o.Error)
+	}
+	return p.fault(subject, options, &Fault{Type: FailCall, Times: max(o.Times, 1), Error: o.Error})
 }
 
 func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err error) {
 	if f.Process, err = p.process(subject); err != nil {
 		return nil, err
+	}
+	if f.Read = options.Get("read") != nil; f.Read && options.Get("write") != nil {
+		return nil, options.Get("read").Errorf("give write or read, not both")
 	}
 	f.Target, f.Nth = ref.Ref{Kind: Any}, 1
 	target := options.Get("write")
@@ -238,12 +234,4 @@ func (p *parser) cni(subject, options *yamldoc.Value) (Action, error) {
 	}
 	c := &CNI{Pod: pod.Name}
 	return c, yamldoc.Decode(options, c)
-}
-
-func (t MachineType) parse(p *parser, subject, options *yamldoc.Value) (Action, error) {
-	node, err := p.object(subject, seam.KindNode)
-	if err != nil {
-		return nil, err
-	}
-	return &Machine{Node: node.Name, Type: t}, noOptions(options)
 }

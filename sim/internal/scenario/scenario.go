@@ -14,9 +14,6 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-// Version is the version of the language.
-const Version = 1
-
 // Scenario is one validated YAML document.
 type Scenario struct {
 	Header
@@ -40,7 +37,7 @@ type Scenario struct {
 // Header is a document's top level.
 type Header struct {
 	Name       string            `yaml:"name" help:"The file's name if not given."`
-	Version    *int              `yaml:"version" help:"The version of the language: 1."`
+	Version    *int              `yaml:"version" help:"The version of the language: 2 has the defaults of Kubernetes and containerd. 1 if not given."`
 	Seed       uint64            `yaml:"seed" help:"Chooses the interleaving; 0 is first come, first served."`
 	Reproduces map[string]string `yaml:"reproduces" help:"Bug name to the symptom that it causes here."`
 	Requires   []string          `yaml:"requires" help:"Kernel features, such as seg6."`
@@ -76,9 +73,9 @@ func (r *Registry) parse(doc *yamldoc.Value, shared *reading) (*Scenario, error)
 	file := doc.Pos.File
 	sc := &Scenario{File: file, Doc: doc, Settings: sim.Settings{Dir: filepath.Dir(file)}}
 	// A later version may have fields that this one does not, so this comes first.
-	var version int
-	if v := doc.Get("version"); given(v) && (yamldoc.Decode(v, &version) != nil || version != Version) {
-		return nil, v.Errorf("version %s is not known: this netchurn reads version %d", v, Version)
+	var err error
+	if sc.Settings.Version, err = versionOf(doc); err != nil {
+		return nil, err
 	}
 	var b body
 	if err := decodeTop(doc, &sc.Header, &b); err != nil {

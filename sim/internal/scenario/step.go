@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -69,12 +70,17 @@ func verbs() map[string]parseFunc {
 		"stop": Stop.parse, "start": Start.parse, "restart": Restart.parse, "resume": Resume.parse,
 		"hold": (*parser).hold, "release": (*parser).release,
 		"crash": Crash.parseInterrupt, "pause": Pause.parseInterrupt, "fail": (*parser).fail,
-		"reboot": Reboot.parse, "cut": Cut.parse, "heal": Heal.parse,
+		"reboot": (*parser).reboot, "cut": (*parser).cut, "heal": (*parser).heal, "flap": (*parser).flap,
+		"finish": (*parser).finish, "kill": (*parser).kill,
 		"tamper": (*parser).tamper, "cni": (*parser).cni, "check": (*parser).check,
 		"send": (*parser).send, "inject": (*parser).inject, "probe": (*parser).probe,
 		"advance": (*parser).advance, "together": (*parser).together, "repeat": nil,
 	}
 }
+
+// yieldingVerbs give way to a system's verb of the same name, since systems were free to
+// take these names before the language did.
+var yieldingVerbs = []string{"flap", "finish", "kill"}
 
 type binding struct{ name, value string }
 
@@ -82,6 +88,7 @@ type parser struct {
 	*Language
 	*reading
 	settings sim.Settings
+	defaults Defaults
 	verbs    map[string]parseFunc
 	names    *names
 	flows    map[string]bool
@@ -93,7 +100,10 @@ type parser struct {
 }
 
 func newParser(sc *Scenario, shared *reading) *parser {
-	return &parser{Language: sc.Language, reading: shared, settings: sc.Settings, verbs: sc.Language.builtin, flows: map[string]bool{}}
+	return &parser{
+		Language: sc.Language, reading: shared, settings: sc.Settings, defaults: sc.Defaults(),
+		verbs: sc.Language.builtin, flows: map[string]bool{},
+	}
 }
 
 func (p *parser) steps(list *yamldoc.Value) (steps []Step, err error) {
@@ -180,12 +190,20 @@ func Values(steps []Step) *yamldoc.Value {
 // verb finds the step's verb. It belongs first, but tools that sort keys, and
 // merge keys, may have moved it.
 func (p *parser) verb(v *yamldoc.Value) (string, error) {
+	yielding := ""
 	for _, e := range v.Entries {
 		_, builtin := p.verbs[e.Key]
 		_, custom := p.Verbs[e.Key]
-		if isTamperOption := e.Key == "delete" && v.Get("tamper") != nil; (builtin || custom) && !isTamperOption {
+		switch isTamperOption := e.Key == "delete" && v.Get("tamper") != nil; {
+		case builtin && slices.Contains(yieldingVerbs, e.Key):
+			// It may be the name of a system's field.
+			yielding = cmp.Or(yielding, e.Key)
+		case (builtin || custom) && !isTamperOption:
 			return e.Key, nil
 		}
+	}
+	if yielding != "" {
+		return yielding, nil
 	}
 	first := v.Entries[0]
 	return "", first.Errorf("unknown verb %q%s", first.Key, hint(first.Key, p.VerbNames()))

@@ -30,13 +30,15 @@ const (
 	Remove Type = "remove"
 	// Failed is a write that reported an error: its target and key, the error.
 	Failed Type = "failed"
+	// FailedRead is the like for a read.
+	FailedRead Type = "failed-read"
 	// Held is a watch event kept from the actor, and Watch one given to it:
 	// api/KIND, name, and add, update, delete or synced.
 	Held  Type = "held"
 	Watch Type = "watch"
-	// Released ends a hold that kept events back: api/KIND, and how they go.
+	// Released ends a hold or an outage that kept events back: api/KIND, and how they go.
 	Released Type = "released"
-	// Start, Stop, Crash, Pause and Resume change a process. Crash and Pause have
+	// Start, Stop, Crash, Pause and Resume change a process, or the API. Crash and Pause have
 	// the target and key of the operation that did not happen.
 	Start  Type = "start"
 	Stop   Type = "stop"
@@ -129,6 +131,8 @@ func (e *Event) Text() string {
 		verb = "booted"
 	case Failed:
 		verb = "failed to write"
+	case FailedRead:
+		verb = "failed to read"
 	case Step:
 		return e.Detail
 	}

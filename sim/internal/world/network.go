@@ -104,12 +104,31 @@ func (w *World) Receivers(dst netip.Addr) (receivers []cluster.Endpoint) {
 	return receivers
 }
 
-// Address fills in the sender and the receivers of a packet from a running pod, or
-// from the internet if from is nil, and readies the underlay for it.
-func (w *World) Address(s *probe.Send, from *Pod) error {
-	s.From, s.Receivers = w.Lab.Cluster.Internet(), w.Receivers(s.To)
-	if from != nil {
-		s.From = from.Current.Netns
+// Sender is a running pod or a machine. The zero value is the internet.
+type Sender struct {
+	Pod  *Pod
+	Node *Node
+}
+
+// Sender finds a pod, a node or the internet, or says why it cannot send.
+func (w *World) Sender(name ref.Ref) (s Sender, err error) {
+	switch name.Kind {
+	case ref.KindPod:
+		s.Pod, err = w.RunningPod(name.Name)
+	case ref.KindNode:
+		s.Node, err = w.ExistingMachine(name.Name)
+	}
+	return s, err
+}
+
+// Address fills in the sender of a packet, adds to its receivers, and readies the underlay for it.
+func (w *World) Address(s *probe.Send, from Sender) error {
+	s.From, s.Receivers = w.Lab.Cluster.Internet(), append(w.Receivers(s.To), s.Receivers...)
+	switch {
+	case from.Pod != nil:
+		s.From = from.Pod.Current.Netns
+	case from.Node != nil:
+		s.From = from.Node.Host
 	}
 	return w.SyncUnderlay()
 }

@@ -24,11 +24,10 @@ type Node struct {
 	Sandboxes []*Sandbox
 	// NotRunning are those of Sandboxes that wait for an ADD or a DEL, oldest first.
 	NotRunning []*Sandbox
-	// Registered means that the machine has a node object.
-	Registered bool
-	// Keep leaves the machine running when its object goes.
-	Keep bool
-	// TamperedAt is the event of a tamper step that no sweep has followed yet, or 0.
+	// KubeletBehind means that the kubelet has work that waits for the API.
+	KubeletBehind bool
+	// TamperedAt is the event of a tamper step, or of a flap that cost the node a row,
+	// that no sweep has followed yet; or 0.
 	TamperedAt int
 
 	world     *World
@@ -36,7 +35,7 @@ type Node struct {
 	number    int
 	addresses kernel.Addresses
 	tables    map[string]*nodeTable
-	cut       bool
+	cuts      cuts
 	// podLinks is the table links as processes have it.
 	podLinks table.Handle
 	// programsSeen and changesSeen are the machine's counts when versions last followed them.
@@ -49,7 +48,6 @@ func (n *Node) Object() *seam.Object        { return n.world.Get(seam.KindNode, 
 func (n *Node) Machine() kernel.Machine     { return n.Host }
 func (n *Node) Tampered() bool              { return n.TamperedAt != 0 }
 func (n *Node) Addresses() kernel.Addresses { return n.addresses }
-func (n *Node) Cut() bool                   { return n.cut }
 
 // Machines returns all nodes, in name order.
 func (w *World) Machines() []*Node { return w.nodes.Values() }
@@ -61,6 +59,9 @@ func (w *World) Machine(name string) *Node { return w.nodes.Get(name) }
 func (w *World) ExistingMachine(name string) (*Node, error) {
 	if n := w.Machine(name); n != nil {
 		return n, nil
+	}
+	if w.Get(seam.KindNode, name) != nil {
+		return nil, fmt.Errorf("node/%s has no machine", name)
 	}
 	return nil, fmt.Errorf("node/%s does not exist", name)
 }
@@ -108,7 +109,18 @@ func (n *Node) Remove() error {
 	n.world.changes++
 	n.world.nodes.Delete(n.name)
 	n.world.nodeList = nil
-	return n.world.Lab.Cluster.RemoveMachine(n.Host)
+	return errors.Join(n.healPartitions(), n.world.Lab.Cluster.RemoveMachine(n.Host))
+}
+
+// Rename gives the running machine a name that no other has.
+func (n *Node) Rename(name string) error {
+	w := n.world
+	w.changes++
+	w.nodes.Delete(n.name)
+	n.name, w.nodeList = name, nil
+	w.nodes.Set(name, n)
+	n.bumpVersions(w.Scenario.Language.TableNames()...)
+	return n.Host.Rename(name)
 }
 
 // Wipe empties the machine's kernel, as a reboot does. A machine that a user's
@@ -122,7 +134,7 @@ func (n *Node) Wipe() error {
 		return err
 	}
 	n.Host = fresh
-	return errors.Join(fresh.SetCut(n.cut), n.openTables())
+	return errors.Join(n.restoreCuts(), n.openTables())
 }
 
 // Boot lets each system prepare a machine that is new or has been wiped.
@@ -154,12 +166,6 @@ func (n *Node) SetAddresses(addresses kernel.Addresses) error {
 	n.world.changes++
 	n.addresses = addresses
 	return n.Host.SetAddresses(addresses)
-}
-
-// SetCut takes the machine's cable out, or puts it back.
-func (n *Node) SetCut(cut bool) error {
-	n.cut = cut
-	return n.Host.SetCut(cut)
 }
 
 // Clashes returns the other machines that have one of this one's addresses.

@@ -17,7 +17,7 @@ type Pod struct {
 	sim.Pod
 	// Latest is the object as it is now. sim.Pod.Object follows it when pods are next read.
 	Latest *seam.Object
-	// Current is the pod's sandbox. It is nil while the pod is terminating, and just after a reboot.
+	// Current is the pod's sandbox. It is nil while the pod is terminating, and between two sandboxes.
 	Current *Sandbox
 	// Line is that of the step during which the pod appeared.
 	Line int
@@ -37,8 +37,9 @@ type Sandbox struct {
 	Object *seam.Object
 	// Owner is nil once the pod no longer wants this sandbox.
 	Owner *Pod
-	// Gone means that the namespace has been removed.
-	Gone bool
+	// Dead means that the namespace has been destroyed ahead of its DEL, and Gone that the
+	// kubelet is done with the sandbox.
+	Dead, Gone bool
 	// Network is that of the pod, which the sandbox keeps when the pod leaves it.
 	Network string
 	// LastError is why the kubelet's last CNI call failed, or "".
@@ -87,7 +88,7 @@ func (w *World) RunningPod(name string) (*Pod, error) {
 	p := w.FindPod(name)
 	switch {
 	case p == nil:
-		return nil, fmt.Errorf("pod/%s does not exist", name)
+		return nil, fmt.Errorf("pod/%s %s", name, w.whyNoPod(name))
 	case p.Running:
 		return p, nil
 	case p.Object.Terminating:
@@ -98,6 +99,18 @@ func (w *World) RunningPod(name string) (*Pod, error) {
 		why += ": " + p.Current.LastError
 	}
 	return nil, fmt.Errorf("pod/%s is Pending (%s)", name, cmp.Or(why, "its ADD has not finished"))
+}
+
+func (w *World) whyNoPod(name string) string {
+	switch o := w.Get(seam.KindPod, name); {
+	case o == nil:
+		return "does not exist"
+	case o.Terminating:
+		return "is terminating"
+	case !seam.Finished(o) && w.Machine(seam.Spec[seam.PodSpec](o).Node) == nil:
+		return "has no machine"
+	}
+	return "has finished"
 }
 
 // AddPod adds a pod that has no sandbox yet.
@@ -184,6 +197,14 @@ func (sb *Sandbox) Disown() {
 		sb.SetRunning(false)
 		sb.Object, sb.Owner, p.Current = p.Latest, nil, nil
 	}
+}
+
+// Die parts a sandbox from its pod, and from its addresses. The caller destroys its namespace.
+func (sb *Sandbox) Die() {
+	sb.Disown()
+	sb.Dead = true
+	sb.index(nil)
+	sb.Node.bumpVersions(machineTables...)
 }
 
 // Forget takes out a sandbox whose namespace is gone, or about to go.

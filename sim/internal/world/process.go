@@ -42,13 +42,15 @@ type Lag struct {
 	Retrying bool
 	// Busy means that work is unfinished. In a settled cluster it waits for a lock.
 	Busy bool
+	// CutOff means that the API is down, or that the process's node has lost it.
+	CutOff bool
 	// Held are the kinds whose events are kept from the process, sorted.
 	Held []string
 }
 
 // None reports whether the process is caught up.
 func (l Lag) None() bool {
-	return !l.Stopped && !l.Paused && !l.Retrying && !l.Busy && len(l.Held) == 0
+	return !l.Stopped && !l.Paused && !l.Retrying && !l.Busy && !l.CutOff && len(l.Held) == 0
 }
 
 func (l Lag) String() string {
@@ -57,6 +59,8 @@ func (l Lag) String() string {
 		return "stopped"
 	case l.Paused:
 		return "paused"
+	case l.CutOff:
+		return "cut off from the API"
 	case len(l.Held) > 0:
 		return "held"
 	case l.Retrying:
@@ -90,5 +94,5 @@ func (w *World) Informed(process, kind string) bool {
 }
 
 func (w *World) Calm() bool {
-	return !slices.ContainsFunc(w.nodes.Values(), func(n *Node) bool { return n.cut || n.Tampered() }) && w.Control.AllCaughtUp()
+	return !w.APIDown && !slices.ContainsFunc(w.nodes.Values(), func(n *Node) bool { return n.HasCuts() || n.Tampered() }) && w.Control.AllCaughtUp()
 }

@@ -28,6 +28,8 @@ type World struct {
 	Control ControlPlane
 	// LastProbe is what Probe returns.
 	LastProbe *sim.Probe
+	// APIDown means that a step has stopped the API.
+	APIDown bool
 
 	ctx      context.Context
 	states   map[reflect.Type]reflect.Value

@@ -7,7 +7,9 @@ import (
 )
 
 func (in *instance) Get(kind, name string) (*seam.Object, error) {
-	in.plane.gate(true, ref.API(kind), name)
+	if _, err := in.plane.read(ref.API(kind), name); err != nil {
+		return nil, err
+	}
 	if o := in.plane.store.Get(kind, name); o != nil {
 		return o, nil
 	}
@@ -21,8 +23,10 @@ func (e *notFoundError) Error() string { return "get " + e.kind + "/" + e.name +
 func (e *notFoundError) Unwrap() error { return seam.ErrNotFound }
 
 func (in *instance) List(kind string, selector map[string]string) ([]*seam.Object, error) {
-	a, _ := in.plane.gate(true, ref.API(kind), "")
-	a.process.activity.APILists++
+	a, err := in.plane.read(ref.API(kind), "")
+	if a.process.activity.APILists++; err != nil {
+		return nil, err
+	}
 	return append([]*seam.Object(nil), in.plane.store.List(kind, selector)...), nil
 }
 
@@ -35,7 +39,11 @@ func (in *instance) Update(o *seam.Object) (*seam.Object, error) {
 }
 
 func (in *instance) Delete(o *seam.Object) error {
-	_, err := in.plane.writeObject(o, func(o *seam.Object) (*seam.Object, error) { return nil, in.plane.store.Delete(o) })
+	remove := in.plane.store.Delete
+	if o.Kind == seam.KindPod && in.plane.world.Scenario.Defaults().GracefulDelete {
+		remove = in.plane.store.Terminate
+	}
+	_, err := in.plane.writeObject(o, func(o *seam.Object) (*seam.Object, error) { return nil, remove(o) })
 	return err
 }
 

@@ -48,7 +48,7 @@ func (c *ControlPlane) gate(read bool, target ref.Ref, key string) (a *actor, fa
 	c.blockWhilePaused(p)
 	crash, pause := false, false
 	for _, f := range p.faults {
-		if f.Type != scenario.FailWrite && f.Trips(read, target) {
+		if f.Type != scenario.FailCall && f.Trips(read, target) {
 			crash, pause = crash || f.Type == scenario.Crash, pause || f.Type == scenario.Pause
 		}
 	}
@@ -62,7 +62,7 @@ func (c *ControlPlane) gate(read bool, target ref.Ref, key string) (a *actor, fa
 		c.blockWhilePaused(p)
 	}
 	for _, f := range p.faults {
-		if f.Type == scenario.FailWrite && f.Trips(read, target) {
+		if f.Type == scenario.FailCall && f.Trips(read, target) {
 			failure = f
 		}
 	}
@@ -76,10 +76,27 @@ func (c *ControlPlane) blockWhilePaused(p *process) {
 	}
 }
 
-// write passes the gate and calls apply, unless a fault prevents it. It traces a failure.
+// read passes the gate, and returns what keeps the read from being made. It traces that.
+func (c *ControlPlane) read(target ref.Ref, key string) (_ *actor, err error) {
+	a, failure := c.gate(true, target, key)
+	switch {
+	case c.outOfReach(a, target):
+		err = backend.OperationError(true, target, key, errUnreachable)
+	case failure != nil:
+		err = failure.Err(target, key)
+	default:
+		return a, nil
+	}
+	c.trace.Record(a.event(trace.FailedRead, target, key, err.Error()))
+	return a, err
+}
+
+// write passes the gate and calls apply, unless a fault or an outage prevents it. It traces a failure.
 func (c *ControlPlane) write(target ref.Ref, key string, apply func(*actor) error) (err error) {
 	a, failure := c.gate(false, target, key)
-	if failure == nil || failure.LosesReply() {
+	if c.outOfReach(a, target) {
+		err = backend.OperationError(false, target, key, errUnreachable)
+	} else if failure == nil || failure.LosesReply() {
 		if err = apply(a); cluster.AtLimit(err) {
 			c.Abort(fmt.Errorf("%s writes %s[%s]: %w", a.process.name, target, key, err))
 		}
@@ -108,8 +125,8 @@ func (in *instance) OpenTable(name string, into any) error {
 }
 
 func (g *tableGate) Read() error {
-	g.plane.gate(true, ref.Table(g.name), "")
-	return nil
+	_, err := g.plane.read(ref.Table(g.name), "")
+	return err
 }
 
 func (g *tableGate) Listed(rows int) { g.plane.acting().share.grantRows(g.name, rows) }

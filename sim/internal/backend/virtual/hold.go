@@ -36,7 +36,7 @@ func (p *process) release(o *scenario.Release) {
 		case "coalesced":
 			w.Coalesce()
 		case "relist":
-			w.Relist()
+			w.Relist(o.DeletesFirst)
 		}
 	}
 	if all {

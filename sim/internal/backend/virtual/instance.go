@@ -32,6 +32,8 @@ type instance struct {
 	cause int
 
 	started, idle, ended bool
+	// cutOff means that it cannot reach the API.
+	cutOff bool
 	// progressed means that something happened which a waiting ADD may be waiting for.
 	progressed bool
 }
@@ -44,6 +46,7 @@ type work struct {
 
 func (c *ControlPlane) newInstance(p *process, cause int) *instance {
 	in := &instance{plane: c, process: p, node: c.nodeOf(p), lock: lock{plane: c}, cause: cause, progressed: true}
+	in.cutOff = !c.world.ReachesAPI(in.node)
 	in.task = c.sched.Go(p.name.String(), "", in.main)
 	c.actors[in.task] = &actor{p, in.Node(), &in.cause, &p.share}
 	return in

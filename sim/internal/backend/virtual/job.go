@@ -63,6 +63,8 @@ func (j *job) leaveAgent() {
 	}
 }
 
+func (c *ControlPlane) After(d time.Duration, f func()) (cancel func()) { return c.sched.After(d, f) }
+
 func (c *ControlPlane) RetryCNI(pod string, d time.Duration, retry func()) (cancel func()) {
 	p := c.process(ref.CNI(pod))
 	p.retries++

@@ -17,6 +17,7 @@ func (c *ControlPlane) Behind(name ref.Ref) world.Lag {
 	if in := p.instance; in != nil {
 		// An instance is not behind while it runs itself, so that an observer of its writes can ask.
 		lag.Retrying, lag.Busy = in.retries > 0, !in.idle && c.sched.Current() != in.task
+		lag.CutOff = in.cutOff
 	}
 	return lag
 }

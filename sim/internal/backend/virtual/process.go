@@ -60,6 +60,8 @@ func (c *ControlPlane) pruneActive() {
 	})
 }
 
+func byName(a, b *process) int { return a.name.Compare(b.name) }
+
 func (p *process) isCNI() bool { return p.name.Kind == ref.KindCNI }
 
 func (p *process) running() bool { return p.instance != nil || p.isCNI() && !p.stopped }
@@ -101,7 +103,7 @@ func (c *ControlPlane) Apply(action scenario.Action) error {
 }
 
 func (c *ControlPlane) Restore() {
-	for _, p := range slices.SortedFunc(maps.Values(c.processes), func(a, b *process) int { return a.name.Compare(b.name) }) {
+	for _, p := range slices.SortedFunc(maps.Values(c.processes), byName) {
 		p.release(&scenario.Release{Kinds: p.held})
 		c.startOrResume(p)
 	}

@@ -48,9 +48,11 @@ type ControlPlane struct {
 // New makes a control plane in which nothing runs yet.
 func New(w *world.World, listener backend.Listener, bugs seam.Bugs) *ControlPlane {
 	w.Lab.Cluster.SetTime(0)
+	objects := store.New(listener.ObjectChanged)
+	objects.StrictTermination = w.Scenario.Defaults().StrictTermination
 	return &ControlPlane{
 		world: w, trace: w.Trace, listener: listener, bugs: bugs,
-		sched: sched.New(w.Scenario.Seed), store: store.New(listener.ObjectChanged),
+		sched: sched.New(w.Scenario.Seed), store: objects,
 		processes: map[ref.Ref]*process{}, actors: map[*sched.Task]*actor{},
 	}
 }

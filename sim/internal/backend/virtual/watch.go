@@ -31,7 +31,8 @@ func (in *instance) Watch(kind string, handle func(seam.Event)) seam.Cache {
 	}
 	if w == nil {
 		w = &watch{}
-		w.Watch = in.plane.store.Watch(kind, slices.Contains(in.process.held, kind), func(c store.Change, held bool) {
+		state := store.WatchState{Held: slices.Contains(in.process.held, kind), Disconnected: in.cutOff}
+		w.Watch = in.plane.store.Watch(kind, state, func(c store.Change, held bool) {
 			if !held {
 				in.wake()
 			} else if c.Name != "" {

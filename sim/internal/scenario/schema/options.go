@@ -9,12 +9,22 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-func creation(k *scenario.Kind) *schema { return yamldoc.Schema(spec(k)...) }
-func update(k *scenario.Kind) *schema   { return yamldoc.PartialSchema(spec(k)...) }
+func creation(k *scenario.Kind) *schema {
+	s := yamldoc.Schema(spec(k)...)
+	if k.Name == seam.KindNode && !k.HasField("machine") {
+		return merged(s, refine(fields[scenario.Registration](), "machine", subject(seam.KindNode)))
+	}
+	return s
+}
+
+func update(k *scenario.Kind) *schema { return yamldoc.PartialSchema(spec(k)...) }
 
 func deletion(k *scenario.Kind) *schema {
-	if k.Name == seam.KindNode {
-		return fields[scenario.Delete]()
+	switch k.Name {
+	case seam.KindNode:
+		return fields[scenario.NodeDeletion]()
+	case seam.KindPod:
+		return fields[scenario.PodDeletion]()
 	}
 	return object()
 }
@@ -53,9 +63,7 @@ func (b *builder) withKinds(s *schema) *schema {
 
 func (b *builder) fault(s *schema) *schema {
 	target := b.define("target", func() *schema { return names(b.Targets()) })
-	if s.Properties["read"] != nil {
-		refine(s, "read", target)
-	}
+	refine(s, "read", target)
 	return refine(refine(s, "write", target), "nth", yamldoc.AnyOf(yamldoc.Enum("each"), fields[uint32]()))
 }
 

@@ -40,7 +40,7 @@ func Of(registry *scenario.Registry) *yamldoc.JSONSchema {
 	refine(s, "reproduces", bugs)
 	refine(s, "requires", oneOrMany(names(features.Names())))
 	refine(s, "allow", oneOrMany(names(slices.Concat(b.Invariants, b.Warnings))))
-	refine(s, "version", yamldoc.Enum("1"))
+	refine(s, "version", yamldoc.Enum("1", "2"))
 	s.Properties["cluster"] = described(b.cluster().OrNull(), "The cluster before the first step.")
 	s.Properties["steps"] = described(steps(), "Each is a verb with its subject, and then options.")
 	s.PatternProperties = map[string]*schema{`^(x-|\$schema$)`: {Description: "Ignored: a place for notes and anchors."}}

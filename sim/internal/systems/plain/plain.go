@@ -3,6 +3,7 @@
 package plain
 
 import (
+	"cmp"
 	"net/netip"
 
 	"github.com/netchurn/netchurn/kernel"
@@ -15,16 +16,16 @@ func System() sim.System {
 	return sim.System{
 		Name:       "plain",
 		PodNetwork: true,
-		Agent:      func(p seam.Process, w sim.World) { p.ServeCNI(&plugin{p, w.Node(p.Node()).Number()}) },
+		Agent:      func(p seam.Process, w sim.World) { p.ServeCNI(&plugin{p, w.Node(p.Node())}) },
 		Traffic:    sim.Traffic{Routes: Routes, WayOut: func(sim.World, *sim.Pod, int) bool { return true }},
 	}
 }
 
-// PodCIDRs are those of the Nth node: 10.0.N.0/24 and fd00:0:0:N::/64.
-func PodCIDRs(n int) (ipv4, ipv6 netip.Prefix) {
+// PodCIDRs are the chosen ranges, or else those of the Nth node: 10.0.N.0/24 and fd00:0:0:N::/64.
+func PodCIDRs(n int, chosen seam.NodeRanges) (ipv4, ipv6 netip.Prefix) {
 	hi, lo := byte(n>>8), byte(n)
-	return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, hi, lo, 0}), 24),
-		netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, 6: hi, 7: lo}), 64)
+	return cmp.Or(chosen.PodCIDR, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, hi, lo, 0}), 24)),
+		cmp.Or(chosen.PodCIDRv6, netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, 6: hi, 7: lo}), 64))
 }
 
 // Routes sends the address of each running pod to its node.
@@ -44,7 +45,7 @@ func host(addr netip.Addr) netip.Prefix { return netip.PrefixFrom(addr, addr.Bit
 // plugin remembers nothing: the table of links says which addresses are taken.
 type plugin struct {
 	seam.Process
-	number int
+	node sim.Node
 }
 
 func (p *plugin) Add(call seam.Call) error {
@@ -75,14 +76,14 @@ func (p *plugin) linkFor(sandbox string) (kernel.Link, error) {
 		if row.Key.Name == sandbox {
 			return row.Value, nil
 		}
-		taken[row.Value.IP] = true
+		taken[row.Value.IP], taken[row.Value.IPv6] = true, true
 	}
-	ipv4, ipv6 := PodCIDRs(p.number)
+	ipv4, ipv6 := PodCIDRs(p.node.Number(), seam.Spec[seam.NodeRanges](p.node.Object()))
 	link := kernel.Link{IP: ipv4.Addr().Next(), IPv6: ipv6.Addr().Next()}
-	for taken[link.IP] {
+	for taken[link.IP] || taken[link.IPv6] {
 		link.IP, link.IPv6 = link.IP.Next(), link.IPv6.Next()
 	}
-	if !ipv4.Contains(link.IP) {
+	if !ipv4.Contains(link.IP) || !ipv6.Contains(link.IPv6) {
 		return link, &seam.WaitError{Reason: "NoAddress"}
 	}
 	return link, nil

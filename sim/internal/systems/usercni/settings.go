@@ -17,6 +17,7 @@ import (
 	"github.com/containernetworking/cni/pkg/invoke"
 	"github.com/containernetworking/cni/pkg/utils"
 
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
@@ -118,7 +119,7 @@ var placeholder = regexp.MustCompile(`\$\{\w+\}`)
 
 // network is the configuration of one node.
 func (p *Plugins) network(node string, number int) (*libcni.NetworkConfigList, error) {
-	ipv4, ipv6 := plain.PodCIDRs(number)
+	ipv4, ipv6 := plain.PodCIDRs(number, seam.NodeRanges{})
 	text := []byte(strings.NewReplacer("${node}", node, "${number}", strconv.Itoa(number),
 		"${podCIDR}", ipv4.String(), "${podCIDRv6}", ipv6.String()).Replace(p.template))
 	if unknown := placeholder.Find(text); unknown != nil {

@@ -19,10 +19,16 @@ type Store struct {
 	// the watches as the change's Origin.
 	Changed func(seam.Event) int
 
-	kinds   map[string]*kind
-	version int64
-	uids    int
-	order   int
+	// StrictTermination raises the generation of an object that begins to terminate, and
+	// refuses it new finalizers.
+	StrictTermination bool
+
+	kinds map[string]*kind
+	// awaitKubelet has the UIDs of the pods that Terminate keeps.
+	awaitKubelet map[string]bool
+	version      int64
+	uids         int
+	order        int
 
 	size, peakSize int
 }
@@ -50,7 +56,7 @@ type kind struct {
 
 // New makes an empty store.
 func New(changed func(seam.Event) int) *Store {
-	return &Store{Changed: changed, kinds: map[string]*kind{}}
+	return &Store{Changed: changed, kinds: map[string]*kind{}, awaitKubelet: map[string]bool{}}
 }
 
 func (s *Store) kind(name string) *kind {
@@ -104,6 +110,7 @@ func (s *Store) Create(o *seam.Object) (*seam.Object, error) {
 	s.uids++
 	created := *o
 	created.UID, created.Generation, created.Terminating = "u"+strconv.Itoa(s.uids), 1, false
+	created.Created = s.version + 1
 	s.commit(nil, &created)
 	return &created, nil
 }
@@ -118,9 +125,12 @@ func (s *Store) Update(o *seam.Object) (*seam.Object, error) {
 		return nil, fmt.Errorf("update %s: %w", o.Ref(), seam.ErrConflict)
 	}
 	next := *o
-	next.Generation, next.Terminating = old.Generation, old.Terminating
+	next.Created, next.Generation, next.Terminating = old.Created, old.Generation, old.Terminating
+	added := slices.IndexFunc(next.Finalizers, func(f string) bool { return !slices.Contains(old.Finalizers, f) })
 	switch {
-	case next.Terminating && len(next.Finalizers) == 0:
+	case next.Terminating && added >= 0 && s.StrictTermination:
+		return nil, fmt.Errorf("update %s: it is terminating, so it cannot take the finalizer %s", o.Ref(), next.Finalizers[added])
+	case next.Terminating && len(next.Finalizers) == 0 && !s.awaitKubelet[next.UID]:
 		s.commit(old, nil)
 		return &next, nil
 	case !equal(old.Spec, next.Spec):
@@ -132,19 +142,34 @@ func (s *Store) Update(o *seam.Object) (*seam.Object, error) {
 	return &next, nil
 }
 
-// Delete implements seam.Client.
-func (s *Store) Delete(o *seam.Object) error {
+// Delete implements backend.ObjectWriter.
+func (s *Store) Delete(o *seam.Object) error { return s.delete(o, false) }
+
+// Terminate implements backend.ObjectWriter.
+func (s *Store) Terminate(o *seam.Object) error {
+	return s.delete(o, !seam.Finished(s.Get(o.Kind, o.Name)))
+}
+
+func (s *Store) delete(o *seam.Object, awaitKubelet bool) error {
 	old := s.Get(o.Kind, o.Name)
 	switch {
 	case old == nil:
 		return fmt.Errorf("delete %s: %w", o.Ref(), seam.ErrNotFound)
 	case o.UID != "" && o.UID != old.UID, o.ResourceVersion != 0 && o.ResourceVersion != old.ResourceVersion:
 		return fmt.Errorf("delete %s: %w", o.Ref(), seam.ErrConflict)
-	case len(old.Finalizers) == 0:
+	case !awaitKubelet:
+		delete(s.awaitKubelet, old.UID)
+	case !old.Terminating:
+		s.awaitKubelet[old.UID] = true
+	}
+	switch {
+	case len(old.Finalizers) == 0 && !s.awaitKubelet[old.UID]:
 		s.commit(old, nil)
 	case !old.Terminating:
 		next := *old
-		next.Terminating = true
+		if next.Terminating = true; s.StrictTermination {
+			next.Generation++
+		}
 		s.commit(old, &next)
 	}
 	return nil

@@ -96,12 +96,12 @@ func TestWaysOfReleasing(t *testing.T) {
 	for want, prepare := range map[string]func(*Watch){
 		"-a -b +b +d -d": func(*Watch) {},
 		"-a ~b":          (*Watch).Coalesce,
-		"~b ~c -a":       (*Watch).Relist,
+		"~b ~c -a":       func(w *Watch) { w.Relist(false) },
 	} {
 		s := newStore()
 		a, b := create(t, s, "a"), create(t, s, "b")
 		create(t, s, "c")
-		w := s.Watch("k", false, func(Change, bool) {})
+		w := s.Watch("k", WatchState{}, func(Change, bool) {})
 		require.Equal(t, "+a +b +c synced", drain(w))
 
 		w.Hold()
@@ -120,7 +120,7 @@ func TestAHeldListingEndsWithItsLastObject(t *testing.T) {
 	s := newStore()
 	create(t, s, "a")
 	create(t, s, "b")
-	w := s.Watch("k", true, func(Change, bool) {})
+	w := s.Watch("k", WatchState{Held: true}, func(Change, bool) {})
 	w.Let(func(c Change) bool { return c.Name == "b" })
 	assert.Equal(t, "+b", drain(w))
 	w.Let(func(c Change) bool { return c.Name == "a" })

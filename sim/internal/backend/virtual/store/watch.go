@@ -24,15 +24,21 @@ type Watch struct {
 	cache       index
 	ready, held []Change
 	holding     bool
-	synced      bool
-	onSynced    []func()
+	// missed are the changes that have had nowhere to go while disconnected.
+	missed       []Change
+	disconnected bool
+	synced       bool
+	onSynced     []func()
 	// queued is told of each change, and whether it was held.
 	queued func(c Change, held bool)
 }
 
+// WatchState is how a watch begins.
+type WatchState struct{ Held, Disconnected bool }
+
 // Watch starts a watch with a listing of what exists now.
-func (s *Store) Watch(kind string, hold bool, queued func(c Change, held bool)) *Watch {
-	w := &Watch{Kind: kind, store: s, holding: hold, queued: queued}
+func (s *Store) Watch(kind string, state WatchState, queued func(c Change, held bool)) *Watch {
+	w := &Watch{Kind: kind, store: s, holding: state.Held, disconnected: state.Disconnected, queued: queued}
 	k := s.kind(kind)
 	k.watches = append(k.watches, w)
 	for _, c := range w.listing() {
@@ -56,6 +62,10 @@ func (w *Watch) listing() (changes []Change) {
 }
 
 func (w *Watch) push(c Change) {
+	if w.disconnected {
+		w.missed = append(w.missed, c)
+		return
+	}
 	if w.holding {
 		w.held = append(w.held, c)
 	} else {
@@ -83,7 +93,7 @@ func (w *Watch) OnSynced(f func()) {
 }
 
 // Behind reports whether any change has yet to be delivered.
-func (w *Watch) Behind() bool { return len(w.ready)+len(w.held) > 0 }
+func (w *Watch) Behind() bool { return len(w.ready)+len(w.held)+len(w.missed) > 0 }
 
 // Ready counts the changes that can be taken now.
 func (w *Watch) Ready() int { return len(w.ready) }
@@ -131,23 +141,49 @@ func (w *Watch) Coalesce() {
 	w.replaceHeld(kept)
 }
 
-// Relist replaces all that is queued with what exists now, then the deletes.
-func (w *Watch) Relist() {
+// Disconnect loses all that is queued, and all that changes until Reconnect.
+func (w *Watch) Disconnect() {
+	w.disconnected, w.missed, w.ready, w.held = true, slices.Concat(w.missed, w.ready, w.held), nil, nil
+}
+
+// Reconnect lists afresh. A hold applies to that listing too.
+func (w *Watch) Reconnect(deletesFirst bool) {
+	w.disconnected, w.held, w.missed = false, w.missed, nil
+	if w.Relist(deletesFirst); !w.holding {
+		w.Release()
+	}
+}
+
+// Relist replaces all that is queued with what exists now, and the deletes. It does
+// nothing while the watch is disconnected.
+func (w *Watch) Relist(deletesFirst bool) {
+	if w.disconnected {
+		return
+	}
 	origins := map[string]int{}
 	w.held, w.ready = slices.Concat(w.ready, w.held), nil
 	for _, c := range w.held {
 		origins[c.Name] = c.Origin
 	}
-	changes := w.listing()
+	first, second := w.listing, w.deletes
+	if deletesFirst {
+		first, second = second, first
+	}
+	changes := append(first(), second()...)
+	for i := range changes {
+		changes[i].Origin = origins[changes[i].Name]
+	}
+	w.replaceHeld(changes)
+}
+
+// deletes are those of the cached objects whose names are gone.
+func (w *Watch) deletes() (changes []Change) {
 	for _, o := range w.cache.Values() {
 		if w.store.Get(w.Kind, o.Name) == nil {
 			changes = append(changes, Change{Name: o.Name, Order: w.store.Order()})
 		}
 	}
-	for i := range changes {
-		changes[i].Origin = origins[changes[i].Name]
-	}
-	w.replaceHeld(changes)
+	return changes
 }
 
 // replaceHeld keeps the end of the first listing, if that is held, behind changes.

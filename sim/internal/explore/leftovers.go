@@ -1,0 +1,85 @@
+package explore
+
+import (
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// Objects outlast what ran for them, and go when a timer or a DEL lets them. This file
+// keeps that from making the steps of a move impossible.
+
+// spellOutDeletes returns a move's steps with force on the delete of a pod that the move
+// creates again, and with no pods kept on a kept machine unless it says so. It returns nil
+// if that changes nothing.
+func spellOutDeletes(steps []scenario.Step) (texts []string) {
+	all, changed := scenario.Values(steps).Items, false
+	var spell func(step *yamldoc.Value) *yamldoc.Value
+	spell = func(step *yamldoc.Value) *yamldoc.Value {
+		createsAgain := func(other *yamldoc.Value) bool {
+			return creates(other, ref.KindPod) && subjectOf(other) == subjectOf(step)
+		}
+		switch verb := verbOf(step); {
+		case verb == "together":
+			inner := yamldoc.NewList()
+			for _, item := range step.Entries[0].Value.Items {
+				inner.Items = append(inner.Items, spell(item))
+			}
+			return step.With(verb, inner)
+		case verb != "delete":
+		case step.Get("keepMachine") != nil && step.Get("keepPods") == nil:
+			changed = true
+			return step.With("keepPods", yamldoc.Text("false"))
+		case len(step.Entries) == 1 && slices.ContainsFunc(flat(all), createsAgain):
+			changed = true
+			return step.With("force", yamldoc.Text("true"))
+		}
+		return step
+	}
+	spelt := make([]*yamldoc.Value, len(all))
+	for i, step := range all {
+		spelt[i] = spell(step)
+	}
+	for i := 0; changed && i < len(spelt); i++ {
+		texts = append(texts, inside(spelt[i]))
+	}
+	return texts
+}
+
+// overtaken reports whether a step needs a name that a leftover object has, a pod that
+// has gone since it was drawn, or the machine of a node that has lost it.
+func (g *generator) overtaken(step scenario.Step) bool {
+	steps := []scenario.Step{step}
+	if together, ok := step.Action.(*scenario.Together); ok {
+		steps = together.Steps
+	}
+	for i, s := range steps {
+		named := func(earlier scenario.Step) bool { return earlier.Subject == s.Subject }
+		if !slices.ContainsFunc(steps[:i], named) && g.overtakenAlone(s) {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *generator) overtakenAlone(step scenario.Step) bool {
+	name := step.Subject.Name
+	switch step.Subject.Kind {
+	case ref.KindPod:
+		object, pod := g.World.Get(seam.KindPod, name), g.World.Pod(name)
+		switch step.Action.(type) {
+		case *scenario.Create:
+			return object != nil && (pod == nil || object.Terminating)
+		case *scenario.Finish, *scenario.Kill:
+			return pod == nil || !pod.Running
+		case *scenario.Update, *scenario.Delete:
+			return object == nil && slices.ContainsFunc(g.history.creates, func(c *yamldoc.Value) bool { return subjectOf(c) == step.Subject })
+		}
+	case ref.KindNode, ref.KindAgent:
+		return g.World.Get(seam.KindNode, name) != nil && g.World.Node(name) == nil && step.Verb != "delete" && step.Verb != "update"
+	}
+	return false
+}
