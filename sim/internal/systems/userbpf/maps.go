@@ -50,6 +50,8 @@ type liveMap struct {
 	*ebpf.Map
 	layout   layout
 	programs map[string]*ebpf.Program
+	// replaced names the programs of earlier objects, which a pinned array may still hold.
+	replaced map[ebpf.ProgramID]string
 	// written is what steps last gave every CPU, by key.
 	written map[string][]byte
 }
@@ -96,6 +98,9 @@ func (m *liveMap) programName(want ebpf.ProgramID) (string, error) {
 		if id, _ := info.ID(); id == want {
 			return name, nil
 		}
+	}
+	if name, ok := m.replaced[want]; ok {
+		return "old/" + name, nil
 	}
 	return "", errors.New("it holds a program that is not the object's")
 }

@@ -1,6 +1,7 @@
 package userbpf
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"maps"
@@ -16,6 +17,8 @@ import (
 
 // options are those of the verb bpf, in the order in which they take effect.
 type options struct {
+	Upgrade   *upgrade       `yaml:"upgrade" help:"A new object, which takes over the node's hooks and pinned maps."`
+	Refused   string         `yaml:"refused,asserts" help:"The upgrade must be refused, with this text in the reason."`
 	Map       *yamldoc.Value `yaml:"map" help:"The name of a map."`
 	Clear     bool           `yaml:"clear" help:"Deletes every entry, or zeroes an array."`
 	Delete    *yamldoc.Value `yaml:"delete" help:"Deletes the entries that match {key, value}, or a list of them."`
@@ -29,6 +32,7 @@ type options struct {
 	deletes, puts, has, lacks []row
 	sets, variables           []assignment
 	addresses                 []sim.Address
+	files                     []string
 }
 
 // row is an entry as a step writes it. The key or the value may be nil.
@@ -41,8 +45,16 @@ type row struct {
 // Validate parses a copy. A value takes the size of its C type however short its text
 // is, so it is not kept for every round of a repeat.
 func (o *options) Validate(settings sim.Settings) error {
-	parsed := *o
-	if err := parsed.parse(settings); err != nil {
+	switch {
+	case objectOf(settings) == nil:
+		return errors.New("the verb bpf needs an object: give the cluster `bpf: {object: FILE, attach: [...]}`")
+	case o.Upgrade != nil:
+		return o.validateUpgrade(settings)
+	case o.Refused != "":
+		return errors.New("refused needs an upgrade")
+	}
+	parsed, err := o.parseForAny(objectOf(settings).versions.all())
+	if err != nil {
 		return err
 	}
 	for _, r := range slices.Concat(parsed.deletes, parsed.puts, parsed.has, parsed.lacks) {
@@ -55,6 +67,38 @@ func (o *options) Validate(settings sim.Settings) error {
 	return nil
 }
 
+func (o *options) validateUpgrade(settings sim.Settings) error {
+	if o.Map != nil || o.usesMap() || o.Set != nil || o.Variables != nil {
+		return errors.New("upgrade takes no other option but refused: use maps and variables in a step of their own")
+	}
+	object, err := o.Upgrade.object(settings)
+	if err != nil {
+		return err
+	}
+	for _, a := range object.initial {
+		o.noteAddresses(a.Pattern)
+	}
+	o.files = []string{settings.Path(object.File.Text)}
+	if o.Refused == "" {
+		objectOf(settings).versions.add(object)
+	}
+	return nil
+}
+
+// parseForAny parses a copy for the newest object that it fits. A Validator is not told
+// the step's node, so only the run can hold the step to the object of that node.
+func (o *options) parseForAny(objects []*Object) (_ *options, first error) {
+	for _, object := range slices.Backward(objects) {
+		parsed := *o
+		err := parsed.parse(object)
+		if err == nil {
+			return &parsed, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, first
+}
+
 func (o *options) noteAddresses(pattern *ctype.Pattern) {
 	if pattern != nil {
 		o.addresses = append(o.addresses, pattern.Addresses...)
@@ -64,11 +108,16 @@ func (o *options) noteAddresses(pattern *ctype.Pattern) {
 // NamedAddresses returns the addresses that fields give by name.
 func (o *options) NamedAddresses() []sim.Address { return o.addresses }
 
-func (o *options) parse(settings sim.Settings) error {
-	object := objectOf(settings)
-	if object == nil {
-		return errors.New("the verb bpf needs an object: give the cluster `bpf: {object: FILE, attach: [...]}`")
-	}
+// NamedFiles returns the object of an upgrade, whose name may depend on the round of a repeat.
+func (o *options) NamedFiles() []string { return o.files }
+
+func (o *options) usesMap() bool {
+	return o.writesMap() || o.Rows != nil || o.Has != nil || o.Lacks != nil
+}
+
+func (o *options) writesMap() bool { return o.Clear || o.Delete != nil || o.Put != nil }
+
+func (o *options) parse(object *Object) error {
 	for _, v := range []*yamldoc.Value{o.Delete, o.Put, o.Set, o.Has, o.Lacks, o.Variables} {
 		if v != nil && v.IsNull() || v.IsEmptyCollection() {
 			return v.Errorf("this is empty, so it would do nothing")
@@ -80,7 +129,7 @@ func (o *options) parse(settings sim.Settings) error {
 	if err := o.parseVariables(object); err != nil {
 		return err
 	}
-	switch usesMap := o.Clear || o.Delete != nil || o.Put != nil || o.Rows != nil || o.Has != nil || o.Lacks != nil; {
+	switch usesMap := o.usesMap(); {
 	case usesMap && o.Map != nil:
 		return o.parseRows(object)
 	case usesMap:
@@ -88,7 +137,7 @@ func (o *options) parse(settings sim.Settings) error {
 	case o.Map != nil:
 		return o.Map.Errorf("map needs put, delete, clear, rows, has or lacks")
 	case o.Set == nil && o.Variables == nil:
-		return errors.New("bpf needs map, set or variables")
+		return errors.New("bpf needs map, set or variables, or else upgrade")
 	}
 	return nil
 }
@@ -120,7 +169,7 @@ func (o *options) parseVariables(object *Object) (err error) {
 	}
 	for _, a := range o.sets {
 		if object.spec.Variables[a.name].Constant() {
-			return a.Source.Errorf("%s is const: give it in the cluster's `bpf: {variables: ...}`", a.name)
+			return a.Source.Errorf("%s is const: give it in the cluster's `bpf: {variables: ...}`, or in an upgrade's", a.name)
 		}
 	}
 	o.variables, err = object.assignments(o.Variables)

@@ -3,10 +3,11 @@ package userbpf
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cilium/ebpf"
+	"github.com/vishvananda/netlink"
 
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
@@ -15,9 +16,6 @@ import (
 // priority is that of the user's filters, which run ahead of the datapath's.
 // firstPriority is ahead of them.
 const priority, firstPriority = 100, 1
-
-// logLines is how much of the end of the verifier's log is shown.
-const logLines = 12
 
 // Machine is a kernel.Machine that can take a user's object.
 type Machine interface {
@@ -35,11 +33,10 @@ type resident struct {
 	// links says of each interface whether it is the uplink or a pod's.
 	links map[int]string
 
-	object     *Object
-	collection *ebpf.Collection
-	maps       map[string]*liveMap
-	// witnesses are those of the XDP programs, on the uplink and on pods.
-	witnesses map[string]*xdpWitness
+	loaded *loaded
+	pins   pins
+	// replaced names the programs that upgrades have taken off the hooks.
+	replaced map[ebpf.ProgramID]string
 }
 
 var _ interface {
@@ -54,70 +51,93 @@ func residentOf(w sim.World, m kernel.Machine) (*resident, error) {
 			return nil, fmt.Errorf("a %T cannot load a BPF object", m)
 		}
 		machine.Taint()
-		r := &resident{machine: machine, links: map[int]string{}, maps: map[string]*liveMap{}, witnesses: map[string]*xdpWitness{}}
-		if err := r.load(objectOf(w.Settings()), env{w, m}); err != nil {
+		uplink, _ := m.Interface(kernel.Uplink)
+		r := &resident{machine: machine, links: map[int]string{uplink.Index: toUplink}, pins: pins{}, replaced: map[ebpf.ProgramID]string{}}
+		object := installedOn(w, w.Node(m.Name()))
+		first, err := load(object, env{w, m}, r.pins, r.replaced)
+		if err != nil {
+			return nil, fmt.Errorf("load %s: %w", object.File.Text, err)
+		}
+		if err := r.switchTo(first); err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
 		return r, nil
 	})
 }
 
-func (r *resident) load(o *Object, env env) (err error) {
-	spec := o.spec.Copy()
-	for _, a := range o.initial {
-		bits, err := a.Resolve(env)
-		if err != nil {
-			return fmt.Errorf("variable %s: %w", a.name, err)
-		}
-		v := spec.Variables[a.name]
-		if err := v.Set(bits.Over(append(slices.Clip(v.Value), make([]byte, len(bits.Data)-len(v.Value))...))); err != nil {
-			return fmt.Errorf("variable %s: %w", a.name, err)
-		}
+// switchTo gives every hook to an object, and unloads the one before it.
+func (r *resident) switchTo(next *loaded) (err error) {
+	old := r.loaded
+	r.loaded = next
+	if old != nil {
+		defer func() { err = errors.Join(err, old.retire(r.replaced)) }()
 	}
-	if r.collection, err = ebpf.NewCollection(spec); err != nil {
-		if refusal, ok := errors.AsType[*ebpf.VerifierError](err); ok {
-			return fmt.Errorf("load %s: %w\n%s", o.File.Text, err, strings.Join(refusal.Log[max(len(refusal.Log)-logLines, 0):], "\n"))
-		}
-		return fmt.Errorf("load %s: %w", o.File.Text, err)
+	if err := r.pins.add(next); err != nil {
+		return err
 	}
-	r.object = o
-	for name, m := range r.collection.Maps {
-		r.maps[name] = &liveMap{Map: m, layout: layoutOf(o.spec.Maps[name]), programs: r.collection.Programs, written: map[string][]byte{}}
-	}
-	for _, a := range o.Attach {
-		if name := a.Program.Text; a.Hook == hookXDP {
-			witness, err := newXDPWitness(r.collection.Programs[name], o.spec.Programs[name])
-			if err != nil {
+	for _, index := range slices.Sorted(maps.Keys(r.links)) {
+		if err := r.swapHooks(index, old); err != nil {
+			if !r.isGone(index) {
 				return err
 			}
-			r.witnesses[a.To] = witness
-		}
-	}
-	uplink, _ := r.machine.Interface(kernel.Uplink)
-	return r.plug(uplink.Index, toUplink)
-}
-
-func (r *resident) Plug(iface kernel.Interface) error { return r.plug(iface.Index, toPods) }
-
-func (r *resident) plug(index int, to string) (err error) {
-	r.links[index] = to
-	for _, a := range r.object.Attach {
-		switch program := r.collection.Programs[a.Program.Text]; {
-		case a.To != to:
-		case a.Hook == hookXDP:
-			err = r.witnesses[to].attach(r.machine, index, to == toUplink)
-		default:
-			err = attachTC(r.machine, index, a.Hook, priority, program)
-		}
-		if err != nil {
-			return fmt.Errorf("attach %s to the hook %s of %s: %w", a.Program.Text, a.Hook, a.To, err)
+			delete(r.links, index)
 		}
 	}
 	return nil
 }
 
+// isGone reports whether a link has been deleted, which a Plugger is not told.
+func (r *resident) isGone(index int) bool {
+	_, err := r.machine.Netlink().LinkByIndex(index)
+	_, gone := errors.AsType[netlink.LinkNotFoundError](err)
+	return gone
+}
+
+func (r *resident) Plug(iface kernel.Interface) error {
+	r.links[iface.Index] = toPods
+	return r.swapHooks(iface.Index, nil)
+}
+
+// swapHooks puts the loaded object's programs on an interface, in the place of those of old,
+// which may be nil. A hook that only old uses is cleared last.
+func (r *resident) swapHooks(index int, old *loaded) error {
+	to := r.links[index]
+	for _, a := range r.loaded.object.Attach {
+		if a.To != to {
+			continue
+		}
+		if err := r.swapHook(index, a.Hook, old); err != nil {
+			return fmt.Errorf("attach %s to the hook %s of %s: %w", a.Program.Text, a.Hook, to, err)
+		}
+	}
+	if old == nil {
+		return nil
+	}
+	for _, a := range old.object.Attach {
+		if a.To != to || r.loaded.object.attachedAt(to, a.Hook) != "" {
+			continue
+		}
+		if err := r.swapHook(index, a.Hook, old); err != nil {
+			return fmt.Errorf("detach %s from the hook %s of %s: %w", a.Program.Text, a.Hook, to, err)
+		}
+	}
+	return nil
+}
+
+func (r *resident) swapHook(index int, hook string, old *loaded) error {
+	to := r.links[index]
+	if hook != hookXDP {
+		return swapTC(r.machine, index, hook, priority, old.programAt(to, hook), r.loaded.programAt(to, hook))
+	}
+	was, now := old.witnessOn(to), r.loaded.witnessOn(to)
+	if err := swapTC(r.machine, index, hookIngress, firstPriority, was.leave, now.leave); err != nil {
+		return err
+	}
+	return setXDP(r.machine, index, to == toUplink, now.enter)
+}
+
 func (r *resident) BeforeProbe() (err error) {
-	for _, w := range r.witnesses {
+	for _, w := range r.loaded.witnesses {
 		err = errors.Join(err, w.lower())
 	}
 	return err
@@ -126,13 +146,11 @@ func (r *resident) BeforeProbe() (err error) {
 func (r *resident) Explain(drop kernel.Drop) (reason string, ok bool) {
 	to := r.links[drop.Index]
 	hook := map[string]string{"TC_INGRESS": hookIngress, "TC_EGRESS": hookEgress}[drop.Reason]
-	if w := r.witnesses[to]; hook == "" && w != nil && w.raised() {
+	if w := r.loaded.witnesses[to]; hook == "" && w != nil && w.raised() {
 		hook = hookXDP
 	}
-	for _, a := range r.object.Attach {
-		if drop.Sandbox == "" && a.To == to && a.Hook == hook {
-			return reasonPrefix + a.Program.Text, true
-		}
+	if name := r.loaded.object.attachedAt(to, hook); name != "" && drop.Sandbox == "" {
+		return reasonPrefix + name, true
 	}
 	return "", false
 }
@@ -141,12 +159,4 @@ func (r *resident) Reset() error {
 	return errors.New("a machine with a user's BPF object cannot be reused")
 }
 
-func (r *resident) Close() (err error) {
-	for _, w := range r.witnesses {
-		err = errors.Join(err, w.close())
-	}
-	if r.collection != nil {
-		r.collection.Close()
-	}
-	return err
-}
+func (r *resident) Close() error { return errors.Join(r.loaded.close(), r.pins.close()) }

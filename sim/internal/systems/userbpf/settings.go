@@ -27,9 +27,16 @@ type Object struct {
 	Attach    []Attachment   `yaml:"attach,required"`
 	Variables *yamldoc.Value `yaml:"variables" help:"The values that global variables start with, const ones included."`
 
+	elf
+	initial []assignment
+	// versions is set in the cluster's object only.
+	versions *versions
+}
+
+// elf is what has been read from an object's file.
+type elf struct {
 	spec      *ebpf.CollectionSpec
 	constants ctype.Constants
-	initial   []assignment
 }
 
 // Attachment puts a program on a hook.
@@ -58,9 +65,34 @@ func (s *Settings) Validate(settings sim.Settings) (err error) {
 	if o == nil {
 		return nil
 	}
-	if err := o.read(settings.Path(o.File.Text)); err != nil {
+	o.versions = &versions{files: map[string]elf{}}
+	if err := o.read(settings); err != nil {
+		return err
+	}
+	if err := o.checkAttachments(); err != nil {
+		return err
+	}
+	o.versions.add(o)
+	o.initial, err = o.assignments(o.Variables)
+	return err
+}
+
+// read gives the object a copy of its file's programs, whose types depend on where they are attached.
+func (o *Object) read(settings sim.Settings) error {
+	file, err := objectOf(settings).versions.read(settings.Path(o.File.Text))
+	if err != nil {
 		return o.File.Errorf("%v", err)
 	}
+	spec := *file.spec
+	spec.Programs = map[string]*ebpf.ProgramSpec{}
+	for name, program := range file.spec.Programs {
+		spec.Programs[name] = new(*program)
+	}
+	o.elf = elf{&spec, file.constants}
+	return nil
+}
+
+func (o *Object) checkAttachments() error {
 	for i := range o.Attach {
 		if err := o.checkAttachment(&o.Attach[i], o.Attach[:i]); err != nil {
 			return err
@@ -68,34 +100,39 @@ func (s *Settings) Validate(settings sim.Settings) (err error) {
 	}
 	// Other kinds of program may not load on this kernel, and would see the whole machine.
 	maps.DeleteFunc(o.spec.Programs, func(_ string, p *ebpf.ProgramSpec) bool { return p.Type != ebpf.SchedCLS && p.Type != ebpf.XDP })
-	o.initial, err = o.assignments(o.Variables)
-	return err
+	return nil
 }
 
-func (o *Object) read(path string) (err error) {
-	o.spec, err = ebpf.LoadCollectionSpec(path)
+func readELF(path string) (elf, error) {
+	spec, err := ebpf.LoadCollectionSpec(path)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return err
+		return elf{}, err
 	} else if err != nil {
-		return fmt.Errorf("not a BPF object (build one with clang -target bpf -O2 -g -c): %w", err)
+		return elf{}, fmt.Errorf("not a BPF object (build one with clang -target bpf -O2 -g -c): %w", err)
 	}
-	// Each node has maps of its own, and they go at a reboot.
-	for _, m := range o.spec.Maps {
-		m.Pinning = ebpf.PinNone
+	file := elf{spec, ctype.Constants{}}
+	if spec.Types == nil {
+		return file, nil
 	}
-	o.constants = ctype.Constants{}
-	if o.spec.Types == nil {
-		return nil
-	}
-	for t, err := range o.spec.Types.All() {
+	for t, err := range spec.Types.All() {
 		if err != nil {
-			return fmt.Errorf("read the BTF of %s: %w", path, err)
+			return elf{}, fmt.Errorf("read the BTF of %s: %w", path, err)
 		}
 		if enum, ok := t.(*btf.Enum); ok {
-			o.constants.AddEnum(enum)
+			file.constants.AddEnum(enum)
 		}
 	}
-	return nil
+	return file, nil
+}
+
+// attachedAt returns the name of the program on a hook, or "".
+func (o *Object) attachedAt(to, hook string) string {
+	for _, a := range o.Attach {
+		if a.To == to && a.Hook == hook {
+			return a.Program.Text
+		}
+	}
+	return ""
 }
 
 func (o *Object) checkAttachment(a *Attachment, earlier []Attachment) error {

@@ -1,5 +1,5 @@
 // Package userbpf loads a user's BPF object into every node, and lets steps fill
-// and check its maps and see the bytes that came out.
+// and check its maps, upgrade it, and see the bytes that came out.
 package userbpf
 
 import (
@@ -23,11 +23,12 @@ func System() sim.System {
 		Settings: reflect.TypeFor[Settings](),
 		Reasons:  []string{reasonPrefix},
 		Verbs: []sim.Verb{
-			sim.NewVerb("bpf", "Fills or checks the maps and variables of your BPF object on a node.", []string{seam.KindNode}, runVerb),
+			sim.NewVerb("bpf", "Fills or checks the maps and variables of your BPF object on a node, or upgrades it.", []string{seam.KindNode}, runVerb),
 			sim.NewVerb("frame", "Checks the bytes of the last packet, as a pod received it or a node sent it.", []string{seam.KindPod, seam.KindNode}, checkFrame),
 		},
-		Boot:    boot,
-		Traffic: sim.Traffic{Holders: holders, Excuses: []sim.Excuse{{Name: "own-program", Drop: droppedByOwnProgram}}},
+		Invariants: []sim.Invariant{{Name: "undisturbed", When: sim.EveryProbe, Check: notePacket}},
+		Boot:       boot,
+		Traffic:    sim.Traffic{Holders: holders, Excuses: []sim.Excuse{{Name: "own-program", Drop: droppedByOwnProgram}}},
 	}
 }
 
@@ -50,12 +51,6 @@ func holders(w sim.World, addr netip.Addr) (pods []*sim.Pod) {
 		}
 	}
 	return pods
-}
-
-// droppedByOwnProgram cannot know what a program ought to drop, so steps must say.
-func droppedByOwnProgram(w sim.World, p *sim.Probe) bool {
-	o := objectOf(w.Settings())
-	return o != nil && slices.ContainsFunc(o.Attach, func(a Attachment) bool { return p.Fate.Reason == reasonPrefix+a.Program.Text })
 }
 
 // env resolves names for one machine.

@@ -12,26 +12,33 @@ import (
 // step is the verb bpf under way.
 type step struct {
 	options
-	env      env
-	resident *resident
-	m        *liveMap
+	env    env
+	loaded *loaded
+	m      *liveMap
 }
 
-func runVerb(w sim.World, subject string, o options) (err error) {
+func runVerb(w sim.World, subject string, o options) error {
 	node := w.Node(strings.TrimPrefix(subject, "node/"))
 	if node == nil {
 		return fmt.Errorf("%s does not exist", subject)
 	}
-	if err := o.parse(w.Settings()); err != nil {
+	r, err := residentOf(w, node.Machine())
+	if err != nil {
 		return err
 	}
-	s := step{options: o, env: env{w, node.Machine()}}
-	if s.resident, err = residentOf(w, node.Machine()); err != nil {
-		return err
+	if o.Upgrade != nil {
+		return runUpgrade(w, node, r, o)
 	}
+	if err := o.parse(r.loaded.object); err != nil {
+		return fmt.Errorf("%s runs %s: %w", subject, r.loaded.object.File.Text, err)
+	}
+	if o.writesMap() || o.Set != nil {
+		sim.State[deliveries](w).noteWrite(subject)
+	}
+	s := step{options: o, env: env{w, node.Machine()}, loaded: r.loaded}
 	phases := []func() error{s.setVariables, s.checkVariables}
 	if o.Map != nil {
-		s.m = s.resident.maps[o.Map.Text]
+		s.m = s.loaded.maps[o.Map.Text]
 		phases = append(phases, s.delete, s.put, s.check)
 	}
 	for _, phase := range phases {
@@ -145,14 +152,14 @@ func (s *step) variable(a assignment) (want ctype.Bits, got []byte, err error) {
 		return want, nil, err
 	}
 	got = make([]byte, len(want.Data))
-	return want, got, s.resident.collection.Variables[a.name].Get(got)
+	return want, got, s.loaded.collection.Variables[a.name].Get(got)
 }
 
 func (s *step) setVariables() error {
 	for _, a := range s.sets {
 		want, old, err := s.variable(a)
 		if err == nil {
-			err = s.resident.collection.Variables[a.name].Set(want.Over(old))
+			err = s.loaded.collection.Variables[a.name].Set(want.Over(old))
 		}
 		if err != nil {
 			return err
@@ -168,7 +175,7 @@ func (s *step) checkVariables() error {
 			return err
 		}
 		if !want.Matches(got) {
-			return &sim.Mismatch{Want: a.name + " = " + a.Source.String(), Got: ctype.Format(s.resident.object.variableType(a.name), got).String()}
+			return &sim.Mismatch{Want: a.name + " = " + a.Source.String(), Got: ctype.Format(s.loaded.object.variableType(a.name), got).String()}
 		}
 	}
 	return nil

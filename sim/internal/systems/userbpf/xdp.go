@@ -54,21 +54,21 @@ func newXDPWitness(user *ebpf.Program, spec *ebpf.ProgramSpec) (_ *xdpWitness, e
 	return w, w.target.Put(uint32(0), user)
 }
 
-// attach uses the driver's XDP on the uplink: generic XDP would skip what the
-// underlay has redirected.
-func (w *xdpWitness) attach(m Machine, index int, uplink bool) error {
-	mode := unix.XDP_FLAGS_SKB_MODE
+// setXDP replaces an interface's XDP program in one step, or removes it if program is nil.
+// It uses the driver's XDP on the uplink: generic XDP would skip what the underlay has redirected.
+func setXDP(m Machine, index int, uplink bool, program *ebpf.Program) error {
+	mode, fd := unix.XDP_FLAGS_SKB_MODE, -1
 	if uplink {
 		mode = unix.XDP_FLAGS_DRV_MODE
 		if err := m.AcceptXDPFrames(); err != nil {
 			return err
 		}
 	}
-	if err := attachTC(m, index, hookIngress, firstPriority, w.leave); err != nil {
-		return err
+	if program != nil {
+		fd = program.FD()
 	}
 	return m.Do(func() error {
-		return netlink.LinkSetXdpFdWithFlags(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}, w.enter.FD(), mode)
+		return netlink.LinkSetXdpFdWithFlags(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}, fd, mode)
 	})
 }
 
