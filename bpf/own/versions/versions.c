@@ -4,7 +4,9 @@
 /* What the tests of upgrades need. Version 2 can take over from version 1, and
  * version 3 from neither. */
 #include <linux/bpf.h>
+#include <linux/if_ether.h>
 #include <linux/pkt_cls.h>
+#include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -98,5 +100,7 @@ int guard(struct __sk_buff *skb)
 	rule_key key = 0;
 	struct rule *rule = bpf_map_lookup_elem(&rules, &key);
 
+	if (skb->protocol != bpf_htons(ETH_P_IP))
+		return TC_ACT_OK;
 	return rule && rule->open ? TC_ACT_OK : TC_ACT_SHOT;
 }
