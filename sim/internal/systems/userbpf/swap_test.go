@@ -63,8 +63,8 @@ func TestAnUpgradeOnAPluginsLinks(t *testing.T) {
 
 func TestATransferOutlastsUpgrades(t *testing.T) {
 	const firewall = "object: ../../../../scenarios/own/testdata/firewall-"
-	live := enginetest.Start(t, parse(t, firewall+"v1.o, attach: [{program: track, to: pods}, {program: admit}]"))
-	live.Transfer("pod/web", "internet", 4, 1<<20, upgradeTo(firewall+"v2.o"), upgradeTo(firewall+"v1.o"))
+	live := enginetest.Start(t, parse(t, firewall+"v1.o, attach: [{program: admit}]", "bpf: node/a, map: exposed, put: {key: pod/web, value: true}"))
+	live.Transfer("internet", "pod/web", 4, 1<<20, upgradeTo(firewall+"v2.o"), upgradeTo(firewall+"v1.o"))
 }
 
 // A pod floods its node while one program that drops everything replaces another.
