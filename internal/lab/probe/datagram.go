@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -185,11 +184,12 @@ func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *a
 				requests = append(requests, a)
 			}
 		}
-		receivers := slices.Clip(s.Receivers)
+		// A machine that has not read the request is only passing it on.
+		var receivers []cluster.Endpoint
 		for _, a := range requests {
 			receivers = append(receivers, a.socket.at)
 		}
-		traces = append(tracker{decoder: &p.decoder, sender: s.From, receivers: receivers}.follow(events), packetTrace{})
+		traces = append(tracker{decoder: &p.decoder, receivers: receivers}.follow(events), packetTrace{})
 		if len(requests) == 0 {
 			return traces[0].drop != nil, err
 		}

@@ -12,7 +12,8 @@ import (
 const (
 	// ConnectionReset means that a reset has reached the sender.
 	ConnectionReset = "connection_reset"
-	// ConnectionLost means that the socket went with the sandbox that the sender replaces.
+	// ConnectionLost means that the socket went with the sandbox that the sender replaces,
+	// or with a reboot of the machine that sends.
 	ConnectionLost = "connection_lost"
 )
 

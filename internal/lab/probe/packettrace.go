@@ -58,7 +58,7 @@ func (k tracker) follow(events []cluster.Event) []packetTrace {
 		case reset:
 			t.answered = true
 		default:
-			if len(t.path) > 0 && (k.starts(e) || class == echoAnswer && len(traces) == 1 && t.startedAsRequest()) {
+			if len(t.path) > 0 && (k.starts(events, i) || class == echoAnswer && len(traces) == 1 && t.startedAsRequest()) {
 				traces = append(traces, packetTrace{})
 			}
 			traces[len(traces)-1].add(e)
@@ -91,12 +91,21 @@ func (d *decoder) classifyAt(events []cluster.Event, i int) (class, kernel.ICMP)
 
 func freedAt(e cluster.Event, at cluster.Endpoint) bool { return e.Kind == cluster.Freed && e.At == at }
 
-func (k tracker) starts(e *cluster.Event) bool {
-	if e.Kind != cluster.Seen || e.Hop.Point != kernel.Sent {
+// starts reports whether an event is the first of a packet. A machine's program
+// reports a packet just before the uplink shows it.
+func (k tracker) starts(events []cluster.Event, i int) bool {
+	e := &events[i]
+	if !reportsSending(events, i) && (!isSent(e) || reportsSending(events, i-1)) {
 		return false
 	}
 	_, machine := e.At.(*cluster.Machine)
 	return !machine || e.At == k.sender || slices.Contains(k.receivers, e.At)
+}
+
+func isSent(e *cluster.Event) bool { return e.Kind == cluster.Seen && e.Hop.Point == kernel.Sent }
+
+func reportsSending(events []cluster.Event, i int) bool {
+	return i >= 0 && i+1 < len(events) && events[i].Kind == cluster.Reported && isSent(&events[i+1]) && events[i+1].At == events[i].At
 }
 
 // startedAsRequest is false if an echo reply is the probe itself, as injected.

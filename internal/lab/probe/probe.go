@@ -40,6 +40,7 @@ const (
 
 // Send describes a probe from a real socket.
 type Send struct {
+	// From is a sandbox, a machine or the internet.
 	From cluster.Endpoint
 	To   netip.Addr
 	// Protocol is UDP if empty.
@@ -54,8 +55,9 @@ type Send struct {
 	// after this Send.
 	Flow        string
 	Back, Close bool
-	// Receivers each get a socket on Port. Any other pod, or the internet, receives
-	// the probe too, at any port. So does a node, if the destination was rewritten.
+	// Receivers, which may be machines, each get a socket on Port. Any other pod, or the
+	// internet, receives the probe too, at any port. So does any other machine, if the
+	// destination was rewritten.
 	Receivers []cluster.Endpoint
 	// Often says that these ports will be used again, so that sockets are worth
 	// keeping, and that a TCP connection must end with a reset, which frees its
@@ -124,6 +126,10 @@ func (p *Prober) Send(s Send) (*kernel.Fate, error) {
 		return nil, err
 	}
 	defer p.finish()
+	if m, ok := s.From.(*cluster.Machine); ok && s.To == m.Addresses().RouterIP {
+		// This address is on the loopback, where an idle socket would take the probe.
+		p.idle.close(func(idle *socket) bool { return idle.at == s.From })
+	}
 	if s.Protocol == TCP {
 		return p.sendStream(s, f)
 	}

@@ -221,8 +221,12 @@ func (p *Prober) sendSegments(from, to *end, size int) (*kernel.Fate, error) {
 		if i := slices.IndexFunc(t.path, func(h kernel.Hop) bool { return h.Place == fate.Place && h.Point == kernel.Received }); i >= 0 {
 			fate.Path = t.path
 			fate.TTL, fate.ECN = p.decoder.ttlAndECN(t.path[i].Frame)
-			break
+			return fate, nil
 		}
+	}
+	// A node is not seen to receive from its own pod, and gets the segment as it was sent.
+	if len(fate.Path) > 0 {
+		fate.TTL, fate.ECN = p.decoder.ttlAndECN(fate.Path[0].Frame)
 	}
 	return fate, nil
 }
