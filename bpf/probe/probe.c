@@ -5,7 +5,7 @@
 #include <linux/if_packet.h>
 
 #include "probe_freed.h"
-#include "underlay.h"
+#include "switch.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -40,18 +40,17 @@ int observe_by_socket(struct __sk_buff *skb)
 SEC("tc")
 int discard_mld(struct __sk_buff *skb)
 {
-	__be16 to[3];
+	struct mac to;
 
-	if (bpf_skb_load_bytes(skb, 0, to, sizeof(to)))
+	if (bpf_skb_load_bytes(skb, 0, &to, sizeof(to)))
 		return TC_ACT_UNSPEC;
-	return to[0] == 0x3333 && !to[1] && to[2] == bpf_htons(0x16) ? TC_ACT_STOLEN : TC_ACT_UNSPEC;
+	return is_mld_report(&to) ? TC_ACT_STOLEN : TC_ACT_UNSPEC;
 }
 
 SEC("tc")
 int port_ingress(struct __sk_buff *skb)
 {
 	struct port *port = port_at(skb->ifindex);
-	__u32 out;
 
 	if (!port)
 		return TC_ACT_STOLEN;
@@ -62,10 +61,7 @@ int port_ingress(struct __sk_buff *skb)
 		return drop(skb, SEEN_LINK_MTU);
 	if (looping())
 		return drop(skb, SEEN_LOOP);
-	out = forward(skb);
-	if (!port_at(out))
-		return drop(skb, SEEN_NO_ROUTE);
-	return bpf_redirect(out, 0);
+	return switch_frame(skb);
 }
 
 SEC("tc")

@@ -81,10 +81,11 @@ type ProbeSighting uint32
 const (
 	ProbeSightingSEEN_SENT     ProbeSighting = 0
 	ProbeSightingSEEN_RECEIVED ProbeSighting = 1
-	ProbeSightingSEEN_NO_ROUTE ProbeSighting = 2
-	ProbeSightingSEEN_LINK_CUT ProbeSighting = 3
-	ProbeSightingSEEN_LOOP     ProbeSighting = 4
-	ProbeSightingSEEN_LINK_MTU ProbeSighting = 5
+	ProbeSightingSEEN_FLOODED  ProbeSighting = 2
+	ProbeSightingSEEN_NO_ROUTE ProbeSighting = 3
+	ProbeSightingSEEN_LINK_CUT ProbeSighting = 4
+	ProbeSightingSEEN_LOOP     ProbeSighting = 5
+	ProbeSightingSEEN_LINK_MTU ProbeSighting = 6
 )
 
 // Names of all BPF objects in the ELF.
@@ -92,12 +93,14 @@ const (
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	ProbeMapFrameBuffers     = "frame_buffers"
+	ProbeMapMembers          = "members"
 	ProbeMapPartitions       = "partitions"
 	ProbeMapPlaces           = "places"
 	ProbeMapPorts            = "ports"
 	ProbeMapProbeEvents      = "probe_events"
 	ProbeMapProbeStates      = "probe_states"
 	ProbeMapRoutes           = "routes"
+	ProbeMapStations         = "stations"
 	ProbeProgDiscardMld      = "discard_mld"
 	ProbeProgObserveBySocket = "observe_by_socket"
 	ProbeProgObserveFreed    = "observe_freed"
@@ -165,12 +168,14 @@ type ProbeProgramSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type ProbeMapSpecs struct {
 	FrameBuffers *ebpf.MapSpec `ebpf:"frame_buffers"`
+	Members      *ebpf.MapSpec `ebpf:"members"`
 	Partitions   *ebpf.MapSpec `ebpf:"partitions"`
 	Places       *ebpf.MapSpec `ebpf:"places"`
 	Ports        *ebpf.MapSpec `ebpf:"ports"`
 	ProbeEvents  *ebpf.MapSpec `ebpf:"probe_events"`
 	ProbeStates  *ebpf.MapSpec `ebpf:"probe_states"`
 	Routes       *ebpf.MapSpec `ebpf:"routes"`
+	Stations     *ebpf.MapSpec `ebpf:"stations"`
 }
 
 // ProbeVariableSpecs contains global variables before they are loaded into the kernel.
@@ -202,23 +207,27 @@ func (o *ProbeObjects) Close() error {
 // It can be passed to LoadProbeObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ProbeMaps struct {
 	FrameBuffers *ebpf.Map `ebpf:"frame_buffers"`
+	Members      *ebpf.Map `ebpf:"members"`
 	Partitions   *ebpf.Map `ebpf:"partitions"`
 	Places       *ebpf.Map `ebpf:"places"`
 	Ports        *ebpf.Map `ebpf:"ports"`
 	ProbeEvents  *ebpf.Map `ebpf:"probe_events"`
 	ProbeStates  *ebpf.Map `ebpf:"probe_states"`
 	Routes       *ebpf.Map `ebpf:"routes"`
+	Stations     *ebpf.Map `ebpf:"stations"`
 }
 
 func (m *ProbeMaps) Close() error {
 	return _ProbeClose(
 		m.FrameBuffers,
+		m.Members,
 		m.Partitions,
 		m.Places,
 		m.Ports,
 		m.ProbeEvents,
 		m.ProbeStates,
 		m.Routes,
+		m.Stations,
 	)
 }
 

@@ -9,6 +9,7 @@
 enum sighting {
 	SEEN_SENT,
 	SEEN_RECEIVED,
+	SEEN_FLOODED,
 	/* The underlay's drops, which carry the frame too. */
 	SEEN_NO_ROUTE,
 	SEEN_LINK_CUT,

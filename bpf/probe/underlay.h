@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
-/* The underlay: a switch with one port for each machine and one for the
- * internet. It never queues a frame, and leaves the TTL alone. */
+/* The underlay's ports, one for each machine and one for the internet, and its
+ * gateway's routes. It never queues a frame, and leaves the TTL alone. */
 #pragma once
 
 #include <linux/if_ether.h>
@@ -14,6 +14,7 @@
 
 /* More than any TTL allows, so only a loop that spends none gets this far. */
 #define MAX_CROSSINGS 512
+#define MAX_PORTS (1 << 14)
 
 struct port {
 	__u32 mtu;
@@ -32,7 +33,7 @@ struct route_key {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 14);
+	__uint(max_entries, MAX_PORTS);
 	__type(key, __u32);
 	__type(value, struct port);
 } ports SEC(".maps");
@@ -129,35 +130,6 @@ static __always_inline __u32 route(struct __sk_buff *skb)
 	load_port(skb, key.port);
 	port = bpf_map_lookup_elem(&routes, &key);
 	return port ? *port : 0;
-}
-
-/* An uplink's MAC is 02:00 and the ifindex of its port. The gateway's has zero
- * in that place. */
-struct mac {
-	__be16 prefix;
-	__be32 port;
-} __attribute__((packed));
-
-#define MAC_PREFIX bpf_htons(0x0200)
-
-/* Returns the port that the frame leaves by, or zero. */
-static __always_inline __u32 forward(struct __sk_buff *skb)
-{
-	struct mac macs[2];
-	__u32 port;
-
-	if (bpf_skb_load_bytes(skb, 0, macs, sizeof(macs)) || macs[0].prefix != MAC_PREFIX)
-		return 0;
-	port = bpf_ntohl(macs[0].port);
-	/* With ARP off, a next hop that is nobody's resolves to the sender itself. */
-	if (port)
-		return port == skb->ifindex ? 0 : port;
-	port = route(skb);
-	macs[1] = macs[0];
-	macs[0].port = bpf_htonl(port);
-	if (!port || bpf_skb_store_bytes(skb, 0, macs, sizeof(macs), 0))
-		return 0;
-	return port;
 }
 
 static __always_inline int looping(void)

@@ -3,9 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
-	"slices"
 
 	"github.com/vishvananda/netlink"
 
@@ -105,27 +103,6 @@ func (m *Machine) IsBridge(index int) bool {
 	for _, link := range m.otherLinks {
 		if link.Attrs().Index == index {
 			return link.Type() == "bridge"
-		}
-	}
-	return false
-}
-
-// MACInUse reports whether any machine of the cluster, or any interface that
-// a plugin gave a sandbox, has an Ethernet address.
-func (m *Machine) MACInUse(mac net.HardwareAddr) bool {
-	has := func(n *namespace) bool {
-		// A namespace that cannot be read has no interface to receive with either.
-		links, _ := n.links()
-		return slices.ContainsFunc(links, func(l netlink.Link) bool { return slices.Equal(l.Attrs().HardwareAddr, mac) })
-	}
-	for _, machine := range m.cluster.machines {
-		for _, other := range machine.sandboxes {
-			if other.adopted != nil && has(other.slot.namespace) {
-				return true
-			}
-		}
-		if has(machine.namespace) {
-			return true
 		}
 	}
 	return false

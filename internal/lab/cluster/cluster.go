@@ -63,6 +63,8 @@ type Cluster struct {
 	// onRelease are told of an endpoint that is about to go.
 	onRelease []func(Endpoint)
 	closed    bool
+	// pending is the failure of a call that returns no error. The next Arm returns it.
+	pending error
 }
 
 // New builds a cluster with no machines.
@@ -118,6 +120,8 @@ func detachedBPFFS() (int, error) {
 	return unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
 }
 
+func (c *Cluster) failLater(err error) { c.pending = cmp.Or(c.pending, err) }
+
 func (c *Cluster) nextIndex() int {
 	c.lastIndex++
 	return c.lastIndex
@@ -150,7 +154,7 @@ func (c *Cluster) Reset() error {
 		errs = append(errs, c.retire(m))
 	}
 	c.machines = nil
-	c.underlay.claims, c.underlay.routes = nil, nil
+	c.underlay.claims, c.underlay.routes, c.underlay.arp, c.pending = nil, nil, false, nil
 	c.release(c.internet)
 	c.SetTime(0)
 	errs = append(errs, c.internet.uplink.forgetPaths(), c.syncUnderlay())
@@ -221,7 +225,7 @@ func (c *Cluster) addMachine(name string, a kernel.Addresses) (m *Machine, err e
 	m.name, m.place, m.owner, m.resolves = name, "node/"+name, m, false
 	c.machines = append(c.machines, m)
 	m.xfrm.forget()
-	if err := errors.Join(m.SetCut(false), m.setAddresses(a)); err != nil {
+	if err := errors.Join(m.SetCut(false), m.setAddresses(a), m.followARP()); err != nil {
 		return nil, errors.Join(err, c.RemoveMachine(m))
 	}
 	return m, nil
@@ -252,7 +256,7 @@ func (c *Cluster) RemoveMachine(m *Machine) error {
 // retire pools a machine, unless it cannot be trusted to be clean.
 func (c *Cluster) retire(m *Machine) error {
 	err := c.underlay.unplug(m.uplink)
-	if c.options.Reuse && !m.tainted {
+	if c.options.Reuse && !m.tainted && !m.uplink.arp {
 		if err = errors.Join(err, m.wipe(), m.uplink.resetMTU()); err == nil {
 			m.owner = nil
 			c.spare = append(c.spare, m)

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync/atomic"
 	"unsafe"
@@ -33,6 +34,8 @@ const (
 	Pumped
 	// Freed is a packet that the kernel dropped.
 	Freed
+	// Flooded is a frame that the underlay is about to copy to every other machine.
+	Flooded
 )
 
 // Event is something that happened to a packet while the cluster was armed.
@@ -41,10 +44,16 @@ type Event struct {
 	// At is nil in the underlay.
 	At  Endpoint
 	Hop kernel.Hop
-	// Packet starts at the network header, and may be cut short. Only Seen and
-	// Freed have it.
+	// Packet starts at the network header, and may be cut short. Reported and
+	// Pumped lack it.
 	EtherType uint16
 	Packet    []byte
+
+	// Port is the machine, or the internet, at whose port the underlay dropped or
+	// flooded a frame. To is a Flooded frame's destination, and Copies their number.
+	Port   Endpoint
+	To     net.HardwareAddr
+	Copies int
 
 	// Drop is the kernel's account of a Freed packet, and Counter the XFRM
 	// counter that rose with it.
@@ -54,6 +63,9 @@ type Event struct {
 
 // Arm starts recording events, for one probe.
 func (c *Cluster) Arm() error {
+	if c.pending != nil {
+		return c.pending
+	}
 	t := c.tracer
 	for _, m := range c.machines {
 		if err := m.beforeProbe(); err != nil {
@@ -149,7 +161,7 @@ func (t *tracer) decode(raw []byte) (err error) {
 	event := Event{At: ns.owner}
 	switch bpf.ProbeProbeKind(header.Kind) {
 	case bpf.ProbeProbeKindPROBE_FRAME:
-		ok = event.setFrame(raw)
+		ok = event.setFrame(raw, ns.cluster)
 	case bpf.ProbeProbeKindPROBE_FREED:
 		ok, err = t.setFreed(&event, raw)
 	case bpf.ProbeProbeKindPROBE_REPORT:
@@ -185,12 +197,12 @@ var underlayDrops = map[bpf.ProbeSighting]string{
 
 // DroppedInUnderlay returns the event as a drop by the underlay.
 func (e Event) DroppedInUnderlay(reason string) Event {
-	return Event{Hop: kernel.Hop{Place: kernel.Underlay, Point: "switch", Dropped: reason}, EtherType: e.EtherType, Packet: e.Packet}
+	return Event{Hop: kernel.Hop{Place: kernel.Underlay, Point: "switch", Dropped: reason}, EtherType: e.EtherType, Packet: e.Packet, Port: e.At}
 }
 
 const ethernetHeader = 14
 
-func (e *Event) setFrame(raw []byte) bool {
+func (e *Event) setFrame(raw []byte, c *Cluster) bool {
 	head, frame, _ := split[bpf.ProbeFrameEvent](raw)
 	if len(frame) < ethernetHeader {
 		return false
@@ -202,6 +214,12 @@ func (e *Event) setFrame(raw []byte) bool {
 		e.Hop = kernel.Hop{Point: kernel.Sent, Frame: frame}
 	case bpf.ProbeSightingSEEN_RECEIVED:
 		e.Hop = kernel.Hop{Point: kernel.Received, Frame: frame}
+	case bpf.ProbeSightingSEEN_FLOODED:
+		e.Kind, e.At, e.Port = Flooded, nil, e.At
+		e.To, e.Copies = frame[:len(macOf(0))], len(c.machines)
+		if _, machine := e.Port.(*Machine); machine {
+			e.Copies--
+		}
 	default:
 		*e = e.DroppedInUnderlay(underlayDrops[head.Sighting])
 	}

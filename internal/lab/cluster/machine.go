@@ -22,8 +22,8 @@ type Machine struct {
 	addresses   kernel.Addresses
 	pinDir      string
 	uplink      *uplink
-	// peers are the uplink's neighbours, each with the port that it is behind.
-	peers map[netip.Addr]int
+	// peers are the uplink's neighbours.
+	peers map[netip.Addr]peer
 	xfrm  xfrmStat
 	// tainted means that the namespaces hold state which wipe knows nothing of.
 	tainted bool
@@ -60,7 +60,7 @@ func (c *Cluster) newMachine() (*Machine, error) {
 	m := &Machine{
 		namespace: ns,
 		pinDir:    fmt.Sprintf("%s/%d", descriptorPath(c.bpffs), ns.id),
-		peers:     map[netip.Addr]int{},
+		peers:     map[netip.Addr]peer{},
 		xfrm:      xfrmStat{fd: -1},
 		sandboxes: map[string]*Sandbox{},
 		wires:     map[int]*wire{},
@@ -84,7 +84,11 @@ func (m *Machine) Capacity() int                { return m.cluster.options.Capac
 
 // ResolveNeighbors makes the links that Links adds from now on use ARP and
 // neighbour discovery. Without it they suit the built-in datapath, which has neither.
-func (m *Machine) ResolveNeighbors() { m.resolves = true }
+// It also puts the other machines on the uplink's link, so that routes can lead via them.
+func (m *Machine) ResolveNeighbors() {
+	m.resolves = true
+	m.cluster.failLater(m.syncPeers(m.cluster.underlay.owners()))
+}
 
 // Do, FD and Netlink let the caller change anything, so the tables are read anew.
 func (m *Machine) Do(f func() error) error  { return m.lend().Do(f) }
@@ -190,7 +194,7 @@ func checkUnicast(addr netip.Addr) error {
 func (m *Machine) setAddresses(a kernel.Addresses) error {
 	index, old := m.uplink.iface.Index, m.addresses
 	err := m.apply(slices.Concat(readdress(index, old.IP, a.IP), readdress(index, old.IPv6, a.IPv6),
-		readdress(loopback, old.RouterIP, a.RouterIP))...)
+		readdress(loopback, old.RouterIP, a.RouterIP), m.uplink.renewLinkLocal())...)
 	if err != nil {
 		return err
 	}
@@ -231,7 +235,7 @@ func (m *Machine) wipe() error {
 	for key := range m.routes {
 		errs = append(errs, m.deleteRoute(key))
 	}
-	errs = append(errs, m.uplink.forgetPaths())
+	errs = append(errs, m.forgetPaths())
 	for _, r := range slices.Backward(m.residents) {
 		errs = append(errs, r.Reset())
 	}

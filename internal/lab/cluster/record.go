@@ -296,7 +296,7 @@ func routeRow(r netlink.Route, names map[int]string) (key kernel.RouteKey, row k
 	case slices.Contains([]int{unix.RTN_BLACKHOLE, unix.RTN_UNREACHABLE, unix.RTN_PROHIBIT, unix.RTN_THROW}, r.Type):
 		return key, kernel.Route{}, true
 	case r.Protocol == unix.RTPROT_KERNEL && (r.Type != unix.RTN_UNICAST || to.Is6() && to.IsLinkLocalUnicast() || to.IsLoopback()),
-		row.Link == kernel.Uplink && bits == 0 && r.Priority == defaultMetric:
+		row.Link == kernel.Uplink && r.Priority == defaultMetric && (bits == 0 || r.Protocol == unix.RTPROT_KERNEL && key.To.IsSingleIP()):
 		return key, row, false
 	}
 	return key, row, row.Link != ""

@@ -2,7 +2,11 @@ package cluster
 
 // Taint notes that outside code, such as a CNI plugin, may have changed the
 // machine or its sandboxes in any way. Their namespaces are then never reused.
-func (m *Machine) Taint() { m.tainted = true }
+// Such code may need ARP on the underlay, so all uplinks use it from now on.
+func (m *Machine) Taint() {
+	m.tainted = true
+	m.cluster.failLater(m.cluster.startARP())
+}
 
 // ProgramRan notes that an outside program has run on the machine or in one of its
 // sandboxes. It may have changed any of them, and sent packets that are no probe's.
@@ -29,7 +33,9 @@ func (c *Cluster) Replace(m *Machine) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	fresh.resolves = resolves
+	if resolves {
+		fresh.ResolveNeighbors()
+	}
 	if mtu != fresh.uplink.mtu {
 		err = fresh.SetUplinkMTU(mtu)
 	}

@@ -13,15 +13,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	bpf "github.com/netchurn/netchurn/bpf/probe"
-	"github.com/netchurn/netchurn/internal/lab/cluster/rtnl"
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// underlay is the namespace in which bpf/probe/underlay.h runs.
+// underlay is the namespace in which bpf/probe/switch.h runs.
 type underlay struct {
 	ns          *namespace
 	ports, trie *ebpf.Map
 	partitions  partitions
+	switchTables
+	// arp means that the machines' uplinks resolve their neighbours. See arp.go.
+	arp bool
 	// injector and marker are sockets, or -1 until they are first needed.
 	injector, marker int
 
@@ -45,7 +47,8 @@ func (c *Cluster) newUnderlay() (*underlay, error) {
 	objects := &c.tracer.objects
 	return &underlay{
 		ns: ns, ports: objects.Ports, trie: objects.Routes, injector: -1, marker: -1, installed: map[bpf.ProbeRouteKey]int{},
-		partitions: partitions{objects.Partitions, map[bpf.ProbePortPair]bool{}},
+		partitions:   partitions{objects.Partitions, map[bpf.ProbePortPair]bool{}},
+		switchTables: switchTables{stations: objects.Stations, members: objects.Members},
 	}, nil
 }
 
@@ -67,7 +70,7 @@ func (u *underlay) unplug(l *uplink) error {
 	if err := u.ports.Delete(uint32(l.port)); err != nil && !errors.Is(err, ebpf.ErrKeyNotExist) {
 		return fmt.Errorf("remove an underlay port: %w", err)
 	}
-	return u.partitions.healAll(l.port)
+	return errors.Join(u.partitions.healAll(l.port), u.forgetStations(l.port))
 }
 
 // claim makes addrs the machine's claims. Those that it had already keep their age.
@@ -108,35 +111,7 @@ func (c *Cluster) syncUnderlay() error {
 			return err
 		}
 	}
-	return c.syncRoutes()
-}
-
-// owners has the port of the newest claim to each address.
-func (u *underlay) owners() map[netip.Addr]int {
-	owners := make(map[netip.Addr]int, len(u.claims))
-	for _, claim := range u.claims {
-		owners[claim.addr] = claim.machine.uplink.port
-	}
-	return owners
-}
-
-// syncPeers gives the uplink a neighbour for each address of another machine.
-func (m *Machine) syncPeers(owners map[netip.Addr]int) error {
-	var requests []rtnl.Request
-	index, own := m.uplink.iface.Index, m.uplink.port
-	for addr := range m.peers {
-		if port, ok := owners[addr]; !ok || port == own {
-			requests = append(requests, rtnl.DeleteNeighbor(index, addr))
-			delete(m.peers, addr)
-		}
-	}
-	for addr, port := range owners {
-		if port != own && m.peers[addr] != port {
-			requests = append(requests, rtnl.PutNeighbor(index, addr, macOf(port)))
-			m.peers[addr] = port
-		}
-	}
-	return m.apply(requests...)
+	return errors.Join(c.underlay.setMembers(c.machines), c.syncRoutes())
 }
 
 func (c *Cluster) wantedRoutes() map[bpf.ProbeRouteKey]int {

@@ -29,7 +29,7 @@ var (
 
 var anchorIP = netip.MustParseAddr("169.254.1.2")
 
-// macOf is the MAC that bpf/probe/underlay.h expects behind a port, or of the gateway for 0.
+// macOf is the MAC that bpf/probe/switch.h expects behind a port, or of the gateway for 0.
 func macOf(index int) net.HardwareAddr {
 	return binary.BigEndian.AppendUint32([]byte{2, 0}, uint32(index))
 }
@@ -52,6 +52,8 @@ type uplink struct {
 	port  int
 	mtu   int
 	cut   bool
+	// arp means that the link uses ARP and neighbour discovery.
+	arp bool
 }
 
 func (u *underlay) connect(ns *namespace) (*uplink, error) {

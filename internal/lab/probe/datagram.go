@@ -153,7 +153,7 @@ func (p *Prober) sendOneUDP(d datagram, size int) (*kernel.Fate, *arrival, error
 	var traces []packetTrace
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		got, err = p.readAll(got, func(a arrival) bool { return bytes.Equal(a.data, payload) })
-		traces = tracker{decoder: &p.decoder}.follow(events)
+		traces = tracker{decoder: &p.decoder, cluster: p.cluster}.follow(events)
 		return len(got) > 0 || traces[0].drop != nil, err
 	})
 	return judge(traces, got, err)
@@ -189,7 +189,7 @@ func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *a
 		for _, a := range requests {
 			receivers = append(receivers, a.socket.at)
 		}
-		traces = append(tracker{decoder: &p.decoder, receivers: receivers}.follow(events), packetTrace{})
+		traces = append(tracker{decoder: &p.decoder, cluster: p.cluster, receivers: receivers}.follow(events), packetTrace{})
 		if len(requests) == 0 {
 			return traces[0].drop != nil, err
 		}

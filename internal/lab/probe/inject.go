@@ -45,7 +45,7 @@ func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 	var traces []packetTrace
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		read, err = p.readAll(read, func(a arrival) bool { return in.Protocol == "" || a.socket.protocol == in.Protocol })
-		traces, got = in.interpret(&p.decoder, events, read)
+		traces, got = p.interpret(&in, events, read)
 		return len(got) > 0 || traces[0].drop != nil, err
 	})
 	if len(got) == 0 && err == nil {
@@ -108,11 +108,11 @@ func (in *Inject) reachedStack(d *decoder, drop *cluster.Event) (a arrival, ok b
 
 // interpret tells the packet from the answers to it. If there is nothing but
 // what looks like an answer or noise, then the packet itself looks like that.
-func (in *Inject) interpret(d *decoder, events []cluster.Event, read []arrival) ([]packetTrace, []arrival) {
+func (p *Prober) interpret(in *Inject, events []cluster.Event, read []arrival) ([]packetTrace, []arrival) {
 	var traces []packetTrace
 	var got []arrival
 	for _, literal := range []*Inject{nil, in} {
-		traces, got = tracker{decoder: d, receivers: in.Receivers, literal: literal}.follow(events), nil
+		traces, got = tracker{decoder: &p.decoder, cluster: p.cluster, receivers: in.Receivers, literal: literal}.follow(events), nil
 		for _, a := range read {
 			if a.class == ordinary || literal != nil && (a.class != noise || bytes.HasSuffix(in.Packet, a.data)) {
 				got = append(got, a)

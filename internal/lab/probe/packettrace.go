@@ -25,6 +25,7 @@ type packetTrace struct {
 // tracker sorts a probe's events into traces.
 type tracker struct {
 	*decoder
+	cluster *cluster.Cluster
 	// sender and receivers start traces even if they are machines, whose other
 	// frames are in transit.
 	sender    cluster.Endpoint
@@ -35,6 +36,7 @@ type tracker struct {
 
 // follow returns a trace for each packet that an endpoint sent, and at least one.
 func (k tracker) follow(events []cluster.Event) []packetTrace {
+	events = k.blameUnderlay(k.withoutStrayCopies(events))
 	traces := make([]packetTrace, 1, 2)
 	var answerer cluster.Endpoint
 	for i := range events {
@@ -61,7 +63,7 @@ func (k tracker) follow(events []cluster.Event) []packetTrace {
 			if len(t.path) > 0 && (k.starts(events, i) || class == echoAnswer && len(traces) == 1 && t.startedAsRequest()) {
 				traces = append(traces, packetTrace{})
 			}
-			traces[len(traces)-1].add(e)
+			k.add(&traces[len(traces)-1], e)
 		}
 	}
 	return traces
@@ -111,7 +113,7 @@ func reportsSending(events []cluster.Event, i int) bool {
 // startedAsRequest is false if an echo reply is the probe itself, as injected.
 func (t *packetTrace) startedAsRequest() bool { return t.path[0].Point == kernel.Sent }
 
-func (t *packetTrace) add(e *cluster.Event) {
+func (k tracker) add(t *packetTrace, e *cluster.Event) {
 	ends := e.Kind == cluster.Freed || e.Hop.Dropped != ""
 	if t.drop != nil {
 		// Linux 6.1 gives no reason when a raw socket finds an ICMPv6 checksum wrong. The
@@ -130,7 +132,7 @@ func (t *packetTrace) add(e *cluster.Event) {
 	if e.Kind != cluster.Freed {
 		t.path = append(t.path, e.Hop)
 	}
-	if ends && !t.flooded(e) {
+	if ends && !k.flooded(t, e) {
 		t.drop = e
 	}
 }
@@ -152,7 +154,7 @@ func strayOn(e *cluster.Event) *cluster.Machine {
 
 // flooded reports a stray copy of a frame that has a receiver elsewhere. A frame
 // for a MAC that nobody has, as from a stale neighbour entry, ends with its copies.
-func (t *packetTrace) flooded(e *cluster.Event) bool {
+func (k tracker) flooded(t *packetTrace, e *cluster.Event) bool {
 	m := strayOn(e)
 	if m == nil {
 		return false
@@ -161,7 +163,7 @@ func (t *packetTrace) flooded(e *cluster.Event) bool {
 	for _, hop := range slices.Backward(t.path) {
 		// The node's copy is not seen as a frame, but it is the same as the pod's.
 		if hop.Frame != nil && (hop.Place == e.Hop.Place || e.At == m) {
-			return m.MACInUse(hop.Frame[:macLength])
+			return k.cluster.MachineWithMAC(hop.Frame[:macLength]) != nil
 		}
 	}
 	return true

@@ -151,7 +151,7 @@ func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
 	if fate, err := refusal(s.From, err); fate != nil || err != nil {
 		return fate, err
 	}
-	_, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, sender: s.From, receivers: s.Receivers}, func() (bool, error) {
+	_, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, cluster: p.cluster, sender: s.From, receivers: s.Receivers}, func() (bool, error) {
 		if accepted, err := f.accept(listeners, s.Often); accepted || err != nil {
 			return accepted, err
 		}
@@ -194,7 +194,7 @@ func (p *Prober) sendSegments(from, to *end, size int) (*kernel.Fate, error) {
 	}
 	unsent := p.payload(size)
 	unread := unsent
-	traces, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, sender: from.at, receivers: []cluster.Endpoint{to.at}}, func() (bool, error) {
+	traces, fate, err := p.awaitTCP(tracker{decoder: &p.decoder, cluster: p.cluster, sender: from.at, receivers: []cluster.Endpoint{to.at}}, func() (bool, error) {
 		n, err := from.conn.write(unsent)
 		if err != nil {
 			return false, fmt.Errorf("send from %s: %w", from.at.Place(), err)

@@ -77,12 +77,17 @@ type Route struct {
 	Via    netip.Addr
 	MTU    int
 	Metric int
+	// Connected gives the route the protocol of those that come with an address.
+	Connected bool
 }
 
 func (r Route) key() (*nl.RtMsg, []nl.NetlinkRequestData) {
 	msg := &nl.RtMsg{RtMsg: unix.RtMsg{
 		Family: uint8(Family(r.To.Addr())), Dst_len: uint8(r.To.Bits()), Protocol: unix.RTPROT_STATIC,
 	}}
+	if r.Connected {
+		msg.Protocol = unix.RTPROT_KERNEL
+	}
 	return msg, []nl.NetlinkRequestData{
 		msg, u32(unix.RTA_TABLE, int(r.Table)), nl.NewRtAttr(unix.RTA_DST, r.To.Addr().AsSlice()),
 		u32(unix.RTA_OIF, r.Index), u32(unix.RTA_PRIORITY, r.Metric),

@@ -47,6 +47,11 @@ func Silence(index int) Request {
 	return set("silence a link", link(index, unix.IFF_NOARP, unix.IFF_NOARP|unix.IFF_MULTICAST), noLinkLocal())
 }
 
+// UseARP undoes the flags of Silence. The link loses all its neighbours.
+func UseARP(index int) Request {
+	return set("turn ARP on", link(index, unix.IFF_MULTICAST, unix.IFF_NOARP|unix.IFF_MULTICAST))
+}
+
 // NoLinkLocal keeps the kernel from choosing a link-local address for a link.
 func NoLinkLocal(index int) Request {
 	return set("set the address mode", link(index, 0, 0), noLinkLocal())
