@@ -95,7 +95,7 @@ func (n *Node) start() error {
 	}
 	settings := n.settings
 	settings.Source = n.tracing.Source
-	settings.Uplink, settings.UplinkMtu, settings.ToGateway = uint32(uplink.Index), kernel.UplinkMTU, toPeer(uplink)
+	settings.Uplink, settings.ToGateway = uint32(uplink.Index), toPeer(uplink)
 	if err := errors.Join(n.writeSettings(settings), n.relinkAll(), n.adoptPorts()); err != nil {
 		return err
 	}

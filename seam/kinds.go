@@ -28,6 +28,12 @@ type NodeLink struct {
 	MTU int `yaml:"mtu" min:"1280" max:"9000" help:"The MTU of the uplink; 1500 if not given."`
 }
 
+// NodeStatus is the part of a node's status that its kubelet writes as it registers.
+type NodeStatus struct {
+	// Machine is the same for two nodes only if one machine has registered as both.
+	Machine int `yaml:"-"`
+}
+
 // PodSpec is the part of a pod's spec that every cluster has.
 type PodSpec struct {
 	Node      string `yaml:"node,required,fixed" help:"The node that runs the pod."`
@@ -50,6 +56,18 @@ const (
 func Finished(pod *Object) bool {
 	phase := Status[PodStatus](pod).Phase
 	return phase == Succeeded || phase == Failed
+}
+
+// WithoutFinished returns a pod's event as if a pod were deleted when it finishes. Both
+// sides are nil for one that had finished already.
+func WithoutFinished(e Event) Event {
+	if Finished(e.Old) {
+		e.Old = nil
+	}
+	if Finished(e.New) {
+		e.New = nil
+	}
+	return e
 }
 
 // PodStatus is the part of a pod's status that the kubelet writes.

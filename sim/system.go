@@ -28,6 +28,11 @@ type System struct {
 	// simtest.With then leave out the built-in systems, as simtest.Only does.
 	// Links then use ARP and neighbour discovery.
 	PodNetwork bool
+	// LooseNodes says that the system's hooks cope when a machine and its node object
+	// part: a machine takes a new name with no Boot, and pods run on with no node. The
+	// explorer does that only if it is set on every system that has an Agent, Boot,
+	// Invariants or Moves.
+	LooseNodes bool
 
 	// Settings and Limits are struct types whose fields join a scenario's
 	// `cluster` and `cluster.limits`. Read them with Setting. A pointer to one

@@ -38,7 +38,7 @@ type World interface {
 	// Informed reports whether the process has been given every event of a kind.
 	Informed(process, kind string) bool
 	// Calm reports whether every process is caught up, no link is cut, and no
-	// node is tampered with.
+	// node is tampered with or without its machine.
 	Calm() bool
 
 	// Resolve turns an address as scenarios write it into one of the family, 4 or 6.

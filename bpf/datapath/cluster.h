@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fib.h"
+#include "icmp.h"
 #include "trace.h"
 
 #define MARK_DIRECTION 0x0f00
@@ -10,6 +11,9 @@
 #define MARK_DECRYPT 0x0d00
 #define MARK_NODE_ID_SHIFT 16
 #define MARK_KEY_SHIFT 12
+
+/* The outer IPv4 header, ESP's own with its IV, the most padding, the trailer and the ICV. */
+#define ESP_TUNNEL_OVERHEAD (20 + 16 + 3 + 2 + 16)
 
 static __always_inline const struct local_pod *find_local_pod(const struct addr *ip)
 {
@@ -87,6 +91,7 @@ GLOBAL outcome cluster_egress(struct __sk_buff *skb, const struct packet *p)
 	const struct settings *node = get_settings();
 	const struct endpoint *endpoint;
 	const struct local_pod *pod;
+	__u32 mtu;
 
 	if (!p || !node)
 		return ACTION_DISCARD;
@@ -103,6 +108,14 @@ GLOBAL outcome cluster_egress(struct __sk_buff *skb, const struct packet *p)
 		return DROP(NO_ENDPOINT);
 	if (p->ttl <= 1)
 		return DROP(TTL_EXCEEDED);
+	mtu = uplink_mtu(skb, node);
+	/* Only a link below Ethernet's size is too small for a pod's own MTU. The kernel's
+	 * ICMP error would not do, as the node has no route to the pod. */
+	if (mtu < ETH_DATA_LEN) {
+		mtu -= node->ipsec ? ESP_TUNNEL_OVERHEAD : 0;
+		if (wire_length(skb, ETH_HLEN, p) > mtu)
+			return reject_too_big(skb, p, mtu);
+	}
 	if (node->ipsec)
 		return mark_for_encryption(skb, endpoint);
 	return forward_plain(skb, p, &endpoint->node, node);

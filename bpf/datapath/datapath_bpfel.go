@@ -254,7 +254,6 @@ type DatapathSettings struct {
 	_         structs.HostLayout
 	Source    uint32
 	Uplink    uint32
-	UplinkMtu uint32
 	ToGateway DatapathMacs
 	Ipsec     uint32
 	PodXdp    uint32

@@ -19,7 +19,7 @@ GLOBAL outcome encapsulate(struct __sk_buff *skb, const struct packet *p, const 
 
 	if (!p || !source || !sid || !node)
 		return ACTION_DISCARD;
-	mtu = node->uplink_mtu - sizeof(*outer);
+	mtu = uplink_mtu(skb, node) - sizeof(*outer);
 	if (wire_length(skb, ETH_HLEN, p) > mtu)
 		return reject_too_big(skb, p, mtu);
 	/* A label of 0 would mean that there is none. */

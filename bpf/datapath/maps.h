@@ -27,7 +27,6 @@
 struct settings {
 	__u32 source; /* for struct probe_header */
 	__u32 uplink;
-	__u32 uplink_mtu;
 	struct macs to_gateway;
 	__u32 ipsec;
 	__u32 pod_xdp; /* some pod has an XDP program, which bpf_redirect_peer would skip */
@@ -40,6 +39,15 @@ struct {
 	__type(key, __u32);
 	__type(value, struct settings);
 } settings SEC(".maps");
+
+/* Asks the device, since its MTU can change at any time. */
+static __always_inline __u32 uplink_mtu(struct __sk_buff *skb, const struct settings *node)
+{
+	__u32 mtu = 1;
+
+	bpf_check_mtu(skb, node->uplink, &mtu, 0, 0);
+	return mtu;
+}
 
 static __always_inline const struct settings *get_settings(void)
 {

@@ -90,13 +90,15 @@ GLOBAL outcome send_outbound(struct __sk_buff *skb, const struct packet *p, cons
 {
 	const struct settings *node = get_settings();
 	struct rewrite to = {};
+	__u32 mtu;
 
 	if (!p || !t || !node)
 		return ACTION_DISCARD;
 	if (p->ttl <= 1)
 		return DROP(TTL_EXCEEDED);
-	if (wire_length(skb, ETH_HLEN, p) > node->uplink_mtu)
-		return reject_too_big(skb, p, node->uplink_mtu);
+	mtu = uplink_mtu(skb, node);
+	if (wire_length(skb, ETH_HLEN, p) > mtu)
+		return reject_too_big(skb, p, mtu);
 	to.address = t->flow.external;
 	to.number = t->flow.external_number;
 	if (rewrite_end(skb, p, &t->transport, &to) || take_hop(skb, p, &node->to_gateway))

@@ -15,7 +15,7 @@ import (
 type history struct {
 	// apps is by UID, and empty in a run with no applications.
 	apps  map[string]*appHistory
-	nodes map[string]*nodeHistory
+	nodes map[sim.Node]*nodeHistory
 	// states holds the UIDs of the state objects that exist.
 	states map[string]bool
 	// recounted are the applications whose loads or status have changed since forgiveUncounted ran.
@@ -56,10 +56,10 @@ func (h *history) app(uid string) *appHistory {
 	return h.apps[uid]
 }
 
-func (h *history) boot(w sim.World, name string) *nodeHistory {
+func (h *history) boot(w sim.World, node sim.Node) *nodeHistory {
 	h.forgiveUncounted(w)
-	h.nodes = lazymap.Put(h.nodes, name, &nodeHistory{world: w, loads: map[string]int{}, refusedCode: map[string]apps.Code{}, refused: map[apps.AttachmentKey]bool{}})
-	return h.nodes[name]
+	h.nodes = lazymap.Put(h.nodes, node, &nodeHistory{world: w, loads: map[string]int{}, refusedCode: map[string]apps.Code{}, refused: map[apps.AttachmentKey]bool{}})
+	return h.nodes[node]
 }
 
 func (h *history) forgiveUncounted(w sim.World) {
@@ -133,7 +133,7 @@ func observe(w sim.World, _ string, e seam.Event) {
 		if e.Old != nil && e.New != nil && maps.Equal(e.Old.Labels, e.New.Labels) {
 			return
 		}
-		if n := sim.State[history](w).nodes[o.Name]; n != nil && e.Old != nil {
+		if n := sim.State[history](w).nodes[w.Node(o.Name)]; n != nil && e.Old != nil {
 			n.changes++
 		}
 	}

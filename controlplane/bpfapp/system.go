@@ -15,7 +15,7 @@ import (
 // System describes BPF applications.
 func System() sim.System {
 	return sim.System{
-		Name: "bpfapp",
+		Name: "bpfapp", LooseNodes: true,
 		Bugs: []sim.Bug{
 			{Name: bpfapp.BugReloadPerAttach, Description: "Each link loads its own copy of the application"},
 			{Name: bpfapp.BugDuplicateAfterCrash, Description: "Only the state object remembers what is attached"},
@@ -62,6 +62,6 @@ func boot(w sim.World, m kernel.Machine) error {
 	if err != nil {
 		return err
 	}
-	node.Use(w.Settings().Dir, sim.State[history](w).boot(w, m.Name()))
+	node.Use(w.Settings().Dir, sim.State[history](w).boot(w, w.Node(m.Name())))
 	return nil
 }

@@ -31,7 +31,7 @@ func readMachines(w sim.World) (machines []machine, err error) {
 		return nil, nil
 	}
 	for _, node := range w.Nodes() {
-		m := machine{Node: node, history: h.nodes[node.Name()]}
+		m := machine{Node: node, history: h.nodes[node]}
 		if m.kernel, err = kernel.Load(node.Machine(), apps.Open); err != nil {
 			return nil, err
 		}

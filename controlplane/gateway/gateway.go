@@ -18,7 +18,7 @@ import (
 // its ports sit on.
 func System() sim.System {
 	return sim.System{
-		Name: "gateway",
+		Name: "gateway", LooseNodes: true,
 		Bugs: []sim.Bug{
 			{Name: control.BugRouterUntagged, Description: "A port copies its VPC's cached routes without gateway tags, counting on an update"},
 			{Name: control.BugNATUntagged, Description: "NAT rules are created without gateway tags, counting on the next map to differ"},

@@ -32,7 +32,9 @@ func noLeaks(w sim.World) error {
 }
 
 func mapHasOwners(w sim.World, o *seam.Object) error {
-	served := func(pod *seam.Object) bool { return srv6.InVPC(pod) && seam.Spec[seam.PodSpec](pod).Node == o.Name }
+	served := func(pod *seam.Object) bool {
+		return srv6.InVPC(pod) && !seam.Finished(pod) && seam.Spec[seam.PodSpec](pod).Node == o.Name
+	}
 	if o.Terminating {
 		return nil
 	}

@@ -38,6 +38,9 @@ func grants(w sim.World) []grant {
 func judge(pods []*seam.Object) (granted []grant) {
 	claims := api.Claims{}
 	for _, pod := range pods {
+		if seam.Finished(pod) {
+			continue
+		}
 		// Only earlier names count against a pod, so one pass is enough.
 		claims.Add(pod)
 		for _, e := range claims.Judge(pod).External {

@@ -1,7 +1,9 @@
 package ipam
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipam"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
@@ -30,6 +32,9 @@ func observe(w sim.World, _ string, e seam.Event) {
 	switch o := e.Latest(); o.Kind {
 	case seam.KindPod:
 		sim.State[barred](w).podChanged(w, e)
+		if len(*sim.State[vacated](w)) > 0 {
+			sim.State[refusals](w).changed(ref.Node(seam.Spec[seam.PodSpec](o).Node))
+		}
 	case ipam.KindPool:
 		sim.State[acceptedCIDRs](w).Set(o.Name, accepted(e.New).cidrs())
 		sim.State[refusals](w).changed(kit.Ref(o))
@@ -38,7 +43,9 @@ func observe(w sim.World, _ string, e seam.Event) {
 			sim.State[checkedPods](w).blockLost = true
 			sim.State[refusals](w).changed(kit.Ref(o))
 		}
-		if e.New != nil {
+		if v := sim.State[vacated](w); e.New == nil {
+			*v = slices.AppendSeq(*v, grantsOf(e.Old))
+		} else {
 			sim.State[barred](w).nodeChanged(e.New)
 			judgeGrants(w, e)
 		}
@@ -52,7 +59,7 @@ func judgeGrants(w sim.World, e seam.Event) {
 			continue
 		}
 		if found.twice == nil {
-			found.twice = heldElsewhere(w, g)
+			found.twice = cmp.Or(heldElsewhere(w, g), takenFromSurvivor(w, g))
 		}
 		if found.outside == nil && w.Informed(operator, ipam.KindPool) {
 			found.outside = outsidePool(w, g)
@@ -78,6 +85,10 @@ func outsidePool(w sim.World, g grant) error {
 		return nil
 	}
 	if spec, err := seam.Spec[ipam.PoolSpec](pool).Parse(); err == nil && version(spec).covers(g.block) {
+		return nil
+	}
+	// A block that the node's pods live in is given back, not granted.
+	if inhabited(w, g) {
 		return nil
 	}
 	return kit.Errorf("%s was granted %s, which %s does not cover", ref.Node(g.node), g.block, poolRef(g.pool))
@@ -112,10 +123,11 @@ func addressesInBlocks(w sim.World) error {
 	if checked.blockLost {
 		pods = w.Pods()
 	}
-	if err := allInBlocks(w, pods); err != nil {
+	judged := slices.DeleteFunc(slices.Clone(pods), func(pod *sim.Pod) bool { return pod != nil && awaitsItsBlock(w, pod) })
+	if err := allInBlocks(w, judged); err != nil {
 		return err
 	}
-	*checked = checkedPods{since: now}
+	*checked = checkedPods{since: now, blockLost: len(judged) < len(pods)}
 	return nil
 }
 

@@ -41,7 +41,7 @@ func (b *barred) podChanged(w sim.World, e seam.Event) {
 }
 
 func (b *barred) admit(w sim.World, pod *seam.Object) {
-	if pod == nil {
+	if pod == nil || seam.Finished(pod) {
 		return
 	}
 	node, pool := seam.Spec[seam.PodSpec](pod).Node, ipam.PoolOf(pod)

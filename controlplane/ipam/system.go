@@ -14,7 +14,7 @@ import (
 // System describes multi-pool IPAM.
 func System() sim.System {
 	return sim.System{
-		Name: "ipam",
+		Name: "ipam", LooseNodes: true,
 		Bugs: []sim.Bug{
 			{Name: ipam.BugForgetsOrphans, Description: "Blocks of a deleted or shrunk pool are dropped from the books"},
 			{Name: ipam.BugOrphansLostOnRestart, Description: "Orphans are not rebuilt when the operator starts"},
@@ -39,11 +39,15 @@ func System() sim.System {
 			{Name: "no-leaks", When: sim.Converged, Check: noSpareBlocks},
 		},
 		Moves:    moves(),
-		Operator: func(p seam.Process, _ sim.World) { ipam.StartOperator(p) },
-		Agent:    func(p seam.Process, _ sim.World) { ipam.StartAgent(p) },
+		Operator: func(p seam.Process, w sim.World) { ipam.StartOperator(p, configOf(w)) },
+		Agent:    func(p seam.Process, w sim.World) { ipam.StartAgent(p, configOf(w)) },
 		Observe:  observe,
 		Traffic:  sim.Traffic{Excuses: []sim.Excuse{{Name: "no-pool", Pending: noPool}, {Name: "no-address", Pending: noAddress}}},
 	}
+}
+
+func configOf(w sim.World) ipam.Config {
+	return ipam.Config{PodsOutliveNodes: w.Settings().Version >= 2}
 }
 
 func defaultPool(sim.Settings) []*seam.Object {

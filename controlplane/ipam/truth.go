@@ -104,7 +104,7 @@ func causeToRefuse(w sim.World, name string) (spec version, cause ref.Ref) {
 			return spec, poolRef(other)
 		}
 	}
-	for g := range grantsOf(w.List(seam.KindNode)...) {
+	for _, g := range heldGrants(w) {
 		if g.pool != name && spec.overlaps(g.block) {
 			return spec, ref.Node(g.node)
 		}
@@ -115,7 +115,7 @@ func causeToRefuse(w sim.World, name string) (spec version, cause ref.Ref) {
 // hasFreeBlock reports whether some block of the range overlaps nothing that a node holds.
 func hasFreeBlock(w sim.World, r blocks.Range) bool {
 	var held []netip.Prefix
-	for g := range grantsOf(w.List(seam.KindNode)...) {
+	for _, g := range heldGrants(w) {
 		held = append(held, g.block)
 	}
 	return slices.ContainsFunc(r.CIDRs, func(cidr netip.Prefix) bool { return roomIn(cidr, r.MaskSize, held) })

@@ -31,7 +31,7 @@ const defaultSecret = "netchurn test secret"
 // kernel's if it has one.
 func System(engine xfrm.Engine) sim.System {
 	return sim.System{
-		Name: "ipsec",
+		Name: "ipsec", LooseNodes: true,
 		Bugs: []sim.Bug{
 			{Name: ipsec.BugIDFromPodEvents, Description: "A pod event allocates an ID for its node's address and copies it into endpoints"},
 			{Name: ipsec.BugLeakOnAddressChange, Description: "A node's old address stays mapped, and a new node adopts the ID of any mapped address"},

@@ -54,10 +54,10 @@ func noAddress(w sim.World, pod *sim.Pod) bool {
 		return false
 	}
 	var held, named []netip.Addr
-	for _, other := range w.Pods() {
-		if vpcOf(other) == vpcOf(pod) {
-			held = append(held, statusOf(other).Addresses()...)
-			named = append(named, seam.Spec[api.PodSpec](other.Object).Addresses()...)
+	for _, other := range w.List(seam.KindPod) {
+		if spec := seam.Spec[api.PodSpec](other); spec.VPC == vpcOf(pod) && !seam.Finished(other) {
+			held = append(held, seam.Status[api.PodStatus](other).Addresses()...)
+			named = append(named, spec.Addresses()...)
 		}
 	}
 	taken := func(addr netip.Addr) bool { return slices.Contains(held, addr) || slices.Contains(named, addr) }

@@ -32,7 +32,7 @@ func argumentLimit(w sim.World) int {
 // System returns the tenant networks.
 func System() sim.System {
 	return sim.System{
-		Name: "srv6",
+		Name: "srv6", LooseNodes: true,
 		Bugs: []sim.Bug{
 			{Name: control.BugCollisionUnchecked, Description: "ADD does not check whether a concurrent ADD took its argument"},
 			{Name: control.BugCollisionFatal, Description: "An argument collision fails the ADD, and the pod waits for a retry"},

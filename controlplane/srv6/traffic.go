@@ -10,7 +10,7 @@ import (
 )
 
 // locators is the underlay's routing. Of two nodes with one srv6ID, the one that
-// had it first keeps the route.
+// had it first keeps the route, for as long as it has a machine.
 type locators struct {
 	version int64
 	holders map[int]string
@@ -24,7 +24,7 @@ func currentLocators(w sim.World) *locators {
 	}
 	holders := map[int]string{}
 	for _, node := range w.List(seam.KindNode) {
-		if id := api.SRv6ID(node); holders[id] == "" || l.holders[id] == node.Name {
+		if id := api.SRv6ID(node); w.Node(node.Name) != nil && (holders[id] == "" || l.holders[id] == node.Name) {
 			holders[id] = node.Name
 		}
 	}

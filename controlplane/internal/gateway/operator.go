@@ -87,6 +87,7 @@ func (m *mapper) enqueueAll() {
 }
 
 func (m *mapper) podChanged(e seam.Event) {
+	e = seam.WithoutFinished(e)
 	if e.Old != nil && e.New != nil && e.Old.UID == e.New.UID && e.Old.Generation == e.New.Generation {
 		if !seam.Status[api.PodStatus](e.Old).Port.Equal(seam.Status[api.PodStatus](e.New).Port) {
 			m.queue.Add(nodeOf(e.New))

@@ -18,6 +18,7 @@ import (
 // block that is on its way back or that belonged to an earlier node of this name.
 type agent struct {
 	seam.Process
+	config    Config
 	links     seam.Table[kernel.LinkKey, kernel.Link]
 	localPods seam.Table[datapath.AddrKey, datapath.LocalPod]
 	nodes     seam.Cache
@@ -35,9 +36,10 @@ type agent struct {
 }
 
 // StartAgent starts the agent's part, and the CNI plugin.
-func StartAgent(p seam.Process) {
+func StartAgent(p seam.Process, config Config) {
 	a := &agent{
 		Process:   p,
+		config:    config,
 		links:     kernel.Links.On(p),
 		localPods: datapath.LocalPods.On(p),
 		pending:   map[string]string{},

@@ -22,6 +22,13 @@ const (
 	DefaultBuffer = 8
 )
 
+// Config is what the operator and the agents are started with.
+type Config struct {
+	// PodsOutliveNodes keeps a deleted node's blocks for as long as its pods live in them.
+	// That costs a listing of the pods for each deleted node, and a read for each ADD.
+	PodsOutliveNodes bool
+}
+
 // The switchable bugs.
 const (
 	BugForgetsOrphans       = "ipam-forgets-orphans"

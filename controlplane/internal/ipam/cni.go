@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
 	vpcapi "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
@@ -42,8 +43,27 @@ func (a *agent) Add(call seam.Call) error {
 				return fmt.Errorf("deliver %s to %s: %w", addr, call.Sandbox, err)
 			}
 		}
-		return nil
+		return a.confirm(call, lease)
 	})
+}
+
+// confirm is the last thing that ADD does. The operator keeps a deleted node's blocks only
+// for the pods that were running, so no other may start in one.
+func (a *agent) confirm(call seam.Call, lease kernel.Link) error {
+	if !a.config.PodsOutliveNodes || seam.Status[seam.PodStatus](call.Pod).Phase == seam.Running {
+		return nil
+	}
+	node, err := a.Client().Get(seam.KindNode, a.Node())
+	if err != nil {
+		return fmt.Errorf("confirm the addresses of %s: %w", call.Sandbox, err)
+	}
+	held := seam.Status[NodeStatus](node).Blocks[PoolOf(call.Pod)]
+	for _, addr := range addresses(lease) {
+		if !slices.ContainsFunc(held, func(block netip.Prefix) bool { return block.Contains(addr) }) {
+			return fmt.Errorf("confirm %s for %s: the node has lost its block", addr, call.Sandbox)
+		}
+	}
+	return nil
 }
 
 // lease gives the sandbox its addresses, or else asks the operator for more.

@@ -12,6 +12,7 @@ import (
 
 type operator struct {
 	seam.Process
+	config               Config
 	books                *blocks.Allocator
 	poolCache, nodeCache seam.Cache
 	poolQueue, nodeQueue seam.Queue
@@ -26,7 +27,10 @@ type operator struct {
 	// behindOrphans are the pools that are on record as refused for an orphan.
 	behindOrphans map[string]bool
 
-	restored bool
+	// vacated are the names under which the books may hold blocks for the pods of a deleted node.
+	vacated map[string]bool
+
+	restored, survivorsRestored bool
 	// poolsStale stops all grants, from a pool's event until its verdict is stored.
 	poolsStale bool
 	// unsure names the pool whose last write reported failure.
@@ -36,9 +40,9 @@ type operator struct {
 }
 
 // StartOperator starts the operator's part.
-func StartOperator(p seam.Process) {
+func StartOperator(p seam.Process, config Config) {
 	o := &operator{
-		Process: p,
+		Process: p, config: config,
 		books: blocks.New(blocks.Bugs{
 			ForgetsOrphans:  p.Bugs().On(BugForgetsOrphans),
 			OrphanStolen:    p.Bugs().On(BugOrphanStolen),
@@ -54,6 +58,9 @@ func StartOperator(p seam.Process) {
 	o.nodeQueue = p.Queue("ipam-nodes", o.reconcileNode)
 	o.poolCache = p.Client().Watch(KindPool, o.poolChanged)
 	o.nodeCache = p.Client().Watch(seam.KindNode, func(e seam.Event) { o.nodeQueue.Add(e.Latest().Name) })
+	if config.PodsOutliveNodes {
+		o.watchSurvivors()
+	}
 	o.poolCache.OnSynced(o.reviewPools)
 	o.nodeCache.OnSynced(o.reviewPools)
 }

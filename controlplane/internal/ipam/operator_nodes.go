@@ -27,11 +27,18 @@ func (o *operator) reconcileNode(name string) error {
 		return nil
 	}
 	cached := o.nodeCache.Get(name)
-	if cached != nil && o.settled(cached) {
+	if cached != nil && !o.vacated[name] && o.settled(cached) {
 		return nil
+	}
+	survivors, err := o.survivorsOn(name)
+	if err != nil {
+		return err
 	}
 	stored, err := seam.Mutate(o.Client(), seam.KindNode, name, func(live *seam.Object) *seam.Object {
 		if o.nodes[name].uid != live.UID {
+			if o.vacate(name) {
+				return nil
+			}
 			o.forget(name)
 			// A relist never reports the delete of a node that the cache did not hold.
 			if cached == nil || cached.UID != live.UID {
@@ -39,15 +46,19 @@ func (o *operator) reconcileNode(name string) error {
 			}
 			o.claim(live)
 		}
-		return withStatus(live, o.serve(name, seam.Status[NodeStatus](live)))
+		return withStatus(live, o.serve(live, survivors))
 	})
 	switch {
 	case errors.Is(err, seam.ErrNotFound):
-		o.forget(name)
+		if !o.vacate(name) {
+			o.forget(name)
+			o.releaseEmpty(name, survivors)
+		}
 	case err != nil:
 		return fmt.Errorf("grant blocks to node/%s: %w", name, err)
 	case o.nodes[name].uid == stored.UID:
 		o.nodes[name] = nodeRecord{uid: stored.UID, version: stored.ResourceVersion}
+		delete(o.vacated, name)
 	}
 	return nil
 }
@@ -107,12 +118,17 @@ func (o *operator) forget(name string) {
 }
 
 // serve brings the books in line with a live status, and returns the status that the node should have.
-func (o *operator) serve(node string, live NodeStatus) NodeStatus {
+// It gets back the blocks that the survivors of an earlier node of its name live in.
+func (o *operator) serve(object *seam.Object, survivors residents) NodeStatus {
+	node, live := object.Name, seam.Status[NodeStatus](object)
 	next := NodeStatus{Blocks: live.Blocks, Requested: maps.Clone(live.Requested)}
 	var unlisted []blocks.Block
 	for _, b := range o.books.Blocks(node) {
+		if survivors.liveIn(b.Prefix) {
+			next.Blocks = next.Blocks.with(b.Pool, b.Prefix)
+		}
 		switch {
-		case !live.Blocks.Has(b.Pool, b.Prefix):
+		case !next.Blocks.Has(b.Pool, b.Prefix):
 			unlisted = append(unlisted, b)
 		case b.Orphan:
 			next.Orphans = lazymap.Put(next.Orphans, b.Pool, append(next.Orphans[b.Pool], b.Prefix))
@@ -131,7 +147,7 @@ func (o *operator) serve(node string, live NodeStatus) NodeStatus {
 		}
 	}
 	for _, pool := range slices.Sorted(maps.Keys(next.Requested)) {
-		if !o.grant(node, pool, &next) {
+		if !o.grant(object, pool, &next) {
 			next.Exhausted = append(next.Exhausted, pool)
 			o.waiting[node] = true
 		}
@@ -148,11 +164,11 @@ func (o *operator) release(node string, block netip.Prefix) {
 }
 
 // grant adds blocks of one pool to the status, and reports whether there were enough.
-func (o *operator) grant(node, pool string, status *NodeStatus) (enough bool) {
+func (o *operator) grant(node *seam.Object, pool string, status *NodeStatus) (enough bool) {
 	enough = true
 	for _, f := range blocks.Families() {
 		for o.books.Serves(pool, f) && status.short(pool, f) {
-			block, err := o.books.Next(node, pool, f)
+			block, err := o.nextBlock(node, pool, f, *status)
 			if err != nil {
 				enough = false
 				break
@@ -161,4 +177,17 @@ func (o *operator) grant(node, pool string, status *NodeStatus) (enough bool) {
 		}
 	}
 	return enough
+}
+
+// nextBlock begins a node's share of the default pool with its chosen range, if that can be had.
+func (o *operator) nextBlock(node *seam.Object, pool string, f blocks.Family, status NodeStatus) (netip.Prefix, error) {
+	ranges := seam.Spec[seam.NodeRanges](node)
+	chosen := [2]netip.Prefix{ranges.PodCIDR, ranges.PodCIDRv6}[f]
+	if pool == DefaultPool && chosen.IsValid() && len(status.serving(pool, f)) == 0 {
+		if o.books.Covers(pool, chosen) && o.books.Claim(node.Name, pool, chosen) == nil {
+			return chosen, nil
+		}
+		o.Log().Errorf("%s cannot have %s, which is not a free part of pool/%s", node.Ref(), chosen, pool)
+	}
+	return o.books.Next(node.Name, pool, f)
 }

@@ -23,6 +23,9 @@ func (o *operator) reconcilePools() error {
 	if !o.restored && !o.restore() {
 		return nil
 	}
+	if err := o.restoreSurvivors(); err != nil {
+		return err
+	}
 	if err := o.resolveUnsure(); err != nil {
 		return err
 	}

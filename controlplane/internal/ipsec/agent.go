@@ -1,7 +1,11 @@
 package ipsec
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec/nodeid"
+	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -23,6 +27,8 @@ type agent struct {
 	tunnels *tunnels
 	// changed names the nodes with events since the last pass, in order.
 	changed []string
+	// byMachine has the names under which each machine is registered.
+	byMachine lazymap.Sets[int, string]
 }
 
 // StartAgent starts this system's part of a node's agent.
@@ -42,6 +48,9 @@ func StartAgent(p seam.Process, config Config) {
 
 func (a *agent) handle(e seam.Event) bool {
 	name := e.Latest().Name
+	if uidOf(e.Old) != uidOf(e.New) {
+		a.followMachines(e)
+	}
 	if uidOf(e.Old) == uidOf(e.New) && seam.Spec[seam.NodeSpec](e.Old) == seam.Spec[seam.NodeSpec](e.New) &&
 		(name == a.node || AnnouncementOf(e.Old).sameForPeers(AnnouncementOf(e.New))) {
 		return false
@@ -52,6 +61,35 @@ func (a *agent) handle(e seam.Event) bool {
 	return true
 }
 
+func machineOf(node *seam.Object) int { return seam.Status[seam.NodeStatus](node).Machine }
+
+// followMachines has a node's coming or going change the other nodes of its machine too.
+func (a *agent) followMachines(e seam.Event) {
+	name := e.Latest().Name
+	a.byMachine.Remove(machineOf(e.Old), name)
+	for _, machine := range []int{machineOf(e.Old), machineOf(e.New)} {
+		for _, other := range slices.Sorted(maps.Keys(a.byMachine[machine])) {
+			if other != a.node {
+				a.changed = append(a.changed, other)
+			}
+		}
+	}
+	if machineOf(e.New) != 0 {
+		a.byMachine.Add(machineOf(e.New), name)
+	}
+}
+
+// current returns nil for a node whose machine has since registered under another name.
+// It has the same addresses, and no agent.
+func (a *agent) current(node *seam.Object) *seam.Object {
+	for other := range a.byMachine[machineOf(node)] {
+		if a.cache.Get(other).Created > node.Created {
+			return nil
+		}
+	}
+	return node
+}
+
 func (a *agent) reconcile(full bool) error {
 	if full {
 		if err := a.load(); err != nil {
@@ -59,7 +97,7 @@ func (a *agent) reconcile(full bool) error {
 		}
 	}
 	for _, name := range a.changed {
-		a.peers.update(name, a.cache.Get(name))
+		a.peers.update(name, a.current(a.cache.Get(name)))
 	}
 	a.changed = nil
 	a.peers.allocate()
@@ -94,7 +132,8 @@ func (a *agent) load() error {
 		}
 	}
 	if !a.peers.restored {
-		a.peers.restore(a.cache.List(), served)
+		superseded := func(node *seam.Object) bool { return a.current(node) == nil }
+		a.peers.restore(slices.DeleteFunc(slices.Clone(a.cache.List()), superseded), served)
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func (a *agent) subject(call seam.Call) (t attachment, err error) {
 	if t.pod, err = notfound.AsNil(a.client.Get(seam.KindPod, call.Pod.Name)); err != nil {
 		return t, err
 	}
-	if sandboxOf(t.pod) != call.Sandbox || t.pod.Terminating {
+	if sandboxOf(t.pod) != call.Sandbox || t.pod.Terminating && seam.Status[seam.PodStatus](t.pod).Phase != seam.Running {
 		return t, &seam.WaitError{Reason: api.StaleSandbox}
 	}
 	vpc, err := notfound.AsNil(a.client.Get(api.KindVPC, vpcOf(t.pod)))

@@ -44,6 +44,7 @@ func startAssigner(p seam.Process) {
 }
 
 func (a *assigner) onPod(e seam.Event) {
+	e = seam.WithoutFinished(e)
 	replaced := e.Old == nil || e.New == nil || e.Old.UID != e.New.UID
 	if replaced && api.InVPC(e.Old) {
 		a.forget(e.Old)

@@ -115,7 +115,7 @@ func (a *agent) nodeReason(node *seam.Object) string {
 }
 
 func (a *agent) isLocal(pod *seam.Object) bool {
-	return api.InVPC(pod) && seam.Spec[seam.PodSpec](pod).Node == a.node
+	return api.InVPC(pod) && !seam.Finished(pod) && seam.Spec[seam.PodSpec](pod).Node == a.node
 }
 
 func (a *agent) onPod(e seam.Event) {

@@ -80,9 +80,9 @@ func deleteLeftover(g sim.Gen) []string {
 	return step("delete: %s", sim.Pick(g, left...))
 }
 
-// changeMTUs gives one node, or all, an MTU that is too small for a pod's full packet, or is not.
+// changeMTUs gives one node, or all, another MTU. The least leaves room for IPv6 in a tunnel.
 func (g *generator) changeMTUs(sim.Gen) []string {
-	mtu, one := sim.Pick(g.Gen, 1280, 1400, 1440, 1500, 3000), g.Node()
+	mtu, one := sim.Pick(g.Gen, 1400, 1400, 1440, 1500, 3000), g.Node()
 	if one == "" || !nodesHave[seam.NodeLink](g) {
 		return nil
 	}
@@ -105,10 +105,22 @@ func (g *generator) sendWithNode(sim.Gen) []string {
 	return step("send: %s, to: %s, protocol: %s, reply: true", ends[from], ends[1-from], sim.Pick(g.Gen, "udp", "tcp", "icmp"))
 }
 
+// looseNodes reports whether every system copes when a machine and its node object part.
+func (g *generator) looseNodes() bool {
+	return !slices.ContainsFunc(g.scenario.Language.Systems, func(s sim.System) bool {
+		return !s.LooseNodes && (s.Agent != nil || s.Boot != nil || len(s.Invariants)+len(s.Moves) > 0)
+	})
+}
+
+// keptMachine returns the options of a delete that keeps the machine, and now and then its pods.
+func (g *generator) keptMachine() string {
+	return fmt.Sprintf(", keepMachine: true, keepPods: %t", g.looseNodes() && g.chance(60))
+}
+
 // renameNode has a machine register under a new name. Its old object mostly stays for now.
 func (g *generator) renameNode(sim.Gen) []string {
 	old, name := g.Node(), freeNodeName(g.Gen)
-	if old == "" || name == "" || g.World.Node(name) != nil || g.scenario.Language.Kinds[seam.KindNode].HasField("machine") {
+	if old == "" || name == "" || g.World.Node(name) != nil || !g.looseNodes() || g.scenario.Language.Kinds[seam.KindNode].HasField("machine") {
 		return nil
 	}
 	steps := g.withPod(name, step("create: node/%s, machine: node/%s", name, old))

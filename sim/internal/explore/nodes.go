@@ -17,7 +17,7 @@ func nodeNames() []string { return []string{"a", "b", "c", "d"} }
 func (g *generator) nodeMoves() []sim.Move {
 	return append([]sim.Move{
 		{Name: "create a node", Weight: 4, Make: g.createNode},
-		{Name: "delete a node", Weight: 3, Make: deleteNode},
+		{Name: "delete a node", Weight: 3, Make: g.deleteNode},
 		{Name: "replace a node", Weight: 3, Make: g.replaceNode},
 		{Name: "readdress a node", Weight: 3, Make: g.readdressNode},
 		{Name: "register a node anew", Weight: 2, Make: g.registerAnew},
@@ -66,12 +66,12 @@ func (g *generator) createNode(sim.Gen) []string {
 	return g.withPod(name, []string{create})
 }
 
-func deleteNode(g sim.Gen) []string {
-	node := liveNode(g)
+func (g *generator) deleteNode(sim.Gen) []string {
+	node := liveNode(g.Gen)
 	if node == nil || len(g.World.List(seam.KindNode)) <= 1+g.Rand.IntN(2) {
 		return nil
 	}
-	return step("delete: node/%s%s", node.Name(), sim.Pick(g, "", "", ", keepPods: false", ", keepMachine: true"))
+	return step("delete: node/%s%s", node.Name(), sim.Pick(g.Gen, "", "", ", keepPods: false", g.keptMachine()))
 }
 
 func (g *generator) replaceNode(sim.Gen) []string { return g.replaceMachine(liveNode(g.Gen)) }
@@ -98,7 +98,7 @@ func (g *generator) registerAnew(sim.Gen) []string {
 		return nil
 	}
 	name := ref.Node(node.Name()).String()
-	return g.withPod(node.Name(), oneOrTwo(g.Gen, "delete: "+name+", keepMachine: true", "create: "+name))
+	return g.withPod(node.Name(), oneOrTwo(g.Gen, "delete: "+name+g.keptMachine(), "create: "+name))
 }
 
 func (g *generator) readdressNode(sim.Gen) []string {

@@ -84,6 +84,11 @@ func (g *generator) endAll() {
 	for _, i := range g.Rand.Perm(len(disturbances)) {
 		g.endDisturbance(disturbances[i].until, disturbances[i].subject)
 	}
+	for _, o := range slices.Clone(g.World.List(seam.KindNode)) {
+		if g.World.Node(o.Name) == nil && !o.Terminating {
+			g.do("delete: %s", o.Ref())
+		}
+	}
 	if slices.ContainsFunc(g.World.Nodes(), sim.Node.Tampered) {
 		g.do("advance: 5m")
 	} else if !g.World.Calm() {

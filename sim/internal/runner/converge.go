@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -22,7 +23,7 @@ func (r *Run) Converge() bool {
 	return r.do(s, func() error {
 		return inTurn(
 			r.endFaults, r.settle, r.awaitRetries, r.oracle.ProbeCluster,
-			r.passGracePeriods, r.awaitRetries,
+			r.deleteNodesWithoutMachine, r.passGracePeriods, r.awaitRetries,
 			func() error { return r.oracle.CheckInvariants(sim.AfterStep) },
 			r.oracle.ProbeConverged,
 			func() error {
@@ -56,6 +57,21 @@ func (r *Run) awaitRetries() error {
 	return r.control.Advance(r.world.Context(), retryPatience, r.control.AllCaughtUp)
 }
 
+// deleteNodesWithoutMachine does what a cloud's controller or an administrator would. Until
+// then, a control plane cannot tell such a node from one that is down.
+func (r *Run) deleteNodesWithoutMachine() error {
+	for _, o := range r.world.NodesWithoutMachine() {
+		r.announce("converge: delete " + o.Ref() + ", which has no machine")
+		if err := r.delete(&scenario.Delete{Object: ref.Node(o.Name), NodeDeletion: r.registered[o.Name]}); err != nil {
+			return err
+		}
+		if err := r.settle(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // passGracePeriods passes two sweeps, since one may only mark what the next collects,
 // and every system's longest timer with a sweep after it.
 func (r *Run) passGracePeriods() error {
@@ -67,8 +83,11 @@ func (r *Run) passGracePeriods() error {
 	if slices.ContainsFunc(r.world.Machines(), (*world.Node).Tampered) {
 		grace += seam.SweepInterval
 	}
-	// Nor does one that waits for a pod start before that pod's grace has ended.
+	// Nor does one that waits for a pod start before that pod has gone.
 	grace += r.kubelet.longestGrace()
+	if len(r.collections) > 0 {
+		grace += collectionDelay
+	}
 	r.announce("converge: pass every sweep and grace period")
 	return r.advance(grace + seam.SweepInterval + time.Minute)
 }

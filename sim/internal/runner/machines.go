@@ -15,6 +15,14 @@ func withAddresses(o *seam.Object, n *world.Node) *seam.Object {
 	return seam.WithSpec(o, seam.NodeSpec(n.AddressesFor(o)))
 }
 
+// registration returns a new node object with what the machine's kubelet knows.
+func registration(o *seam.Object, n *world.Node) *seam.Object {
+	if mtu := n.Host.UplinkMTU(); mtu != kernel.UplinkMTU && seam.Spec[seam.NodeLink](o).MTU == 0 {
+		o = seam.WithSpec(o, seam.NodeLink{MTU: mtu})
+	}
+	return seam.WithStatus(withAddresses(o, n), seam.NodeStatus{Machine: n.Number()})
+}
+
 // admitNode finds or makes the machine for a new node object. machine is the name that a
 // running one has had so far, or "".
 func (r *Run) admitNode(o *seam.Object, machine string) (*seam.Object, error) {
@@ -25,17 +33,14 @@ func (r *Run) admitNode(o *seam.Object, machine string) (*seam.Object, error) {
 	}
 	if kept := r.world.Machine(o.Name); kept != nil {
 		r.oracle.Disturb(oracle.BeyondNode, kept)
-		if mtu := kept.Host.UplinkMTU(); mtu != kernel.UplinkMTU && seam.Spec[seam.NodeLink](o).MTU == 0 {
-			o = seam.WithSpec(o, seam.NodeLink{MTU: mtu})
-		}
-		return withAddresses(o, kept), nil
+		return registration(o, kept), nil
 	}
 	n, err := r.world.AddNode(o)
 	if err != nil {
 		return nil, err
 	}
 	r.oracle.Disturb(oracle.BeyondNode, n.Clashes()...)
-	return withAddresses(o, n), r.boot(n)
+	return registration(o, n), r.boot(n)
 }
 
 // rename restarts a machine's kubelet and agent under a new name. The kubelet then finds

@@ -117,10 +117,21 @@ func (n *Node) Rename(name string) error {
 	w := n.world
 	w.changes++
 	w.nodes.Delete(n.name)
+	w.formerNames = append(w.formerNames, n.name)
 	n.name, w.nodeList = name, nil
 	w.nodes.Set(name, n)
 	n.bumpVersions(w.Scenario.Language.TableNames()...)
 	return n.Host.Rename(name)
+}
+
+// NodesWithoutMachine returns the objects that machines have left behind by taking a new name.
+func (w *World) NodesWithoutMachine() (nodes []*seam.Object) {
+	for _, name := range w.formerNames {
+		if o := w.Get(seam.KindNode, name); o != nil && w.Machine(name) == nil && !slices.Contains(nodes, o) {
+			nodes = append(nodes, o)
+		}
+	}
+	return nodes
 }
 
 // Wipe empties the machine's kernel, as a reboot does. A machine that a user's

@@ -94,5 +94,6 @@ func (w *World) Informed(process, kind string) bool {
 }
 
 func (w *World) Calm() bool {
-	return !w.APIDown && !slices.ContainsFunc(w.nodes.Values(), func(n *Node) bool { return n.HasCuts() || n.Tampered() }) && w.Control.AllCaughtUp()
+	return !w.APIDown && w.NodesWithoutMachine() == nil &&
+		!slices.ContainsFunc(w.nodes.Values(), func(n *Node) bool { return n.HasCuts() || n.Tampered() }) && w.Control.AllCaughtUp()
 }

@@ -38,7 +38,9 @@ type World struct {
 	nodes     sorted.Map[*Node]
 	nodeList  []sim.Node
 	nodesMade int
-	pods      sorted.Map[*Pod]
+	// formerNames are those that machines have given up.
+	formerNames []string
+	pods        sorted.Map[*Pod]
 	// podList is nil once a pod has come or gone.
 	podList    []*sim.Pod
 	podChanges podChanges

@@ -45,7 +45,7 @@ func InVPC(pod *seam.Object) bool { return seam.Spec[PodSpec](pod).VPC != "" }
 
 // PodStatus is a pod's place in its VPC.
 type PodStatus struct {
-	// The operator writes these together and once: they last as long as the pod.
+	// The operator writes these together and once: they are the pod's until it has finished.
 	AssignedIP   netip.Addr `yaml:"assignedIP" help:"The IPv4 address that the operator gave the pod."`
 	AssignedIPv6 netip.Addr `yaml:"assignedIPv6" help:"The IPv6 address that the operator gave the pod."`
 	Unassigned   string     `yaml:"unassigned" help:"Why the operator gave the pod no addresses."`

@@ -16,6 +16,7 @@ func System() sim.System {
 	return sim.System{
 		Name:       "plain",
 		PodNetwork: true,
+		LooseNodes: true,
 		Agent:      func(p seam.Process, w sim.World) { p.ServeCNI(&plugin{p, w.Node(p.Node())}) },
 		Traffic:    sim.Traffic{Routes: Routes, WayOut: func(sim.World, *sim.Pod, int) bool { return true }},
 	}
