@@ -36,7 +36,7 @@ type Machine interface {
 }
 
 // NewFiles returns the files of a node that has not booted: call Use before Run.
-// The end of ctx kills the program that is running.
+// The end of ctx kills the programs that are running.
 func NewFiles(ctx context.Context) *Files { return &Files{ctx: ctx, namespace: -1, root: -1} }
 
 // Blank returns the files of another node, whose programs end when this one's do.

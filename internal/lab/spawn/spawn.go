@@ -3,9 +3,7 @@
 package spawn
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,9 +20,6 @@ import (
 
 // DefaultTimeout is in real time.
 const DefaultTimeout = 30 * time.Second
-
-// maxOutput bounds what is kept of each stream.
-const maxOutput = 4 << 20
 
 // ErrTimeout is returned, wrapped, for a program that had to be killed.
 var ErrTimeout = errors.New("was killed")
@@ -90,24 +84,32 @@ func Find(dir, name string) (string, error) {
 
 // Run returns when the program has ended, and ends what is left of its process group. A
 // daemon, which has left the group, runs until the node reboots or the files are closed.
-func (f *Files) Run(c Command) (result Result, err error) {
-	defer f.machine.ProgramRan()
+func (f *Files) Run(c Command) (Result, error) {
+	program, err := f.Start(c)
+	if err != nil {
+		return Result{}, err
+	}
+	return program.Wait()
+}
+
+// Start is like Run, but returns while the program runs. The caller must call Wait or Kill.
+func (f *Files) Start(c Command) (program *Program, err error) {
 	var network kernel.Netns = f.machine
 	if c.Inside {
 		var ok bool
 		if network, ok = f.machine.Sandbox(c.Sandbox); !ok {
-			return result, fmt.Errorf("sandbox %s is gone", c.Sandbox)
+			return nil, fmt.Errorf("sandbox %s is gone", c.Sandbox)
 		}
 	}
 	err = onSpareThread(func() error {
 		return network.Do(func() (err error) {
 			if err = f.enterFor(&c); err == nil {
-				result, err = run(f.ctx, c)
+				program, err = start(f.ctx, f.machine, c)
 			}
 			return err
 		})
 	})
-	return result, err
+	return program, err
 }
 
 // enterFor moves the thread into the node's files and PID namespace, and adds what the command needs.
@@ -154,63 +156,4 @@ func locate(path *string) (_ *hostPath, err error) {
 		return nil, err
 	}
 	return openHostPath(*path)
-}
-
-// capped drops what does not fit.
-type capped struct{ kept bytes.Buffer }
-
-func (c *capped) Write(p []byte) (int, error) {
-	c.kept.Write(p[:min(len(p), maxOutput-c.kept.Len())])
-	return len(p), nil
-}
-
-func (c *capped) and(whole io.Writer) io.Writer {
-	return io.MultiWriter(c, cmp.Or(whole, io.Discard))
-}
-
-func run(ctx context.Context, c Command) (Result, error) {
-	var stdout, stderr capped
-	cmd := &exec.Cmd{
-		Path: c.Path, Args: c.Args, Env: c.Env, Dir: c.Dir,
-		Stdin: bytes.NewReader(c.Stdin), Stdout: stdout.and(c.Stdout), Stderr: stderr.and(c.Stderr),
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
-		// A child that left the process group may hold the pipes open.
-		WaitDelay: time.Second,
-	}
-	switch err := cmd.Start(); {
-	case errors.Is(err, unix.ENOEXEC):
-		return Result{}, fmt.Errorf("%w: a script needs a first line such as #!/bin/sh, and a binary must be built for this machine", err)
-	case errors.Is(err, unix.ENOENT):
-		// The program itself has been located.
-		return Result{}, fmt.Errorf("%s exists, but the interpreter of its #! line, or its loader, does not: %w", c.Path, unix.ENOENT)
-	case err != nil:
-		return Result{}, err
-	}
-	limited, cancel := context.WithTimeout(ctx, c.Timeout)
-	defer cancel()
-	inTime := waitAndKillGroup(limited, cmd.Process)
-	if err := cmd.Wait(); cmd.ProcessState == nil {
-		return Result{}, err
-	}
-	if err := context.Cause(ctx); err != nil {
-		return Result{}, err
-	}
-	result := Result{cmd.ProcessState.ExitCode(), stdout.kept.Bytes(), stderr.kept.Bytes()}
-	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		result.Status = 128 + int(status.Signal())
-	}
-	if !inTime {
-		return result, fmt.Errorf("%s did not end within %s, and %w", filepath.Base(c.Args[0]), c.Timeout, ErrTimeout)
-	}
-	return result, nil
-}
-
-// waitAndKillGroup waits until the process exits or ctx ends.
-func waitAndKillGroup(ctx context.Context, p *os.Process) (inTime bool) {
-	// Until it is reaped, its ID cannot be another group's.
-	defer func() { _ = unix.Kill(-p.Pid, unix.SIGKILL) }()
-	stop := context.AfterFunc(ctx, func() { _ = p.Kill() })
-	for errors.Is(unix.Waitid(unix.P_PID, p.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
-	}
-	return stop()
 }
