@@ -32,7 +32,9 @@ type Scheduler struct {
 	runnable []*Task
 	tasks    map[*Task]struct{}
 	current  *Task
-	err      error
+	// awaited are the events in real time that parked tasks wait for.
+	awaited []awaited
+	err     error
 }
 
 // Task is a coroutine.
@@ -114,6 +116,7 @@ func panicSite() string {
 func (s *Scheduler) forget(t *Task) {
 	t.dead = true
 	s.unready(t)
+	s.stopAwaiting(t)
 	delete(s.tasks, t)
 }
 
@@ -196,9 +199,12 @@ func (s *Scheduler) Abort(err error) {
 	}
 }
 
-// Settle runs tasks until none is ready, or until Abort is called.
+// Settle runs tasks until none is ready or in Await, or until Abort is called.
 func (s *Scheduler) Settle() error {
-	for s.err == nil && len(s.runnable) > 0 {
+	for s.err == nil && len(s.runnable)+len(s.awaited) > 0 {
+		if len(s.runnable) == 0 {
+			s.wakeAwaiting()
+		}
 		s.current = s.pick()
 		s.current.resume()
 		s.current = nil
