@@ -22,7 +22,7 @@ type Fault struct {
 
 // Trips counts an operation on a table or a kind, and reports whether the fault fires on it.
 func (f *Fault) Trips(read bool, target ref.Ref) bool {
-	matches := f.Target.Kind == scenario.Any || f.Target.Kind == target.Kind && (f.Target.Name == "" || f.Target.Name == target.Name)
+	matches := f.Target.Kind == scenario.Any && target.Kind != scenario.Plugin || f.Target.Kind == target.Kind && (f.Target.Name == "" || f.Target.Name == target.Name)
 	if f.Disarmed || f.Read != read || !matches {
 		return false
 	}

@@ -44,6 +44,9 @@ func (r *Run) apply(step scenario.Step) error {
 	case *scenario.Tamper:
 		return r.tamper(a)
 	case *scenario.CNI:
+		if a.Node != "" {
+			return r.callNodeCNI(a)
+		}
 		return r.callCNI(a)
 	case *scenario.Advance:
 		return r.advance(a.By)

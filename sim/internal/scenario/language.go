@@ -196,7 +196,7 @@ func (l *Language) TableNames() []string { return slices.Sorted(maps.Keys(l.Tabl
 
 // Targets returns what the reads or writes of a fault can be narrowed to.
 func (l *Language) Targets() []string {
-	targets := []string{Any, "table", "api"}
+	targets := []string{Any, "table", "api", Plugin}
 	for _, name := range l.TableNames() {
 		targets = append(targets, "table/"+name)
 	}

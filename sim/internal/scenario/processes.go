@@ -99,9 +99,10 @@ const (
 	CommandCheck Command = "CHECK"
 )
 
-// CNI is a repeated or late CNI call.
+// CNI is a repeated or late CNI call for a pod, or else a GC or STATUS on a node.
 type CNI struct {
 	is      `yaml:"-"`
+	Node    string  `yaml:"-"`
 	Pod     string  `yaml:"-"`
 	Command Command `yaml:"command,required" enum:"ADD|DEL|CHECK"`
 	Sandbox string  `yaml:"sandbox" enum:"current|previous"`
@@ -212,6 +213,9 @@ func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err
 		if f.Target = ref.Parse(target.Text); f.Process == ref.Operator && f.Target.Kind == "table" {
 			return nil, target.Errorf("the operator has no tables, so this %s would never fire", f.Type)
 		}
+		if err := p.checkPluginFault(target, f); err != nil {
+			return nil, err
+		}
 	}
 	switch nth := options.Get("nth"); {
 	case !given(nth):
@@ -228,6 +232,9 @@ func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err
 }
 
 func (p *parser) cni(subject, options *yamldoc.Value) (Action, error) {
+	if isNodeCNI(subject, options) {
+		return p.nodeCNI(subject, options)
+	}
 	pod, err := p.object(subject, seam.KindPod)
 	if err != nil {
 		return nil, err

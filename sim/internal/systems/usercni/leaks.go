@@ -37,8 +37,8 @@ func hasWords(text, name string) bool {
 // namedOwner returns the sandbox that is gone whose ID or address an item has, or nil.
 // held are the addresses of the cluster's live sandboxes.
 func (r *runtime) namedOwner(m madeItem, held map[netip.Addr]bool) *served {
-	if !r.alive(m.by.id) && namesSandbox(m.item, m.by) {
-		return m.by
+	if named := m.namedSandbox(); named != nil && !r.alive(named.id) {
+		return named
 	}
 	addrs := addressesIn(m.text)
 	for _, s := range slices.Backward(r.ledger.sandboxes) {
@@ -47,6 +47,17 @@ func (r *runtime) namedOwner(m madeItem, held map[netip.Addr]bool) *served {
 		}
 	}
 	return nil
+}
+
+// namedSandbox returns the sandbox whose ID the item has, or nil. Of web.1 and
+// my-web.1, the longer one is meant.
+func (m madeItem) namedSandbox() (named *served) {
+	for _, s := range m.by {
+		if namesSandbox(m.item, s) && (named == nil || len(s.id) > len(named.id)) {
+			named = s
+		}
+	}
+	return named
 }
 
 func namesSandbox(it item, s *served) bool {
@@ -102,7 +113,8 @@ func (r *runtime) leftover(held map[netip.Addr]bool) error {
 		}
 	}
 	for _, m := range r.ledger.made {
-		if r.alive(m.by.id) || slices.ContainsFunc(addressesIn(m.text), func(a netip.Addr) bool { return held[a] }) {
+		mayBeOwned := slices.ContainsFunc(m.by, func(s *served) bool { return r.alive(s.id) })
+		if mayBeOwned || slices.ContainsFunc(addressesIn(m.text), func(a netip.Addr) bool { return held[a] }) {
 			continue
 		}
 		if r.trial == nil {
@@ -111,12 +123,18 @@ func (r *runtime) leftover(held map[netip.Addr]bool) error {
 			}
 		}
 		if r.trial.madeForEach(m) {
-			return r.leak(m.item, m.by)
+			return r.leak(m.item, m.by...)
 		}
 	}
 	return nil
 }
 
-func (r *runtime) leak(it item, owner *served) error {
-	return fmt.Errorf("node/%s still has what a plugin made for the sandbox %s, which is gone: %s", r.machine.Name(), owner.id, steady(it.String()))
+// leak is the error for an item that was made for one of the owners.
+func (r *runtime) leak(it item, owners ...*served) error {
+	var ids []string
+	for _, s := range owners {
+		ids = append(ids, s.id)
+	}
+	slices.Sort(ids)
+	return fmt.Errorf("node/%s still has what a plugin made for the sandbox %s, which is gone: %s", r.machine.Name(), strings.Join(ids, " or "), steady(it.String()))
 }

@@ -24,7 +24,12 @@ type served struct {
 
 type madeItem struct {
 	item
-	by *served
+	// by are the sandboxes that it may be for. There are several only if their calls overlapped.
+	by []*served
+}
+
+func (m madeItem) byAny(sandboxes []*served) bool {
+	return slices.ContainsFunc(m.by, func(s *served) bool { return slices.Contains(sandboxes, s) })
 }
 
 func (l *ledger) sandbox(call seam.Call) *served {
@@ -36,18 +41,24 @@ func (l *ledger) sandbox(call seam.Call) *served {
 	return s
 }
 
-// note takes the inventories from before and after a call.
-func (l *ledger) note(s *served, before, after []item) {
+// note takes the inventories from before and after the calls for some sandboxes.
+func (l *ledger) note(called []*served, before, after []item) {
 	l.made = l.remaining(before)
+	// One call may have removed its item, and another made an equal one.
+	for i, m := range l.made {
+		if m.byAny(called) {
+			l.made[i].by = union(m.by, called)
+		}
+	}
 	old := count(before)
 	for _, it := range after {
 		if old[it]--; old[it] < 0 {
-			l.made = append(l.made, madeItem{it, s})
+			l.made = append(l.made, madeItem{it, called})
 		}
 	}
 	// Of equal items, a DEL has removed that of its own sandbox.
 	l.made = slices.DeleteFunc(l.made, func(m madeItem) bool {
-		if m.by != s || old[m.item] <= 0 {
+		if !m.byAny(called) || old[m.item] <= 0 {
 			return false
 		}
 		old[m.item]--
@@ -68,7 +79,18 @@ func (l *ledger) remaining(now []item) (kept []madeItem) {
 }
 
 func (l *ledger) madeFor(sandbox string) []madeItem {
-	return slices.DeleteFunc(slices.Clone(l.made), func(m madeItem) bool { return m.by.id != sandbox })
+	return slices.DeleteFunc(slices.Clone(l.made), func(m madeItem) bool {
+		return !slices.ContainsFunc(m.by, func(s *served) bool { return s.id == sandbox })
+	})
+}
+
+func union(a, b []*served) []*served {
+	for _, s := range b {
+		if !slices.Contains(a, s) {
+			a = append(slices.Clip(a), s)
+		}
+	}
+	return a
 }
 
 func count(items []item) map[item]int {

@@ -122,9 +122,9 @@ func TestLeftoversBreakNoLeaks(t *testing.T) {
 func TestWhatSoundPluginsKeepIsNoLeak(t *testing.T) {
 	needs(t, "iptables")
 	const once = "[ -e /run/once ] || { touch /run/once; ip link add host type veth peer name net; ip route add blackhole 10.0.1.0/24; iptables -N PODS; iptables -A PODS -s 10.0.1.0/24 -j ACCEPT; }"
-	const portmap = `{"type": "portmap", "runtimeConfig": {"portMappings": [{"hostPort": 8080, "containerPort": 80, "protocol": "tcp"}]}}`
+	const fixedPort = `{"type": "portmap", "runtimeConfig": {"portMappings": [{"hostPort": 8080, "containerPort": 80, "protocol": "tcp"}]}}`
 	for name, settings := range map[string]string{
-		"bridge":             chain(t, "", `{"type": "bridge", "isGateway": true, "ipMasq": true, `+ipam+`}`, portmap, `{"type": "firewall"}`),
+		"bridge":             chain(t, "", `{"type": "bridge", "isGateway": true, "ipMasq": true, `+ipam+`}`, fixedPort, `{"type": "firewall"}`),
 		"ptp":                chain(t, "", `{"type": "ptp", "ipMasq": true, `+ipam+`}`, bandwidth),
 		"set up once":        chain(t, afterPTP(once), wrapper),
 		"named like a pod's": chain(t, afterPTP("[ -e /run/once ] || { touch /run/once; ip link add web-gw type veth; iptables -N NET-3f9a0c11d2; }"), wrapper),

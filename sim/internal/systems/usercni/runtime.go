@@ -3,21 +3,17 @@ package usercni
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/containernetworking/cni/libcni"
-	"github.com/containernetworking/cni/pkg/invoke"
 	"github.com/containernetworking/cni/pkg/types"
 	types100 "github.com/containernetworking/cni/pkg/types/100"
-	"github.com/containernetworking/cni/pkg/version"
 
 	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/backend"
 )
 
 // runtime is the container runtime of one machine.
@@ -29,6 +25,15 @@ type runtime struct {
 	dir     string
 	broken  *broken
 	ledger  ledger
+	period  period
+	// nodeArgs are the capability arguments that every pod of the node gets.
+	nodeArgs capabilityArgs
+	// scheduler is nil on the copy of a node that a trial uses.
+	scheduler backend.PluginScheduler
+	// atGate counts the calls that a pause holds before a plugin.
+	atGate int
+	// hostPorts are those of the sandboxes that have been admitted.
+	hostPorts map[string]hostPorts
 	// trial is nil until the search for leaks needs it.
 	trial *trial
 
@@ -47,7 +52,7 @@ func runtimeOf(m kernel.Machine) (*runtime, error) {
 
 func (r *runtime) Reset() error {
 	r.added, r.begun, r.full = map[sandboxKey]addresses{}, map[string]bool{}, map[string]bool{}
-	r.ledger, r.trial = ledger{}, nil
+	r.ledger, r.period, r.trial, r.hostPorts = ledger{}, period{}, nil, map[string]hostPorts{}
 	return nil
 }
 
@@ -104,20 +109,6 @@ func (r *runtime) callDel(call seam.Call) error {
 	return r.watch(call, func() error { return r.client(call, "DEL").DelNetworkList(context.Background(), r.network, conf) })
 }
 
-// watch makes a call, and notes in the ledger what appeared on the node meanwhile.
-func (r *runtime) watch(call seam.Call, do func() error) error {
-	before, beforeErr := r.inventory()
-	err := do()
-	after, afterErr := r.inventory()
-	// That the node cannot be listed is no failure of the call.
-	if unlisted := cmp.Or(beforeErr, afterErr); unlisted != nil {
-		r.broken.inventory = cmp.Or(r.broken.inventory, unlisted)
-	} else {
-		r.ledger.note(r.ledger.sandbox(call), before, after)
-	}
-	return err
-}
-
 // compare holds the result of an ADD that succeeded against the sandbox.
 func (r *runtime) compare(call seam.Call, result *types100.Result) error {
 	sandbox, alive := r.machine.Sandbox(call.Sandbox)
@@ -159,12 +150,17 @@ func (c *caller) Check(call seam.Call) error {
 }
 
 func (r *runtime) client(call seam.Call, command string) *libcni.CNIConfig {
-	return libcni.NewCNIConfigWithCacheDir(r.plugins.folders, r.files.Path("/var/lib/cni"), &executor{runtime: r, call: call, command: command})
+	return r.clientWith(&executor{runtime: r, call: &call, title: command + " for pod/" + call.Pod.Name})
+}
+
+func (r *runtime) clientWith(e *executor) *libcni.CNIConfig {
+	return libcni.NewCNIConfigWithCacheDir(r.plugins.folders, r.files.Path("/var/lib/cni"), e)
 }
 
 func (r *runtime) conf(call seam.Call) *libcni.RuntimeConf {
 	return &libcni.RuntimeConf{
 		ContainerID: call.Sandbox, NetNS: spawn.NetnsPath(call.Sandbox), IfName: kernel.PodInterface,
+		CapabilityArgs: r.nodeArgs.forPod(seam.Spec[podSpec](call.Pod)),
 		Args: [][2]string{
 			{"IgnoreUnknown", "1"},
 			{"K8S_POD_NAMESPACE", cmp.Or(seam.Spec[seam.PodSpec](call.Pod).Namespace, "default")},
@@ -174,50 +170,3 @@ func (r *runtime) conf(call seam.Call) *libcni.RuntimeConf {
 		},
 	}
 }
-
-// executor runs the plugins of one call on the node. It implements invoke.Exec.
-type executor struct {
-	version.PluginDecoder
-	*runtime
-	call    seam.Call
-	command string
-}
-
-func (e *executor) FindInPath(plugin string, paths []string) (string, error) {
-	return invoke.FindInPath(plugin, paths)
-}
-
-func (e *executor) ExecPlugin(_ context.Context, path string, stdin []byte, environ []string) ([]byte, error) {
-	// The run is lost, and each retry would wait as long again.
-	if e.broken.hang != nil {
-		return nil, errors.New("not called, since a plugin has hung")
-	}
-	result, err := e.files.Run(spawn.Command{
-		Path: path, Args: []string{path}, Env: environ, Stdin: stdin, Sandbox: e.call.Sandbox,
-		Dir: e.dir, Folders: (&Settings{e.plugins}).Programs(), Timeout: cmp.Or(e.plugins.Timeout, spawn.DefaultTimeout),
-	})
-	if errors.Is(err, spawn.ErrTimeout) {
-		e.broken.hang = fmt.Errorf("%s for pod/%s on node/%s: the plugin %w%s", e.command, e.call.Pod.Name, e.machine.Name(), err, said(result.Stderr))
-	}
-	if err != nil || result.Status == 0 {
-		return result.Stdout, err
-	}
-	var reported types.Error
-	if json.Unmarshal(result.Stdout, &reported) != nil || reported.Msg == "" {
-		return nil, fmt.Errorf("exit status %d%s", result.Status, said(append(result.Stdout, result.Stderr...)))
-	}
-	return nil, errors.New(steady(reported.Error()))
-}
-
-func said(output []byte) string {
-	const shown = 500
-	if text := strings.TrimSpace(string(output[:min(len(output), shown)])); text != "" {
-		return fmt.Sprintf("; it said %q", steady(text))
-	}
-	return ""
-}
-
-var randomVeth = regexp.MustCompile(`\bveth[0-9a-f]{8}\b`)
-
-// steady keeps the names that the reference plugins draw at random out of the trace.
-func steady(text string) string { return randomVeth.ReplaceAllString(text, "veth*") }

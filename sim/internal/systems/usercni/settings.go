@@ -1,26 +1,18 @@
 package usercni
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/containernetworking/cni/libcni"
 	"github.com/containernetworking/cni/pkg/invoke"
-	"github.com/containernetworking/cni/pkg/utils"
 
-	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
-	"github.com/netchurn/netchurn/sim/internal/systems/plain"
 )
 
 // usualFolders are where distributions put the reference plugins.
@@ -37,8 +29,16 @@ type Plugins struct {
 	Path    []string       `yaml:"path" help:"The folder, or folders, of the binaries. If not given, /opt/cni/bin, /usr/lib/cni and /usr/libexec/cni."`
 	Timeout time.Duration  `yaml:"timeout" help:"How long a plugin may run, in real time; 30s if not given."`
 
-	template string
-	folders  []string
+	CapabilityArgs capabilityArgs `yaml:"capabilityArgs" help:"Capability arguments for every pod, in which the same placeholders are filled in."`
+	Overlap        bool           `yaml:"overlap" help:"The plugins of different pods run at the same time. Traces then need not repeat."`
+	UnderlayRoutes *bool          `yaml:"underlayRoutes" help:"false keeps the pods' addresses from the underlay, so that the plugins must carry traffic between nodes."`
+
+	config *config
+	// sample is the network of the first node, for what is the same on all.
+	sample  *libcni.NetworkConfigList
+	folders []string
+	// relative are the folders that the scenario names by a relative path.
+	relative []string
 	missing  error
 }
 
@@ -53,25 +53,29 @@ func (s *Settings) Validate(settings sim.Settings) error {
 	if p == nil {
 		return nil
 	}
-	text, err := os.ReadFile(settings.Path(p.Config.Text))
-	if err != nil {
+	var err error
+	if p.config, err = readConfig(settings.Path(p.Config.Text), p.Config.Text); err != nil {
 		return p.Config.Errorf("%v", err)
 	}
-	p.template = string(text)
-	network, err := p.network("a", 1)
-	if err != nil {
-		return p.Config.Errorf("%s: %v", p.Config.Text, err)
+	if p.sample, err = p.config.network(sampleNode); err != nil {
+		return p.Config.Errorf("%v", err)
+	}
+	if err := p.CapabilityArgs.checkPlaceholders(); err != nil {
+		return err
 	}
 	if p.folders = usualFolders; len(p.Path) > 0 {
 		p.folders = nil
 	}
 	for _, folder := range p.Path {
+		if !filepath.IsAbs(folder) {
+			p.relative = append(p.relative, settings.Path(folder))
+		}
 		if folder, err = filepath.Abs(settings.Path(folder)); err != nil {
 			return err
 		}
 		p.folders = append(p.folders, folder)
 	}
-	if err = p.findAll(network); err == nil {
+	if err = p.findAll(); err == nil {
 		return nil
 	}
 	// A package that is not installed is the machine's lack, not the file's fault.
@@ -88,15 +92,40 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (p *Plugins) findAll(network *libcni.NetworkConfigList) error {
-	for _, plugin := range network.Plugins {
-		for _, name := range []string{plugin.Network.Type, plugin.Network.IPAM.Type} {
-			if _, err := invoke.FindInPath(name, p.folders); name != "" && err != nil {
-				return fmt.Errorf("there is no plugin %q in %s", name, strings.Join(p.folders, " or "))
-			}
+// binaries names the plugins of the network, with those that they call for addresses.
+func (p *Plugins) binaries() (names []string) {
+	for _, plugin := range p.sample.Plugins {
+		names = append(names, plugin.Network.Type)
+		if ipam := plugin.Network.IPAM.Type; ipam != "" {
+			names = append(names, ipam)
+		}
+	}
+	return names
+}
+
+func (p *Plugins) findAll() error {
+	for _, name := range p.binaries() {
+		if _, err := invoke.FindInPath(name, p.folders); err != nil {
+			return fmt.Errorf("there is no plugin %q in %s", name, strings.Join(p.folders, " or "))
 		}
 	}
 	return nil
+}
+
+// NamedFiles are the files of the network's folder, and the plugins that lie with the scenario.
+func (s *Settings) NamedFiles() (paths []string) {
+	if s.CNI == nil {
+		return nil
+	}
+	for _, file := range s.CNI.config.folder {
+		paths = append(paths, file.path)
+	}
+	for _, name := range s.CNI.binaries() {
+		if path, err := invoke.FindInPath(name, s.CNI.relative); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	return append(paths, s.CNI.relative...)
 }
 
 // Unmet makes the scenario a skip on a machine without the reference plugins.
@@ -113,42 +142,4 @@ func (s *Settings) Programs() []string {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.CNI.folders), func(folder string) bool { return !exists(folder) })
-}
-
-var placeholder = regexp.MustCompile(`\$\{\w+\}`)
-
-// network is the configuration of one node.
-func (p *Plugins) network(node string, number int) (*libcni.NetworkConfigList, error) {
-	ipv4, ipv6 := plain.PodCIDRs(number, seam.NodeRanges{})
-	text := []byte(strings.NewReplacer("${node}", node, "${number}", strconv.Itoa(number),
-		"${podCIDR}", ipv4.String(), "${podCIDRv6}", ipv6.String()).Replace(p.template))
-	if unknown := placeholder.Find(text); unknown != nil {
-		return nil, errors.New(yamldoc.Unknown("placeholder", string(unknown), []string{"${node}", "${number}", "${podCIDR}", "${podCIDRv6}"}))
-	}
-	var top map[string]json.RawMessage
-	if err := json.Unmarshal(text, &top); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-		}
-		return nil, errors.New("want a JSON object")
-	}
-	if top["name"] == nil {
-		return nil, errors.New(`the field "name" is required`)
-	}
-	if top["plugins"] == nil {
-		if top["cniVersion"] == nil {
-			return nil, errors.New(`the field "cniVersion" is required, such as "1.0.0"`)
-		}
-		text, _ = json.Marshal(map[string]json.RawMessage{
-			"name": top["name"], "cniVersion": top["cniVersion"], "plugins": slices.Concat([]byte("["), text, []byte("]")),
-		})
-	}
-	network, err := libcni.NetworkConfFromBytes(text)
-	if err != nil {
-		return nil, err
-	}
-	if err := utils.ValidateNetworkName(network.Name); err != nil {
-		return nil, err
-	}
-	return network, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
 )
@@ -18,6 +19,8 @@ func System() sim.System {
 		Name:     "cni",
 		Settings: reflect.TypeFor[Settings](),
 		Enabled:  Chosen,
+		Kinds:    []sim.Kind{{Name: seam.KindPod, Spec: reflect.TypeFor[podSpec]()}},
+		Warnings: []sim.Warning{{Name: "unused-capability", Check: unusedCapabilities}},
 		Tables: []sim.Table{
 			sim.NewTable(sandboxes, func(m kernel.Machine) (seam.Table[sandboxKey, addresses], error) {
 				r, err := runtimeOf(m)
@@ -34,14 +37,28 @@ func System() sim.System {
 			{Name: "no-leaks", When: sim.Converged, Check: noStrayReservations},
 			{Name: "no-leaks", When: sim.Converged, Check: noLeftovers},
 		},
-		Boot: boot,
-		Agent: func(p seam.Process, w sim.World) {
-			// Boot has loaded it, so this cannot fail.
-			r, _ := runtimeOf(w.Node(p.Node()).Machine())
-			p.ServeCNI(&caller{r, sandboxes.On(p)})
-		},
-		Traffic: sim.Traffic{Routes: plain.Routes, Excuses: []sim.Excuse{{Name: "no-address", Pending: rangeIsFull}}},
+		Boot:    boot,
+		Observe: noteUnusedCapabilities,
+		Agent:   serve,
+		Traffic: sim.Traffic{Routes: underlayRoutes, Excuses: []sim.Excuse{
+			{Name: "no-address", Pending: rangeIsFull},
+			{Name: "host-port-in-use", Pending: waitsForHostPort},
+		}},
 	}
+}
+
+func serve(p seam.Process, w sim.World) {
+	// Boot has loaded it, so this cannot fail.
+	r, _ := runtimeOf(w.Node(p.Node()).Machine())
+	r.scheduler = p.(backend.PluginScheduler)
+	p.ServeCNI(&admission{&caller{r, sandboxes.On(p)}, r, sim.State[refusals](w)})
+}
+
+func underlayRoutes(w sim.World) []kernel.UnderlayRoute {
+	if on := pluginsOf(w.Settings()).UnderlayRoutes; on != nil && !*on {
+		return nil
+	}
+	return plain.Routes(w)
 }
 
 // broken holds the first fault of each kind that the calls of a run have met.
@@ -62,7 +79,9 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 		return err
 	}
 	r.plugins, r.dir, r.broken = plugins, w.Settings().Dir, sim.State[broken](w)
-	if r.network, err = plugins.network(node.Name(), node.Number()); err != nil {
+	values := placeholdersOf(node.Name(), node.Number())
+	r.nodeArgs = plugins.CapabilityArgs.filled(values)
+	if r.network, err = plugins.config.network(values); err != nil {
 		return err
 	}
 	r.files, err = nodefiles.Of(w, node)

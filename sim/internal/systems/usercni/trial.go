@@ -36,8 +36,14 @@ var numbers = regexp.MustCompile(`[0-9a-fA-F]*[0-9][0-9a-fA-F]*`)
 
 // shape is an item's text without its numbers, hashes, and the names of its sandbox and pod.
 func (m madeItem) shape() string {
-	text := strings.ReplaceAll(m.text, m.by.id, "0")
-	text = regexp.MustCompile(`(^|[\W_])`+regexp.QuoteMeta(m.by.pod)+`($|[\W_])`).ReplaceAllString(text, "${1}0${2}")
+	text, owners := m.text, m.by
+	if named := m.namedSandbox(); named != nil {
+		owners = []*served{named}
+	}
+	for _, s := range owners {
+		text = strings.ReplaceAll(text, s.id, "0")
+		text = regexp.MustCompile(`(^|[\W_])`+regexp.QuoteMeta(s.pod)+`($|[\W_])`).ReplaceAllString(text, "${1}0${2}")
+	}
 	return m.kind + " " + numbers.ReplaceAllString(text, "0")
 }
 
@@ -53,7 +59,7 @@ func (r *runtime) runTrial() (_ *trial, err error) {
 	if err != nil {
 		return nil, err
 	}
-	blank := &runtime{machine: machine, plugins: r.plugins, network: r.network, files: files, dir: r.dir, broken: &broken{}}
+	blank := &runtime{machine: machine, plugins: r.plugins, network: r.network, nodeArgs: r.nodeArgs, files: files, dir: r.dir, broken: &broken{}}
 	if err := files.Use(machine); err != nil {
 		return nil, err
 	}
