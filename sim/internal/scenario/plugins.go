@@ -76,7 +76,7 @@ func (p *parser) checkPluginFault(at *yamldoc.Value, f *Fault) error {
 		return nil
 	case PluginsOf(p.settings) == nil:
 		return at.Errorf("the target plugin is for plugins of your own, and this cluster has no cni")
-	case f.Process.Kind != ref.KindCNI || f.Read || f.Type == FailWrite:
+	case f.Process.Kind != ref.KindCNI || f.Read || f.Type == FailCall:
 		return at.Errorf("the target plugin is only for a crash or a pause of cni/POD, as write: plugin")
 	}
 	return nil

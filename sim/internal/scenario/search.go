@@ -101,15 +101,16 @@ func isScenario(file string) bool {
 // are kept beside scenarios. A file in doubt is a scenario, so that its fault is told.
 func companion(file string) bool {
 	var top struct {
-		Schema     string          `json:"$schema"`
-		CNIVersion string          `json:"cniVersion"`
-		Steps      json.RawMessage `json:"steps"`
+		Schema      string          `json:"$schema"`
+		CNIVersion  string          `json:"cniVersion"`
+		CNIVersions []string        `json:"cniVersions"`
+		Steps       json.RawMessage `json:"steps"`
 	}
 	data, err := yamldoc.ReadLimited(file, yamldoc.MaxFileSize)
 	if err != nil || json.Unmarshal(data, &top) != nil || top.Steps != nil {
 		return false
 	}
-	return top.CNIVersion != "" || strings.Contains(top.Schema, "//json-schema.org/")
+	return top.CNIVersion != "" || top.CNIVersions != nil || strings.Contains(top.Schema, "//json-schema.org/")
 }
 
 // realPath is absolute and has no link in it. A path that leads nowhere stays as it is.

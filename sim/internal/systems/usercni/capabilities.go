@@ -139,19 +139,16 @@ func (u *unusedArgs) note(plugins *Plugins, owner, field, capability string) {
 }
 
 // noteUnusedCapabilities looks at each new pod, since it may be gone when the run ends.
-func noteUnusedCapabilities(w sim.World, _ string, e seam.Event) {
-	if e.Old != nil || e.New.Kind != seam.KindPod {
-		return
-	}
-	unused, plugins, pod := sim.State[unusedArgs](w), pluginsOf(w.Settings()), seam.Spec[podSpec](e.New)
+func noteUnusedCapabilities(w sim.World, o *seam.Object) {
+	unused, plugins, pod := sim.State[unusedArgs](w), pluginsOf(w.Settings()), seam.Spec[podSpec](o)
 	for _, name := range plugins.CapabilityArgs.names() {
 		unused.note(plugins, "cluster.cni", "capabilityArgs", name)
 	}
 	for _, name := range pod.CapabilityArgs.names() {
-		unused.note(plugins, "pod/"+e.New.Name, "capabilityArgs", name)
+		unused.note(plugins, o.Ref(), "capabilityArgs", name)
 	}
 	if len(pod.HostPorts) > 0 {
-		unused.note(plugins, "pod/"+e.New.Name, "hostPorts", portMappings)
+		unused.note(plugins, o.Ref(), "hostPorts", portMappings)
 	}
 }
 

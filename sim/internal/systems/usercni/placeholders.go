@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
 )
@@ -17,11 +18,11 @@ type placeholders map[string]string
 var (
 	placeholder = regexp.MustCompile(`\$\{\w+\}`)
 	// sampleNode stands for every node when a file is read.
-	sampleNode = placeholdersOf("a", 1)
+	sampleNode = placeholdersOf("a", 1, seam.NodeRanges{})
 )
 
-func placeholdersOf(node string, number int) placeholders {
-	ipv4, ipv6 := plain.PodCIDRs(number)
+func placeholdersOf(node string, number int, ranges seam.NodeRanges) placeholders {
+	ipv4, ipv6 := plain.PodCIDRs(number, ranges)
 	return placeholders{"${node}": node, "${number}": strconv.Itoa(number), "${podCIDR}": ipv4.String(), "${podCIDRv6}": ipv6.String()}
 }
 

@@ -38,8 +38,10 @@ type runtime struct {
 	trial *trial
 
 	added map[sandboxKey]addresses
+	// deletesFailed has a failed ADD followed by a DEL here, where the kubelet sends none.
+	deletesFailed bool
 	// begun holds the sandboxes that have had an ADD and no DEL since, and full
-	// those whose last ADD found no free address.
+	// the UIDs of the pods whose last ADD found no free address.
 	begun, full map[string]bool
 }
 
@@ -76,8 +78,8 @@ func (c *caller) Add(call seam.Call) error {
 	}
 	c.begun[call.Sandbox] = true
 	result, err := c.callAdd(call)
-	c.full[call.Sandbox] = err != nil && strings.Contains(err.Error(), "no IP addresses available")
-	if err != nil && !repeated {
+	c.full[call.Pod.UID] = err != nil && strings.Contains(err.Error(), "no IP addresses available")
+	if err != nil && !repeated && c.deletesFailed {
 		_ = c.del(call) // The next try begins with another, if this one fails.
 	}
 	if err != nil {
@@ -141,7 +143,6 @@ func (c *caller) Del(call seam.Call) error {
 	if err := c.del(call); err != nil {
 		return err
 	}
-	delete(c.full, call.Sandbox)
 	return c.record.Delete(sandboxKey{Name: call.Sandbox})
 }
 

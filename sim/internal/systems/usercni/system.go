@@ -16,7 +16,7 @@ import (
 // System is part of the scenarios that set cni.
 func System() sim.System {
 	return sim.System{
-		Name:     "cni",
+		Name: "cni", LooseNodes: true,
 		Settings: reflect.TypeFor[Settings](),
 		Enabled:  Chosen,
 		Kinds:    []sim.Kind{{Name: seam.KindPod, Spec: reflect.TypeFor[podSpec]()}},
@@ -38,7 +38,7 @@ func System() sim.System {
 			{Name: "no-leaks", When: sim.Converged, Check: noLeftovers},
 		},
 		Boot:    boot,
-		Observe: noteUnusedCapabilities,
+		Observe: observe,
 		Agent:   serve,
 		Traffic: sim.Traffic{Routes: underlayRoutes, Excuses: []sim.Excuse{
 			{Name: "no-address", Pending: rangeIsFull},
@@ -79,13 +79,38 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 		return err
 	}
 	r.plugins, r.dir, r.broken = plugins, w.Settings().Dir, sim.State[broken](w)
-	values := placeholdersOf(node.Name(), node.Number())
-	r.nodeArgs = plugins.CapabilityArgs.filled(values)
-	if r.network, err = plugins.config.network(values); err != nil {
+	r.deletesFailed = w.Settings().Version < 2
+	if err := r.configure(node); err != nil {
 		return err
 	}
 	r.files, err = nodefiles.Of(w, node)
 	return err
+}
+
+// configure fills in the node's configuration.
+func (r *runtime) configure(node sim.Node) (err error) {
+	values := placeholdersOf(node.Name(), node.Number(), seam.Spec[seam.NodeRanges](node.Object()))
+	r.nodeArgs = r.plugins.CapabilityArgs.filled(values)
+	r.network, err = r.plugins.config.network(values)
+	return err
+}
+
+// observe configures a machine anew when it registers, since its name or its ranges may have changed.
+func observe(w sim.World, _ string, e seam.Event) {
+	switch {
+	case e.Old != nil:
+	case e.New.Kind == seam.KindPod:
+		noteUnusedCapabilities(w, e.New)
+	case e.New.Kind == seam.KindNode && w.Node(e.New.Name) != nil:
+		node := w.Node(e.New.Name)
+		r, err := runtimeOf(node.Machine())
+		if err == nil {
+			err = r.configure(node)
+		}
+		if b := sim.State[broken](w); err != nil && b.result == nil {
+			b.result = fmt.Errorf("configure the plugins of node/%s: %w", node.Name(), err)
+		}
+	}
 }
 
 func noStrayReservations(w sim.World) error {
@@ -112,5 +137,5 @@ func strayReservation(node sim.Node) error {
 func rangeIsFull(w sim.World, pod *sim.Pod) bool {
 	node := w.Node(pod.Node)
 	r, err := runtimeOf(node.Machine())
-	return err == nil && r.full[pod.Sandbox] && strayReservation(node) == nil
+	return err == nil && r.full[pod.Object.UID] && strayReservation(node) == nil
 }
