@@ -47,7 +47,8 @@ func System() sim.System {
 }
 
 func configOf(w sim.World) ipam.Config {
-	return ipam.Config{PodsOutliveNodes: w.Settings().Version >= 2}
+	likeKubernetes := w.Settings().Version >= 2
+	return ipam.Config{PodsOutliveNodes: likeKubernetes, DelMayBeLost: likeKubernetes}
 }
 
 func defaultPool(sim.Settings) []*seam.Object {

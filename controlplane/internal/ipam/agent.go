@@ -30,6 +30,8 @@ type agent struct {
 	used   usage
 	// pending holds the pool of each sandbox that waits for an address.
 	pending map[string]string
+	// halfAdded holds the sandboxes that have a lease, and no ADD that succeeded.
+	halfAdded map[string]bool
 	// adjusted is a version of the node that needs no change, or nil. It spares each
 	// waiting pod's next try the count of all the others.
 	adjusted *seam.Object
@@ -43,6 +45,7 @@ func StartAgent(p seam.Process, config Config) {
 		links:     kernel.Links.On(p),
 		localPods: datapath.LocalPods.On(p),
 		pending:   map[string]string{},
+		halfAdded: map[string]bool{},
 	}
 	a.queue = p.Queue("ipam", func(string) error { return a.reconcile() })
 	a.nodes = p.Client().Watch(seam.KindNode, func(e seam.Event) {
@@ -51,6 +54,9 @@ func StartAgent(p seam.Process, config Config) {
 		}
 	})
 	a.pods = p.Client().Watch(seam.KindPod, a.podChanged)
+	if config.DelMayBeLost {
+		a.watchHalfAdded()
+	}
 	a.pods.OnSynced(a.restorePending)
 	// The kubelet tries a waiting pod again after any event, so this needs no handler.
 	p.Client().Watch(KindPool, nil)

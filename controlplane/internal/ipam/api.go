@@ -27,6 +27,9 @@ type Config struct {
 	// PodsOutliveNodes keeps a deleted node's blocks for as long as its pods live in them.
 	// That costs a listing of the pods for each deleted node, and a read for each ADD.
 	PodsOutliveNodes bool
+	// DelMayBeLost has an agent free the addresses of a failed ADD as soon as its sandbox is
+	// gone, and not at the next sweep.
+	DelMayBeLost bool
 }
 
 // The switchable bugs.

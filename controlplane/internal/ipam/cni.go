@@ -43,7 +43,10 @@ func (a *agent) Add(call seam.Call) error {
 				return fmt.Errorf("deliver %s to %s: %w", addr, call.Sandbox, err)
 			}
 		}
-		return a.confirm(call, lease)
+		if err = a.confirm(call, lease); err == nil {
+			delete(a.halfAdded, call.Sandbox)
+		}
+		return err
 	})
 }
 
@@ -83,7 +86,7 @@ func (a *agent) lease(call seam.Call) error {
 			}
 			return a.adjust(node)
 		}
-		a.leases[call.Sandbox] = link
+		a.leases[call.Sandbox], a.halfAdded[call.Sandbox] = link, true
 		a.used.add(link, 1)
 		delete(a.pending, call.Sandbox)
 		a.review()
@@ -167,6 +170,7 @@ func (a *agent) undeliver(sandbox string) error {
 func (a *agent) forget(sandbox string) {
 	a.used.add(a.leases[sandbox], -1)
 	delete(a.leases, sandbox)
+	delete(a.halfAdded, sandbox)
 	delete(a.pending, sandbox)
 	a.review()
 }

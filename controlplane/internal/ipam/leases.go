@@ -1,6 +1,7 @@
 package ipam
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -91,6 +92,32 @@ func (a *agent) podChanged(e seam.Event) {
 		delete(a.pending, sandbox)
 		a.review()
 	}
+}
+
+func (a *agent) watchHalfAdded() {
+	queue := a.Queue("ipam-half-added", func(string) error { return a.locked(a.releaseHalfAdded) })
+	a.Client().Watch(seam.KindPod, func(e seam.Event) {
+		if len(a.halfAdded) > 0 && seam.Status[seam.PodStatus](e.Old).Sandbox != seam.Status[seam.PodStatus](e.New).Sandbox {
+			queue.Add(a.Node())
+		}
+	})
+}
+
+// releaseHalfAdded frees the addresses of the sandboxes that have gone after a failed ADD and a failed DEL.
+func (a *agent) releaseHalfAdded() error {
+	for _, sandbox := range slices.Sorted(maps.Keys(a.halfAdded)) {
+		pod, err := a.owner(sandbox)
+		if err == nil && pod == nil {
+			// One that still has its link is owed a DEL.
+			if _, err = a.links.Get(kernel.LinkKey{Name: sandbox}); errors.Is(err, seam.ErrNotFound) {
+				err = a.release(sandbox)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // owner reads the cluster-network pod whose sandbox this is, or returns nil. A
