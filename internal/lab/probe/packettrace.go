@@ -45,7 +45,7 @@ func (k tracker) follow(events []cluster.Event) []packetTrace {
 		if class == echoAnswer && answerer == nil {
 			answerer = e.At
 		}
-		if answerer != nil && e.At == answerer && isSpentEchoRequest(e, icmp) {
+		if isSpentEchoRequest(e, icmp) && (answerer != nil && e.At == answerer || k.sentAfterReport(events, i-1) == i+1) {
 			continue
 		}
 		if k.literal != nil && (class != noise || k.literal.resembles(k.decoder, events, i)) {
@@ -97,7 +97,8 @@ func freedAt(e cluster.Event, at cluster.Endpoint) bool { return e.Kind == clust
 // reports a packet just before the uplink shows it.
 func (k tracker) starts(events []cluster.Event, i int) bool {
 	e := &events[i]
-	if !reportsSending(events, i) && (!isSent(e) || reportsSending(events, i-1)) {
+	reported := k.sentAfterReport(events, i-1) == i || k.sentAfterReport(events, i-2) == i
+	if k.sentAfterReport(events, i) < 0 && (!isSent(e) || reported) {
 		return false
 	}
 	_, machine := e.At.(*cluster.Machine)
@@ -106,8 +107,23 @@ func (k tracker) starts(events []cluster.Event, i int) bool {
 
 func isSent(e *cluster.Event) bool { return e.Kind == cluster.Seen && e.Hop.Point == kernel.Sent }
 
-func reportsSending(events []cluster.Event, i int) bool {
-	return i >= 0 && i+1 < len(events) && events[i].Kind == cluster.Reported && isSent(&events[i+1]) && events[i+1].At == events[i].At
+// sentAfterReport returns the index at which the uplink shows the packet of a report,
+// or -1. On Linux 6.1, the end of an echo request comes between the two for its answer.
+func (d *decoder) sentAfterReport(events []cluster.Event, i int) int {
+	if i < 0 || events[i].Kind != cluster.Reported {
+		return -1
+	}
+	at := events[i].At
+	sentAt := func(j int) bool { return j < len(events) && isSent(&events[j]) && events[j].At == at }
+	if sentAt(i + 1) {
+		return i + 1
+	}
+	if sentAt(i+2) && freedAt(events[i+1], at) {
+		if class, _ := d.classify(events[i+2].EtherType, events[i+2].Packet); class == echoAnswer {
+			return i + 2
+		}
+	}
+	return -1
 }
 
 // startedAsRequest is false if an echo reply is the probe itself, as injected.

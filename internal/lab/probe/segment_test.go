@@ -63,7 +63,10 @@ func flatWorld(t *testing.T) (w *world, one, two, three *cluster.Sandbox) {
 func (w *world) expectUDP(from, to cluster.Endpoint, want string) {
 	w.Helper()
 	for _, ipv6 := range []bool{false, true} {
-		assert.Equal(w, want, outcome(w.send(between(from, to, probe.UDP, ipv6))), "IPv6: %t", ipv6)
+		fate := w.send(between(from, to, probe.UDP, ipv6))
+		// Only some kernels show the error that a sender makes for itself.
+		fate.ICMP = nil
+		assert.Equal(w, want, outcome(fate), "IPv6: %t", ipv6)
 	}
 }
 
