@@ -179,7 +179,10 @@ func renamePool(g sim.Gen) []string {
 // createExactingPod wants a tap, or the addresses that some pod has.
 func createExactingPod(g sim.Gen) []string {
 	pod, model := g.FreePod(), sim.Pick(g, g.World.Pods()...)
-	if pod == "" || model == nil || model.Network != "" || g.World.Get(seam.KindNode, model.Node).Terminating {
+	if pod == "" || model == nil || model.Network != "" {
+		return nil
+	}
+	if node := g.World.Get(seam.KindNode, model.Node); node == nil || node.Terminating {
 		return nil
 	}
 	wish := "interface: tap"

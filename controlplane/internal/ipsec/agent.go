@@ -1,11 +1,9 @@
 package ipsec
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec/nodeid"
-	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -27,8 +25,6 @@ type agent struct {
 	tunnels *tunnels
 	// changed names the nodes with events since the last pass, in order.
 	changed []string
-	// byMachine has the names under which each machine is registered.
-	byMachine lazymap.Sets[int, string]
 }
 
 // StartAgent starts this system's part of a node's agent.
@@ -48,11 +44,8 @@ func StartAgent(p seam.Process, config Config) {
 
 func (a *agent) handle(e seam.Event) bool {
 	name := e.Latest().Name
-	if uidOf(e.Old) != uidOf(e.New) {
-		a.followMachines(e)
-	}
 	if uidOf(e.Old) == uidOf(e.New) && seam.Spec[seam.NodeSpec](e.Old) == seam.Spec[seam.NodeSpec](e.New) &&
-		(name == a.node || AnnouncementOf(e.Old).sameForPeers(AnnouncementOf(e.New))) {
+		(name == a.node || renamed(e.Old) == renamed(e.New) && AnnouncementOf(e.Old).sameForPeers(AnnouncementOf(e.New))) {
 		return false
 	}
 	if name != a.node {
@@ -61,43 +54,17 @@ func (a *agent) handle(e seam.Event) bool {
 	return true
 }
 
-func machineOf(node *seam.Object) int { return seam.Status[seam.NodeStatus](node).Machine }
-
-// followMachines has a node's coming or going change the other nodes of its machine too.
-func (a *agent) followMachines(e seam.Event) {
-	name := e.Latest().Name
-	a.byMachine.Remove(machineOf(e.Old), name)
-	for _, machine := range []int{machineOf(e.Old), machineOf(e.New)} {
-		for _, other := range slices.Sorted(maps.Keys(a.byMachine[machine])) {
-			if other != a.node {
-				a.changed = append(a.changed, other)
-			}
-		}
-	}
-	if machineOf(e.New) != 0 {
-		a.byMachine.Add(machineOf(e.New), name)
-	}
-}
-
-// current returns nil for a node whose machine has since registered under another name.
-// It has the same addresses, and no agent.
-func (a *agent) current(node *seam.Object) *seam.Object {
-	for other := range a.byMachine[machineOf(node)] {
-		if a.cache.Get(other).Created > node.Created {
-			return nil
-		}
-	}
-	return node
-}
-
 func (a *agent) reconcile(full bool) error {
 	if full {
+		if err := a.markRenamed(); err != nil {
+			return err
+		}
 		if err := a.load(); err != nil {
 			return err
 		}
 	}
 	for _, name := range a.changed {
-		a.peers.update(name, a.current(a.cache.Get(name)))
+		a.peers.update(name, a.asPeer(a.cache.Get(name)))
 	}
 	a.changed = nil
 	a.peers.allocate()
@@ -132,8 +99,8 @@ func (a *agent) load() error {
 		}
 	}
 	if !a.peers.restored {
-		superseded := func(node *seam.Object) bool { return a.current(node) == nil }
-		a.peers.restore(slices.DeleteFunc(slices.Clone(a.cache.List()), superseded), served)
+		noPeer := func(node *seam.Object) bool { return a.asPeer(node) == nil }
+		a.peers.restore(slices.DeleteFunc(slices.Clone(a.cache.List()), noPeer), served)
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func (a *announcer) write(change func(live Announcement) Announcement) error {
 	node, err := seam.Mutate(a.process.Client(), seam.KindNode, a.process.Node(), func(node *seam.Object) *seam.Object {
 		live := AnnouncementOf(node)
 		if next := change(live); node.UID == a.uid && !next.equal(live) {
-			return seam.WithStatus(node, NodeStatus{next})
+			return seam.WithStatus(node, NodeStatus{IPsec: next})
 		}
 		return nil
 	})

@@ -58,7 +58,8 @@ type Generation struct {
 
 // NodeStatus is the part of a node's status that its agent writes.
 type NodeStatus struct {
-	IPsec Announcement `yaml:"ipsec"`
+	IPsec   Announcement `yaml:"ipsec"`
+	Renamed bool         `yaml:"renamed" help:"The machine has registered under another name, so the node is no peer."`
 }
 
 // Announcement is all that a peer needs to build its end of a tunnel.

@@ -17,7 +17,9 @@ import (
 // where only a stranger would have written. The caller holds the lock.
 func (a *agent) repair(sweep bool) error {
 	s, err := a.survey()
-	if err != nil {
+	if errors.Is(err, errNodeGone) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	stages := []func(*survey) error{a.addLocator, a.yieldNumbers, a.attachAll, a.withdrawStale}

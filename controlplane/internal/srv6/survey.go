@@ -2,6 +2,7 @@ package srv6
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/netchurn/netchurn/controlplane/internal/notfound"
@@ -24,6 +25,10 @@ type survey struct {
 	instances listing
 }
 
+// errNodeGone says that pods outlive the node's object. The operator collects
+// what the agent would write for them, so they keep the rows that they have.
+var errNodeGone = errors.New("the node is gone")
+
 func (a *agent) survey() (s *survey, err error) {
 	s = &survey{ads: map[string]*seam.Object{}, bySandbox: map[string]attachment{}, live: map[string]bool{}}
 	if s.node, err = notfound.AsNil(a.client.Get(seam.KindNode, a.node)); err != nil {
@@ -41,6 +46,9 @@ func (a *agent) survey() (s *survey, err error) {
 	}
 	if err := a.findTags(s); err != nil {
 		return nil, err
+	}
+	if s.node == nil && len(s.attached) > 0 {
+		return nil, errNodeGone
 	}
 	if s.instances, err = a.settleInstances(s.attached); err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func (g *generator) podIncidents() []sim.Move {
 // linkIncidents are what can befall a node's uplink, besides a cut.
 func (g *generator) linkIncidents() []sim.Move {
 	return []sim.Move{
-		{Name: "flap an uplink", Weight: 1, Slow: true, Make: func(sim.Gen) []string { return g.coreStep("flap", ref.Node(g.Node())) }},
+		{Name: "flap an uplink", Weight: 1, Make: func(sim.Gen) []string { return g.coreStep("flap", ref.Node(g.Node())) }},
 		{Name: "change MTUs", Weight: 1, Make: g.changeMTUs},
 		{Name: "send from or to a node", Weight: 1, Make: g.sendWithNode},
 	}

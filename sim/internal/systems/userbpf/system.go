@@ -19,7 +19,7 @@ const reasonPrefix = "bpf/"
 // System does nothing in a cluster that has no object.
 func System() sim.System {
 	return sim.System{
-		Name:     "bpf",
+		Name: "bpf", LooseNodes: true,
 		Settings: reflect.TypeFor[Settings](),
 		Reasons:  []string{reasonPrefix},
 		Verbs: []sim.Verb{
