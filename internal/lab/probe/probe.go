@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -214,6 +215,11 @@ func (p *Prober) await(poll func(events []cluster.Event) (done bool, err error))
 		case done && quiet && (!queued || late):
 			return nil
 		case late:
+			if drop, ok := p.decoder.unreportedFailure(after); ok {
+				if done, err := poll(append(slices.Clip(after), drop)); done || err != nil {
+					return err
+				}
+			}
 			return ErrNoFate
 		case quiet:
 			wait = time.Millisecond

@@ -5,11 +5,14 @@ import (
 	"slices"
 
 	"github.com/google/gopacket/layers"
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 )
+
+const neighborFailed = "NEIGH_FAILED"
 
 // blameUnderlay replaces the kernel's drop of a packet whose next hop never answered,
 // where the underlay is why. The packet then has the fate that it would have had with
@@ -18,7 +21,7 @@ func (k tracker) blameUnderlay(events []cluster.Event) []cluster.Event {
 	for i := range events {
 		e := &events[i]
 		// IPv6 gives no reason for this drop.
-		if r := e.Drop.Reason; r != "NEIGH_FAILED" && (r != unspecifiedReason || e.EtherType != unix.ETH_P_IPV6) {
+		if r := e.Drop.Reason; r != neighborFailed && (r != unspecifiedReason || e.EtherType != unix.ETH_P_IPV6) {
 			continue
 		}
 		if reason := k.whyUnanswered(e, events[:i]); reason != "" {
@@ -86,4 +89,29 @@ func (d *decoder) neighborMessage(e *cluster.Event) (about netip.Addr, asks bool
 		about, _ = netip.AddrFromSlice(body[targetAt:targetEnd])
 	}
 	return about, asks
+}
+
+// unreportedFailure stands in for the drop of a packet whose next hop never answered.
+// The kernel frees that packet from a timer, and the tracepoint does not always report
+// it. The sender's neighbour table shows that it gave up: the entry has failed, or has
+// since been collected.
+func (d *decoder) unreportedFailure(events []cluster.Event) (drop cluster.Event, ok bool) {
+	for _, e := range slices.Backward(events) {
+		target, asks := d.neighborMessage(&e)
+		if !asks || !isSent(&e) {
+			continue
+		}
+		neighbors, err := e.At.Netlink().NeighList(0, netlink.FAMILY_ALL)
+		if err != nil || slices.ContainsFunc(neighbors, func(n netlink.Neigh) bool {
+			return n.State != netlink.NUD_FAILED && n.IP.Equal(target.AsSlice())
+		}) {
+			continue
+		}
+		drop = cluster.Event{Kind: cluster.Freed, At: e.At, Hop: kernel.Hop{Place: e.Hop.Place}, EtherType: cluster.EtherType(target)}
+		if drop.Drop.Reason = neighborFailed; target.Is6() {
+			drop.Drop.Reason = unspecifiedReason
+		}
+		return drop, true
+	}
+	return drop, false
 }
