@@ -36,7 +36,7 @@ func (k tracker) blameUnderlay(events []cluster.Event) []cluster.Event {
 // solicitation from the place of a drop, or "".
 func (k tracker) whyUnanswered(drop *cluster.Event, before []cluster.Event) string {
 	for i, e := range slices.Backward(before) {
-		if e.At != drop.At || !isSent(&e) {
+		if e.At != drop.At || !originates(before, i) {
 			continue
 		}
 		if target, asks := k.neighborMessage(&e); asks && target.Is6() == (drop.EtherType == unix.ETH_P_IPV6) {
@@ -44,6 +44,15 @@ func (k tracker) whyUnanswered(drop *cluster.Event, before []cluster.Event) stri
 		}
 	}
 	return ""
+}
+
+// originates reports whether an event is a frame leaving the place that made it. A
+// macvlan pod's frames leave by its machine's uplink too.
+func originates(events []cluster.Event, i int) bool {
+	e := &events[i]
+	return isSent(e) && !slices.ContainsFunc(events[:i], func(earlier cluster.Event) bool {
+		return isSent(&earlier) && earlier.At != e.At && samePacket(&earlier, e)
+	})
 }
 
 func (k tracker) followSolicitation(sent *cluster.Event, target netip.Addr, later []cluster.Event) (reason string) {
@@ -96,9 +105,9 @@ func (d *decoder) neighborMessage(e *cluster.Event) (about netip.Addr, asks bool
 // it. The sender's neighbour table shows that it gave up: the entry has failed, or has
 // since been collected.
 func (d *decoder) unreportedFailure(events []cluster.Event) (drop cluster.Event, ok bool) {
-	for _, e := range slices.Backward(events) {
+	for i, e := range slices.Backward(events) {
 		target, asks := d.neighborMessage(&e)
-		if !asks || !isSent(&e) {
+		if !asks || !originates(events, i) {
 			continue
 		}
 		neighbors, err := e.At.Netlink().NeighList(0, netlink.FAMILY_ALL)
