@@ -43,8 +43,8 @@ func observe(w sim.World, _ string, e seam.Event) {
 			sim.State[checkedPods](w).blockLost = true
 			sim.State[refusals](w).changed(kit.Ref(o))
 		}
-		if v := sim.State[vacated](w); e.New == nil {
-			*v = slices.AppendSeq(*v, grantsOf(e.Old))
+		if e.New == nil {
+			vacate(w, e.Old)
 		} else {
 			sim.State[barred](w).nodeChanged(e.New)
 			judgeGrants(w, e)
@@ -61,7 +61,7 @@ func judgeGrants(w sim.World, e seam.Event) {
 		if found.twice == nil {
 			found.twice = cmp.Or(heldElsewhere(w, g), takenFromSurvivor(w, g))
 		}
-		if found.outside == nil && w.Informed(operator, ipam.KindPool) {
+		if found.outside == nil && w.Informed(operator, ipam.KindPool) && !givenBack(w, e.New, g) {
 			found.outside = outsidePool(w, g)
 		}
 	}
@@ -85,10 +85,6 @@ func outsidePool(w sim.World, g grant) error {
 		return nil
 	}
 	if spec, err := seam.Spec[ipam.PoolSpec](pool).Parse(); err == nil && version(spec).covers(g.block) {
-		return nil
-	}
-	// A block that the node's pods live in is given back, not granted.
-	if inhabited(w, g) {
 		return nil
 	}
 	return kit.Errorf("%s was granted %s, which %s does not cover", ref.Node(g.node), g.block, poolRef(g.pool))

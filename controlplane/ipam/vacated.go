@@ -14,6 +14,27 @@ import (
 // vacated holds the blocks of deleted nodes, while pods of those nodes list addresses in them.
 type vacated []grant
 
+// leftBehind holds the blocks that pods lived in when their node was deleted.
+type leftBehind []grant
+
+// vacate notes the blocks of a node that has just been deleted.
+func vacate(w sim.World, node *seam.Object) {
+	v, left := sim.State[vacated](w), sim.State[leftBehind](w)
+	for g := range grantsOf(node) {
+		if inhabited(w, g) {
+			*v, *left = append(*v, g), append(*left, g)
+		}
+	}
+}
+
+// givenBack reports whether a node gets a block for the pods that outlived an earlier node of
+// its name. They may have left it since the operator read them, so an orphan needs no pod.
+func givenBack(w sim.World, node *seam.Object, g grant) bool {
+	wasLeft := func(left grant) bool { return left.node == g.node && left.block.Overlaps(g.block) }
+	return inhabited(w, g) ||
+		seam.Status[ipam.NodeStatus](node).Orphans.Has(g.pool, g.block) && slices.ContainsFunc(*sim.State[leftBehind](w), wasLeft)
+}
+
 // vacatedGrants forgets the blocks that have emptied.
 func vacatedGrants(w sim.World) []grant {
 	v := sim.State[vacated](w)
