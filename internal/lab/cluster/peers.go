@@ -54,7 +54,7 @@ func (m *Machine) syncPeers(owners map[netip.Addr]*Machine) error {
 			requests = append(requests, rtnl.PutGateway(l.iface.Index, addr, macOf(now.port)))
 		}
 		if now.onLink && !old.onLink {
-			requests = append(requests, rtnl.PutRoute(l.peerRoute(addr)))
+			requests = append(requests, rtnl.OfferRoute(l.peerRoute(addr)))
 		} else if old.onLink && !now.onLink {
 			requests = append(requests, rtnl.DeleteRoute(l.peerRoute(addr)))
 		}
@@ -69,7 +69,7 @@ func (m *Machine) forgetPaths() error {
 	var remove, put []rtnl.Request
 	for addr, p := range m.peers {
 		if route := m.uplink.peerRoute(addr); p.onLink {
-			remove, put = append(remove, rtnl.DeleteRoute(route)), append(put, rtnl.PutRoute(route))
+			remove, put = append(remove, rtnl.DeleteRoute(route)), append(put, rtnl.OfferRoute(route))
 		}
 	}
 	return errors.Join(m.uplink.forgetPaths(), m.apply(append(remove, put...)...))

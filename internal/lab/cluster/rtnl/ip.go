@@ -124,6 +124,9 @@ func DeleteRoute(r Route) Request {
 	return request("delete a route", unix.RTM_DELROUTE, 0, parts...).ignoring(unix.ESRCH)
 }
 
+// OfferRoute is PutRoute, but does nothing if the link is down or has IPv6 switched off.
+func OfferRoute(r Route) Request { return PutRoute(r).ignoring(unix.ENETDOWN, unix.EACCES) }
+
 // DeleteAnyRoute deletes a route by its table, prefix and metric, whoever made it.
 func DeleteAnyRoute(r Route) Request {
 	msg, parts := r.key()
