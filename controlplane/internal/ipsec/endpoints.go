@@ -1,9 +1,7 @@
 package ipsec
 
 import (
-	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec/claims"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
@@ -31,8 +29,6 @@ func placementOf(pod *seam.Object) placement {
 type podClaim struct {
 	uid string
 	row datapath.Endpoint
-	// name finds the pod in the cache.
-	name string
 }
 
 // endpoints keeps the table endpoints, from pod events alone.
@@ -79,7 +75,7 @@ func (e *endpoints) handle(event seam.Event) bool {
 		if e.nodeID != nil && seam.Spec[seam.PodSpec](event.New).Node != e.node {
 			row.NodeID = e.nodeID(now.host[0])
 		}
-		e.claims.Add(ip, podClaim{now.uid, row, event.New.Name})
+		e.claims.Add(ip, podClaim{now.uid, row})
 		e.dirty.add(datapath.AddrKey{IP: ip})
 	}
 	return true
@@ -100,23 +96,7 @@ func (e *endpoints) reconcile(full bool) error {
 		}
 	}
 	return e.table.flush(dirty, func(key datapath.AddrKey) (datapath.Endpoint, bool) {
-		if claims := e.claims[key.IP]; len(claims) > 0 {
-			return slices.MaxFunc(claims, e.compare).row, true
-		}
-		return datapath.Endpoint{}, false
+		claim, ok := e.claims.Winner(key.IP)
+		return claim.row, ok
 	})
-}
-
-// compare puts the likelier holder of an address last. The object of a pod that is being
-// torn down, or whose machine is gone, still lists an address that another may have by now.
-// The order of events cannot tell them apart, since a listing is in name order.
-func (e *endpoints) compare(a, b podClaim) int {
-	x, y := e.cache.Get(a.name), e.cache.Get(b.name)
-	switch {
-	case x.Terminating == y.Terminating:
-		return cmp.Compare(x.ResourceVersion, y.ResourceVersion)
-	case x.Terminating:
-		return -1
-	}
-	return 1
 }
