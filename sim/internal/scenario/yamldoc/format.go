@@ -29,10 +29,17 @@ func (v *Value) String() string { return string(appendFlow(nil, v)) }
 var tooManyBlanks = strings.Repeat(" ", MaxBlanks+1)
 
 func appendWord(buf []byte, text string, quoted bool) []byte {
-	if !plainText.MatchString(text) || slices.Contains(nullWords, text) || quoted && looksTyped(text) {
+	if !plainText.MatchString(text) || slices.Contains(nullWords, text) || quoted && (looksTyped(text) || looksNumeric(text)) {
 		return append(buf, strings.ReplaceAll(strconv.Quote(text), tooManyBlanks, tooManyBlanks[2:]+`\x20\x20`)...)
 	}
 	return append(buf, text...)
+}
+
+// looksNumeric is true of such text as 1.5 and 0x10, which a reader with no type to go by takes for a number.
+func looksNumeric(text string) bool {
+	_, notFloat := strconv.ParseFloat(text, 64)
+	_, notInteger := strconv.ParseInt(text, 0, 64)
+	return notFloat == nil || notInteger == nil
 }
 
 func appendFlow(buf []byte, v *Value) []byte {

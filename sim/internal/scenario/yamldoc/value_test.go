@@ -33,6 +33,11 @@ steps:
 	assert.Equal(t, text, parse(t, parse(t, text).String()).Block())
 }
 
+func TestQuotedNumbersStayText(t *testing.T) {
+	const text = `["1.5", "0x10", "7", 1.5, 0x10, 7]`
+	assert.Equal(t, text, parse(t, text).String())
+}
+
 func TestMarshalJSON(t *testing.T) {
 	out, err := json.Marshal(parse(t, `{b: [1, "1", 0x1, no, true], c: [], a: }`))
 	require.NoError(t, err)
