@@ -156,6 +156,9 @@ type Settings struct {
 	Dir string
 	// Version is the scenario's language version.
 	Version int
+	// KeepsPods says that pods may outlive their node's object: that is the default, or a
+	// step of the file asks for it.
+	KeepsPods bool
 	// Parts holds one struct for each System.Settings and System.Limits.
 	Parts seam.Parts
 }

@@ -66,7 +66,7 @@ func agent(f faulty) func(*sim.System) {
 	return func(s *sim.System) {
 		s.Agent = func(p seam.Process, _ sim.World) {
 			f.Process = p
-			control.StartAgent(f)
+			control.StartAgent(f, control.Config{})
 		}
 	}
 }
@@ -75,7 +75,7 @@ func agent(f faulty) func(*sim.System) {
 func meddler(sweep func(p seam.Process) error) func(*sim.System) {
 	return func(s *sim.System) {
 		s.Agent = func(p seam.Process, _ sim.World) {
-			control.StartAgent(p)
+			control.StartAgent(p, control.Config{})
 			p.Sweep("meddler", func() error { return sweep(p) })
 		}
 	}
@@ -111,7 +111,7 @@ func refuseBlue(s *sim.System) {
 				return seam.WithStatus(next, control.PoolStatus{Reason: control.Overlap})
 			}
 			return next
-		}})
+		}}, control.Config{})
 	}
 }
 

@@ -47,8 +47,7 @@ func System() sim.System {
 }
 
 func configOf(w sim.World) ipam.Config {
-	likeKubernetes := w.Settings().Version >= 2
-	return ipam.Config{PodsOutliveNodes: likeKubernetes, DelMayBeLost: likeKubernetes}
+	return ipam.Config{PodsOutliveNodes: w.Settings().KeepsPods, DelMayBeLost: w.Settings().Version >= 2}
 }
 
 func defaultPool(sim.Settings) []*seam.Object {

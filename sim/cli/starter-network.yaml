@@ -1,6 +1,7 @@
 # A scenario is a cluster, and a story of what happens to it. After each step the
 # control plane runs until it is idle, and real packets say whether it is right.
 name: a pod is reached on a node whose events came late
+version: 2
 
 cluster:
   nodes: [a]

@@ -37,7 +37,7 @@ func Start(tb testing.TB, settings string, options ...Option) *Cluster {
 	config := configure(tb, options)
 	// Failures then point at the lines of the test.
 	_, file, line, _ := runtime.Caller(1)
-	scenarios, err := config.registry.Read(filepath.Base(file), fmt.Appendf(nil, "{steps: [], cluster: {%s}}", settings))
+	scenarios, err := config.registry.Read(filepath.Base(file), fmt.Appendf(nil, "{version: %d, steps: [], cluster: {%s}}", config.version, settings))
 	if err != nil {
 		tb.Fatalf("{%s}: %s", settings, withoutPlace(err))
 	}

@@ -26,6 +26,7 @@ type config struct {
 	selected func(Scenario) bool
 	varied   []string
 	strict   bool
+	version  int
 
 	registry *scenario.Registry
 }
@@ -56,6 +57,9 @@ func Strict() Option { return func(c *config) { c.strict = true } }
 // Seed takes the place of each scenario's own seed, or is the explorer's.
 func Seed(seed uint64) Option { return func(c *config) { c.seed = &seed } }
 
+// Version has Start use the defaults of that version of the scenario language, and not of version 1.
+func Version(version int) Option { return func(c *config) { c.version = version } }
+
 // Scenario describes a scenario to Select.
 type Scenario struct {
 	File, Name string
@@ -75,7 +79,7 @@ func Vary(path string) Option { return func(c *config) { c.varied = append(c.var
 
 func configure(tb testing.TB, options []Option) *config {
 	tb.Helper()
-	c := &config{bugs: seam.Bugs{}}
+	c := &config{bugs: seam.Bugs{}, version: 1}
 	for _, option := range options {
 		option(c)
 	}

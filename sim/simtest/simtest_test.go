@@ -117,3 +117,14 @@ func TestASystemAloneGetsNoNeighborsFromTheHarness(t *testing.T) {
 	c.Do("exec: pod/web, command: [ip, neigh], lacks: PERMANENT")
 	c.Do("exec: pod/web, command: [ip, link, show, eth0], lacks: NOARP")
 }
+
+func TestStartHasTheDefaultsOfItsVersion(t *testing.T) {
+	podsLeft := func(options ...simtest.Option) int {
+		c := simtest.Start(t, "nodes: [a]", options...)
+		c.Do("create: pod/web, node: a")
+		c.Do("delete: node/a")
+		return len(c.World().List(seam.KindPod))
+	}
+	assert.Equal(t, 0, podsLeft())
+	assert.Equal(t, 1, podsLeft(simtest.Version(2)))
+}

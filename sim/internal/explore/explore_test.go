@@ -41,7 +41,7 @@ func TestFindsAndShrinksFaultsWithNoSwitch(t *testing.T) {
 	}{
 		missesDeletes:    {"mirrored", `(?s)create: prefix.*(stop|hold): agent/a.*delete: prefix`, 4},
 		ignoresErrors:    {"mirrored", `fail: agent/a`, 3},
-		ignoresNewUID:    {"mirrored", `(?s)hold: agent/a.*as: (coalesced|relist)`, 5},
+		ignoresNewUID:    {"mirrored", `(?s)hold: agent/a.*as: (coalesced|relist)|(from|stop): api`, 5},
 		skipsSecondWrite: {"mirrored", `(crash|fail|pause): agent/a`, 6},
 		breaksBeforeMake: {"undisturbed", `(?s)(crash|fail|pause): agent/.*prefix`, 7},
 	} {
@@ -125,11 +125,11 @@ func TestFindsEachIPsecBug(t *testing.T) {
 func TestAFailureIsNotBlamedOnAnInnocentSwitch(t *testing.T) {
 	system := mirror(ignoresErrors)
 	system.Bugs = []sim.Bug{{Name: "innocent"}}
-	report := search(t, explore.Options{Registry: registryOf(t, system), Bugs: seam.Bugs{"innocent": true}, Runs: 30})
+	report := search(t, explore.Options{Registry: registryOf(t, system), Bugs: seam.Bugs{"innocent": true}, Runs: 80})
 	require.Len(t, report.Findings, 1)
 	assert.Empty(t, report.Findings[0].Bugs)
 	assert.NotContains(t, report.Findings[0].YAML, "reproduces")
-	assert.Equal(t, 30, report.Runs)
+	assert.Equal(t, 80, report.Runs)
 }
 
 func withMove(step string) sim.System {

@@ -45,7 +45,7 @@ func mirror(m mistake) sim.System {
 	return sim.System{
 		Name:       "mirror",
 		Kinds:      []sim.Kind{{Name: kindPrefix, Spec: reflect.TypeFor[prefixSpec]()}},
-		Agent:      func(p seam.Process, _ sim.World) { startMirror(p, m) },
+		Agent:      func(p seam.Process, w sim.World) { startMirror(p, w.Node(p.Node()), m) },
 		Invariants: []sim.Invariant{{Name: "mirrored", When: sim.Converged, Check: mirrored}},
 		Moves:      []sim.Move{{Name: "toggle a prefix", Weight: 5, Make: togglePrefix}},
 	}
@@ -95,7 +95,7 @@ type mirrorAgent struct {
 	seen     map[netip.Prefix]bool
 }
 
-func startMirror(p seam.Process, m mistake) {
+func startMirror(p seam.Process, node sim.Node, m mistake) {
 	a := &mirrorAgent{Process: p, mistake: m, seen: map[netip.Prefix]bool{}}
 	queue := p.Queue("mirror", func(string) error {
 		if !a.prefixes.Synced() {
@@ -113,6 +113,13 @@ func startMirror(p seam.Process, m mistake) {
 		}
 	})
 	a.prefixes.OnSynced(func() { queue.Add("") })
+	// It repairs what a flap removed. A sweep that always ran would hide every mistake.
+	p.Sweep("mirror", func() error {
+		if node.Tampered() {
+			queue.Add("")
+		}
+		return nil
+	})
 }
 
 func (a *mirrorAgent) reconcile() error {

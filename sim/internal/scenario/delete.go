@@ -41,6 +41,7 @@ func (p *parser) delete(subject, options *yamldoc.Value) (Action, error) {
 		if !given(options.Get("keepPods")) {
 			d.KeepPods = p.defaults.KeepPods
 		}
+		p.keepsPods = p.keepsPods || d.KeepPods
 	case seam.KindPod:
 		d.PodDeletion, err = p.podDeletion(options)
 	default:

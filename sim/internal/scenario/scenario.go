@@ -102,6 +102,7 @@ func (r *Registry) parse(doc *yamldoc.Value, shared *reading) (*Scenario, error)
 		return nil, err
 	}
 	sc.Steps, sc.Each, sc.Capacity = steps, p.each, p.names.created[seam.KindNode]+p.names.created[seam.KindPod]
+	sc.Settings.KeepsPods = p.keepsPods || p.defaults.KeepPods
 	return sc, p.names.resolveLater()
 }
 

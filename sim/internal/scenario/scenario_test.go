@@ -82,7 +82,7 @@ func TestBadHeadersNameThePlaceAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"- create: node/a":                               "1:1: a scenario is a map",
 		"name: x":                                        `steps`,
-		"version: 2\nfuture: true":                       "1:10: version 2 is not known",
+		"version: 3\nfuture: true":                       "1:10: version 3 is not known",
 		"steps: []\nclutser: {}":                         `2:1: unknown field "clutser" (did you mean "cluster"?)`,
 		"steps: []\ncluster: {nodes: 5000}":              "2:18: 5000 nodes: the limit is 1000",
 		"steps: []\ncluster: {nodes: [a, a]}":            `2:22: node "a" is named twice`,

@@ -97,6 +97,8 @@ type parser struct {
 	each     bool
 	// sent is set once a step has sent a packet.
 	sent bool
+	// keepsPods is set once a step has deleted a node and left its pods.
+	keepsPods bool
 }
 
 func newParser(sc *Scenario, shared *reading) *parser {

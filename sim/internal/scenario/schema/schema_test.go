@@ -96,7 +96,7 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 		"hold: operator, kinds: [gadget]":                        false,
 		"crash: agent/a, write: table/routes, nth: each":         true,
 		"crash: agent/a, write: table/route":                     false,
-		"fail: agent/a, read: any":                               false,
+		"fail: agent/a, read: any":                               true,
 		"check: node/a, table: node_ids, has: {id: 1}":           true,
 		"check: node/a, table: node_ids, has: [{link: x}]":       false,
 		"check: node/a, table: node_ids, rows: 2":                true,
@@ -130,7 +130,8 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 		"x-pod: {node: a}, $schema: s.json, seed: 1_000":      true,
 		"pod: {node: a}": false,
 		"allow: [loud]":  false,
-		"version: 2":     false,
+		"version: 2":     true,
+		"version: 3":     false,
 	} {
 		agree("{"+header+", steps: []}", want)
 	}
