@@ -103,7 +103,10 @@ func TestEveryNameIsDocumented(t *testing.T) {
 		manual.WriteString(read(t, page))
 	}
 	l := enginetest.Registry(t, enginetest.Systems()).All
-	excuses := []string{"link-cut", "address-clash", "process-behind", "tampered", "del-pending", "terminating", "allowed", "expect-any"}
+	excuses := []string{
+		"link-cut", "mtu-mismatch", "node-deleted", "api-unreachable", "address-clash", "process-behind", "tampered", "del-pending",
+		"terminating", "allowed", "expect-any",
+	}
 	for _, system := range l.Systems {
 		for _, excuse := range system.Traffic.Excuses {
 			excuses = append(excuses, excuse.Name)

@@ -1,6 +1,6 @@
 # host-local keeps a file for each address under /var/lib/cni, and only a DEL
-# removes it. A reboot loses the DEL and keeps the disk.
-name: host-local leaks a reservation at each reboot, until its range is exhausted
+# removes it. This runtime forgets its sandboxes at a reboot, and so sends none.
+name: a runtime that loses a DEL at each reboot exhausts the range of host-local
 allow: [no-leaks, reachable, nothing-judged]
 cluster:
   nodes: [a]
@@ -8,11 +8,11 @@ cluster:
 steps:
   - {create: pod/web, node: a}
   - {check: pod/web, status: {ip: 10.7.1.2}}
-  - reboot: node/a
+  - {reboot: node/a, del: false}
   - {check: pod/web, status: {ip: 10.7.1.3}}
-  - reboot: node/a
+  - {reboot: node/a, del: false}
   - {check: pod/web, status: {ip: 10.7.1.4}}
-  - reboot: node/a
+  - {reboot: node/a, del: false}
 
   # The node's only pod cannot start.
   - {check: pod/web, status: {phase: Pending, sandbox: web.4}}
