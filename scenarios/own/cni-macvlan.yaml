@@ -1,5 +1,5 @@
 name: the macvlan plugin puts pods on the underlay itself
-allow: [no-leaks] # host-local keeps the address of the sandbox that the reboot destroys
+version: 2
 cluster:
   nodes: [a, b, c]
   cni: {config: testdata/macvlan.conflist}
