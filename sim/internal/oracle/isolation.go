@@ -9,7 +9,9 @@ import (
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 
+	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
@@ -18,7 +20,12 @@ import (
 func (o *Oracle) checkIsolation(p *Packet) error {
 	// This brings each sandbox's Network up to date.
 	o.world.AllPods()
+	// The path of a TCP handshake goes on with the internet's answer, to the source that it saw.
+	answer := Packet{Probe: sim.Probe{To: p.From, Calm: p.Calm}, isReply: true}
 	for _, hop := range p.Fate.Path {
+		if hop.Place == kernel.Internet && hop.Point == kernel.Received && p.Protocol == probe.TCP {
+			answer.Dst = sourceOf(hop.Frame)
+		}
 		sb := o.world.SandboxAt(hop.Place)
 		if sb == nil || hop.Point != kernel.Received {
 			continue
@@ -29,6 +36,7 @@ func (o *Oracle) checkIsolation(p *Packet) error {
 		stray := p.From == nil && sb.Network != "" && p.Dst.IsValid() && !hasAddress(sb, p.Dst)
 		switch {
 		case !foreign && !stray, o.holdsExternal(sb, p) && (!hasAddress(sb, p.Dst) || !o.untranslated(p, hop.Frame)):
+		case answer.Dst.IsValid() && o.holdsExternal(sb, &answer):
 		case p.From != nil:
 			return fmt.Errorf("a packet from pod/%s, in %s, reached pod/%s, in %s", p.From.Name, networkName(network), sb.Object.Name, networkName(sb.Network))
 		case foreign:
@@ -80,11 +88,15 @@ func (o *Oracle) untranslated(p *Packet, frame []byte) bool {
 		network, _ := o.networkOf(p)
 		return network != ""
 	}
-	var src netip.Addr
+	src := sourceOf(frame)
+	return p.From.Network != "" && src.IsValid() && src == p.From.Addr(world.Family(src)) && !slices.Contains(o.world.Holders(src), p.From)
+}
+
+func sourceOf(frame []byte) (src netip.Addr) {
 	if ip := gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.Lazy).NetworkLayer(); ip != nil {
 		src, _ = netip.AddrFromSlice(ip.NetworkFlow().Src().Raw())
 	}
-	return p.From.Network != "" && src.IsValid() && src == p.From.Addr(world.Family(src)) && !slices.Contains(o.world.Holders(src), p.From)
+	return src
 }
 
 func networkName(network string) string { return cmp.Or(network, "the cluster network") }
