@@ -43,8 +43,8 @@ func (m *Machine) restoreUplink() error {
 		return err
 	}
 	index := m.uplink.iface.Index
-	if err := m.apply(slices.Concat(rtnl.AddAddress(index, m.addresses.IP), rtnl.AddAddress(index, m.addresses.IPv6),
-		m.uplink.renewLinkLocal())...); err != nil {
+	if err := m.apply(m.uplink.possible(slices.Concat(rtnl.AddAddress(index, m.addresses.IP), rtnl.AddAddress(index, m.addresses.IPv6),
+		m.uplink.renewLinkLocal()))...); err != nil {
 		return err
 	}
 	clear(m.peers)

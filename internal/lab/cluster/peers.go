@@ -60,7 +60,7 @@ func (m *Machine) syncPeers(owners map[netip.Addr]*Machine) error {
 		}
 		m.peers[addr] = now
 	}
-	return m.apply(requests...)
+	return m.apply(l.possible(requests)...)
 }
 
 // forgetPaths drops learnt path MTUs. IPv4 routes over one link share theirs, so

@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -79,12 +81,29 @@ func (u *underlay) connect(ns *namespace) (*uplink, error) {
 // routes, and returns once both ends can send.
 func (l *uplink) raise(first ...rtnl.Request) error {
 	index := l.iface.Index
-	err := l.ns.conn.AwaitRunning(index, slices.Concat(first, []rtnl.Request{rtnl.Up(index), rtnl.AddAnchor(index, anchorIP)},
-		useGateway(index, gatewayIP, l.iface.PeerMAC), useGateway(index, gatewayIPv6, l.iface.PeerMAC))...)
+	err := l.ns.conn.AwaitRunning(index, l.possible(slices.Concat(first, []rtnl.Request{rtnl.Up(index), rtnl.AddAnchor(index, anchorIP)},
+		useGateway(index, gatewayIP, l.iface.PeerMAC), useGateway(index, gatewayIPv6, l.iface.PeerMAC)))...)
 	if err != nil {
 		return err
 	}
 	return l.ns.cluster.underlay.ns.conn.AwaitRunning(l.port)
+}
+
+// possible leaves out the requests for IPv6 if outside code has switched that off on the link.
+func (l *uplink) possible(requests []rtnl.Request) []rtnl.Request {
+	if !l.arp || len(requests) == 0 {
+		return requests
+	}
+	var disabled []byte
+	// A link with a small MTU has no such setting, and no IPv6.
+	err := l.ns.Do(func() (err error) {
+		disabled, err = os.ReadFile("/proc/sys/net/ipv6/conf/" + l.iface.Name + "/disable_ipv6")
+		return err
+	})
+	if errors.Is(err, os.ErrNotExist) || string(disabled) == "1\n" {
+		return slices.DeleteFunc(requests, rtnl.Request.IsIPv6)
+	}
+	return requests
 }
 
 // finishChecksums turns checksum and segmentation offload off. Frames then cross
@@ -125,7 +144,7 @@ func (n *namespace) ethtool(name string, command, data uint32) error {
 // forgetPaths drops learnt path MTUs, which hang off the default routes.
 func (l *uplink) forgetPaths() error {
 	v4, v6 := defaultRoute(l.iface.Index, gatewayIP), defaultRoute(l.iface.Index, gatewayIPv6)
-	return l.ns.apply(rtnl.DeleteRoute(v4), rtnl.PutRoute(v4), rtnl.DeleteRoute(v6), rtnl.PutRoute(v6))
+	return l.ns.apply(l.possible([]rtnl.Request{rtnl.DeleteRoute(v4), rtnl.PutRoute(v4), rtnl.DeleteRoute(v6), rtnl.PutRoute(v6)})...)
 }
 
 type internet struct {

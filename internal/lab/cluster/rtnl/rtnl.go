@@ -27,6 +27,9 @@ func request(what string, kind, flags uint16, parts ...nl.NetlinkRequestData) Re
 	return Request{what: what, kind: kind, flags: flags, parts: parts}
 }
 
+// IsIPv6 reports whether the request is about an IPv6 address, route or neighbour.
+func (r Request) IsIPv6() bool { return r.parts[0].Serialize()[0] == unix.AF_INET6 }
+
 func (r Request) ignoring(errs ...unix.Errno) Request {
 	r.harmless = errs
 	return r
