@@ -39,6 +39,9 @@ func observe(w sim.World, _ string, e seam.Event) {
 		sim.State[acceptedCIDRs](w).Set(o.Name, accepted(e.New).cidrs())
 		sim.State[refusals](w).changed(kit.Ref(o))
 	case seam.KindNode:
+		if e.Old == nil {
+			sim.State[unusedRanges](w).note(w, o)
+		}
 		if losesBlock(e) {
 			sim.State[checkedPods](w).blockLost = true
 			sim.State[refusals](w).changed(kit.Ref(o))

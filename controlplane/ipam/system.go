@@ -38,6 +38,7 @@ func System() sim.System {
 			{Name: "no-leaks", When: sim.Converged, Check: noStrayRows},
 			{Name: "no-leaks", When: sim.Converged, Check: noSpareBlocks},
 		},
+		Warnings: []sim.Warning{{Name: "unused-range", Check: func(w sim.World) []string { return *sim.State[unusedRanges](w) }}},
 		Moves:    moves(),
 		Operator: func(p seam.Process, w sim.World) { ipam.StartOperator(p, configOf(w)) },
 		Agent:    func(p seam.Process, w sim.World) { ipam.StartAgent(p, configOf(w)) },

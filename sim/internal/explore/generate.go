@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"fmt"
+	"net/netip"
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim"
@@ -42,6 +43,8 @@ type generator struct {
 	invalid error
 	// lacking are the kernel features for want of which a move was left out.
 	lacking []string
+	// ranges are those that nodes have been given. A machine keeps its own when its object goes.
+	ranges []netip.Prefix
 }
 
 func (s *search) generate(ctx context.Context, p player.Player, number int) *outcome {

@@ -130,13 +130,13 @@ func (g *generator) renameNode(sim.Gen) []string {
 	return steps
 }
 
-// rangeField now and then returns a range that no node has, as a field of a step.
+// rangeField now and then returns a range that the run has not used, as a field of a step.
 func (g *generator) rangeField() string {
 	cidr := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(g.between(201, 202)), 0}), 24)
-	has := func(node *seam.Object) bool { return seam.Spec[seam.NodeRanges](node).PodCIDR == cidr }
-	if !g.chance(20) || !nodesHave[seam.NodeRanges](g) || slices.ContainsFunc(g.World.List(seam.KindNode), has) {
+	if !g.chance(20) || !nodesHave[seam.NodeRanges](g) || slices.Contains(g.ranges, cidr) {
 		return ""
 	}
+	g.ranges = append(g.ranges, cidr)
 	return ", podCIDR: " + cidr.String()
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/world"
@@ -14,7 +15,8 @@ import (
 type moment struct {
 	event int
 	// behind are the processes that had a backlog, the kubelets that had one, the nodes that
-	// were tampered with, and the pods with an address that an old sandbox still had.
+	// were tampered with, the uplinks whose flap cost a row, and the pods with an address that
+	// an old sandbox still had.
 	behind []ref.Ref
 }
 
@@ -22,10 +24,13 @@ type moment struct {
 func (o *Oracle) Settled() {
 	now := moment{o.world.Trace.Latest(), o.world.Control.Backlogged()}
 	for _, n := range o.world.Machines() {
-		if n.Tampered() {
+		if n.Tampered() && n.OnlyFlapped {
+			now.behind = append(now.behind, uplinkOf(n.Name()))
+		} else if n.Tampered() {
 			now.behind = append(now.behind, ref.Node(n.Name()))
 		}
-		if n.KubeletBehind {
+		// What a kubelet has yet to report is missed only by those who watch pods.
+		if n.KubeletBehind && o.world.Control.Watched(seam.KindPod) {
 			now.behind = append(now.behind, kubeletOf(n.Name()))
 		}
 		for _, sb := range n.NotRunning {
@@ -58,7 +63,8 @@ func (o *Oracle) now() moment { return o.moments[len(o.moments)-1] }
 func (m moment) behindOn(p path) (ref.Ref, bool) {
 	for _, who := range m.behind {
 		for _, sb := range p.ends() {
-			if serves(who, sb.Node.Name()) || who == ref.CNI(sb.Object.Name) || who == ref.Pod(sb.Object.Name) {
+			if serves(who, sb.Node.Name()) || who == ref.CNI(sb.Object.Name) || who == ref.Pod(sb.Object.Name) ||
+				who == uplinkOf(sb.Node.Name()) && p.way() != sim.SameNode {
 				return who, true
 			}
 		}
@@ -72,6 +78,10 @@ func serves(who ref.Ref, node string) bool {
 }
 
 func kubeletOf(node string) ref.Ref { return ref.Ref{Kind: ref.KindKubelet, Name: node} }
+
+const kindUplink = "uplink"
+
+func uplinkOf(node string) ref.Ref { return ref.Ref{Kind: kindUplink, Name: node} }
 
 // calmSince reports whether the path has been calm at some moment from a time on.
 func (o *Oracle) calmSince(p path, since int) bool {
@@ -108,7 +118,8 @@ func (o *Oracle) calmOnItsWay(p *Packet) bool {
 			if sb := o.world.SandboxAt(hop.Place); sb != nil {
 				return serves(who, sb.Node.Name()) || who == ref.CNI(sb.Object.Name)
 			}
-			return serves(who, ref.Parse(hop.Place).Name)
+			node := ref.Parse(hop.Place).Name
+			return serves(who, node) || who == uplinkOf(node)
 		})
 	})
 }

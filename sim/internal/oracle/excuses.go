@@ -8,6 +8,7 @@ import (
 	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -80,7 +81,7 @@ func (o *Oracle) standingExcuse(p path, sent, lost *Packet) excuse {
 		n := sb.Node
 		switch {
 		case p.way() == sim.SameNode:
-		case n.Object() == nil && !endedInOwnPod(p, lost):
+		case n.Object() == nil && o.world.Control.Watched(seam.KindNode) && !endedInOwnPod(p, lost) && !o.filteredByCommand(lost):
 			return excuse{excuseNoNode, ref.Node(n.Name()), "its machine runs on with no node object", true}
 		case n.Clashes() != nil && !endedInOwnPod(p, lost):
 			return excuse{excuseAddressClash, ref.Node(n.Name()), "it shares an address with node/" + n.Clashes()[0].Name(), true}
@@ -179,6 +180,8 @@ func (o *Oracle) behindExcuse(who ref.Ref) excuse {
 	switch who.Kind {
 	case ref.KindNode:
 		return excuse{excuseTampered, who, "no sweep has followed the step that tampered with it", true}
+	case kindUplink:
+		return excuse{excuseTampered, ref.Node(who.Name), "no sweep has followed the flap that cost it a row", true}
 	case ref.KindKubelet:
 		return excuse{excuseNoAPI, ref.Node(who.Name), "its kubelet has work that waits for the API", true}
 	case ref.KindPod:

@@ -97,7 +97,7 @@ func (r *Run) tamper(t *scenario.Tamper) error {
 	if err != nil {
 		return err
 	}
-	n.TamperedAt = r.trace.Latest()
+	n.TamperedAt, n.OnlyFlapped = r.trace.Latest(), false
 	r.oracle.Disturb(sim.AllPaths, n)
 	name, handle := t.Table.Name, n.Table(t.Table.Name)
 	rows, err := handle.Rows()

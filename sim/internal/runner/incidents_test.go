@@ -138,6 +138,15 @@ func TestIncidents(t *testing.T) {
 - {delete: pod/two, grace: 2h}
 - advance: 10s
 - {check: pod/two, exists: false}`,
+		"a kubelet without the API hears of no shorter grace": `
+- {delete: pod/two, grace: 1h}
+- stop: api
+- {delete: pod/two, grace: 1s}
+- advance: 1m
+- {send: pod/one, to: pod/two}
+- start: api
+- advance: 1s
+- {check: pod/two, exists: false}`,
 		"a forced delete does not wait for DEL": `
 - stop: agent/a
 - {delete: pod/two, force: true}
@@ -225,5 +234,57 @@ steps:
 `+steps))
 			assert.Contains(t, matches(run.Events, `excused.*(`+want+`)`), want)
 		})
+	}
+}
+
+func parsePlain(t *testing.T, steps string) *scenario.Scenario {
+	return enginetest.Parse(t, enginetest.Systems(), `
+version: 2
+cluster: {nodes: [a, b], datapath: false}
+steps:
+- {create: pod/web, node: a}
+- {create: pod/db, node: b}
+`+steps)
+}
+
+func TestAnIncidentExcusesNoLossThatItCannotCause(t *testing.T) {
+	const flap = "- {exec: node/a, command: [ip, route, add, 192.0.2.0/24, dev, uplink]}\n- flap: node/a\n"
+	for steps, lost := range map[string]string{
+		"- {delete: node/b, keepMachine: true}":                 "10.0.2.1",
+		"- stop: api\n- kill: pod/web":                          "10.0.1.1",
+		flap + "- delete: pod/db\n- {create: pod/new, node: a}": "10.0.1.2",
+	} {
+		sc := parsePlain(t, steps+"\n- {exec: node/a, command: [ip, route, replace, blackhole, "+lost+"]}\n- probe: cluster")
+		assert.Equal(t, "probe cluster", enginetest.Fails(t, sc, "reachable").Title, steps)
+	}
+}
+
+func TestAMachineKeepsItsChosenRange(t *testing.T) {
+	enginetest.Passes(t, parsePlain(t, `
+- {create: node/c, podCIDR: 10.5.0.0/24}
+- {create: node/d, machine: node/c}
+- {create: pod/far, node: d}
+- {delete: node/d, keepMachine: true}
+- kill: pod/far
+- create: node/d
+- {check: pod/far, status: {ip: 10.5.0.1, sandbox: far.2}}`))
+}
+
+func TestAnUplinkWithoutIPv6FlapsAndGainsPeers(t *testing.T) {
+	enginetest.Start(t, parsePlain(t, `
+- {exec: node/b, command: [sysctl, -w, net.ipv6.conf.uplink.disable_ipv6=1]}
+- flap: node/b
+- create: node/c
+- {send: pod/web, to: pod/db, reply: true}
+- {send: node/c, to: pod/db, reply: true}`))
+}
+
+func TestOnlyAPodThatRunsCanFinish(t *testing.T) {
+	for steps, want := range map[string]string{
+		"- together: [{create: pod/x, node: a}, finish: pod/x]": "pod/x has not started",
+		"- stop: agent/a\n- finish: pod/web\n- finish: pod/web": "pod/web is finishing",
+		"- finish: pod/web\n- kill: pod/web":                    "pod/web has finished",
+	} {
+		assert.Contains(t, enginetest.Execute(t, parsePlain(t, steps)).Text(), want)
 	}
 }

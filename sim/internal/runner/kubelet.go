@@ -52,6 +52,8 @@ type podState struct {
 	// graceEnds holds while cancelGrace is set.
 	graceEnds   time.Duration
 	cancelGrace func()
+	// shortened means that it has yet to hear of a later delete, with less grace.
+	shortened bool
 	// final is the status to write once the pod is torn down. It has no phase until that begins.
 	final seam.PodStatus
 }

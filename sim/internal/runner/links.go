@@ -32,7 +32,7 @@ func (r *Run) heal(n *world.Node) error { return inTurn(n.Heal, r.followReach) }
 func (r *Run) flap(n *world.Node) error {
 	lostRows, err := n.Flap()
 	if lostRows {
-		n.TamperedAt = r.trace.Latest()
+		n.TamperedAt, n.OnlyFlapped = r.trace.Latest(), n.OnlyFlapped || !n.Tampered()
 		r.oracle.Disturb(oracle.BeyondNode, n)
 	}
 	return err

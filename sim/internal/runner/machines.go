@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/netchurn/netchurn/kernel"
@@ -19,6 +20,11 @@ func withAddresses(o *seam.Object, n *world.Node) *seam.Object {
 func registration(o *seam.Object, n *world.Node) *seam.Object {
 	if mtu := n.Host.UplinkMTU(); mtu != kernel.UplinkMTU && seam.Spec[seam.NodeLink](o).MTU == 0 {
 		o = seam.WithSpec(o, seam.NodeLink{MTU: mtu})
+	}
+	chosen := seam.Spec[seam.NodeRanges](o)
+	n.Ranges = seam.NodeRanges{PodCIDR: cmp.Or(chosen.PodCIDR, n.Ranges.PodCIDR), PodCIDRv6: cmp.Or(chosen.PodCIDRv6, n.Ranges.PodCIDRv6)}
+	if n.Ranges != chosen {
+		o = seam.WithSpec(o, n.Ranges)
 	}
 	return seam.WithStatus(withAddresses(o, n), seam.NodeStatus{Machine: n.Number()})
 }

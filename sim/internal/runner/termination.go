@@ -15,10 +15,7 @@ func (k *kubelet) deletePod(o *seam.Object, d scenario.PodDeletion) error {
 	if !o.Terminating || d.Grace < s.grace {
 		s.grace = d.Grace
 	}
-	if s.cancelGrace != nil && k.world.Now()+d.Grace < s.graceEnds {
-		s.cancelGrace()
-		s.cancelGrace = nil
-	}
+	s.shortened = s.shortened || s.cancelGrace != nil && k.world.Now()+d.Grace < s.graceEnds
 	if o.Terminating && s.graceful {
 		k.mark(o, k.world.Trace.Cause)
 	}
@@ -31,6 +28,12 @@ func (k *kubelet) deletePod(o *seam.Object, d scenario.PodDeletion) error {
 
 // inGrace reports whether a deleted pod may keep its network. Its grace begins at the first call.
 func (k *kubelet) inGrace(p *world.Pod, s *podState) bool {
+	if s.shortened && k.reachesAPI(k.world.Machine(p.Node), p.Name) {
+		if s.shortened = false; k.world.Now()+s.grace < s.graceEnds {
+			s.cancelGrace()
+			s.cancelGrace = nil
+		}
+	}
 	if s.cancelGrace == nil && s.grace > 0 && p.Running {
 		o, cause := p.Latest, k.world.Trace.Cause
 		s.graceEnds, s.cancelGrace = k.world.Now()+s.grace, k.control.After(s.grace, func() { k.mark(o, cause) })

@@ -29,6 +29,10 @@ type Node struct {
 	// TamperedAt is the event of a tamper step, or of a flap that cost the node a row,
 	// that no sweep has followed yet; or 0.
 	TamperedAt int
+	// OnlyFlapped means that no tamper step is among those.
+	OnlyFlapped bool
+	// Ranges are those with which the machine last registered.
+	Ranges seam.NodeRanges
 
 	world     *World
 	name      string

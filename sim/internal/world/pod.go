@@ -107,10 +107,14 @@ func (w *World) whyNoPod(name string) string {
 		return "does not exist"
 	case o.Terminating:
 		return "is terminating"
-	case !seam.Finished(o) && w.Machine(seam.Spec[seam.PodSpec](o).Node) == nil:
+	case seam.Finished(o):
+		return "has finished"
+	case w.Machine(seam.Spec[seam.PodSpec](o).Node) == nil:
 		return "has no machine"
+	case seam.Status[seam.PodStatus](o).Sandbox == "":
+		return "has not started"
 	}
-	return "has finished"
+	return "is finishing"
 }
 
 // AddPod adds a pod that has no sandbox yet.

@@ -17,6 +17,8 @@ type ControlPlane interface {
 	Behind(process ref.Ref) Lag
 	// Informed reports whether a running process has been given every event of a kind.
 	Informed(process ref.Ref, kind string) bool
+	// Watched reports whether any process has ever watched a kind.
+	Watched(kind string) bool
 	// AllCaughtUp reports whether no process is behind.
 	AllCaughtUp() bool
 	// Backlogged returns the processes that have really missed something or left work

@@ -43,6 +43,8 @@ type ControlPlane struct {
 	// actors has the coroutines of instances and jobs.
 	actors map[*sched.Task]*actor
 	jobs   []*job
+	// watched are the kinds that some process has watched.
+	watched []string
 }
 
 // New makes a control plane in which nothing runs yet.

@@ -40,12 +40,17 @@ func (in *instance) Watch(kind string, handle func(seam.Event)) seam.Cache {
 			}
 		})
 		in.watches = append(in.watches, w)
+		if !in.plane.Watched(kind) {
+			in.plane.watched = append(in.plane.watched, kind)
+		}
 	}
 	if handle != nil {
 		w.handlers = append(w.handlers, handle)
 	}
 	return w.Watch
 }
+
+func (c *ControlPlane) Watched(kind string) bool { return slices.Contains(c.watched, kind) }
 
 func (in *instance) deliver(w *watch) {
 	change, _ := w.Peek()

@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // System gives each pod a veth, and the lowest free addresses of its node.
@@ -28,6 +29,9 @@ func PodCIDRs(n int, chosen seam.NodeRanges) (ipv4, ipv6 netip.Prefix) {
 	return cmp.Or(chosen.PodCIDR, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, hi, lo, 0}), 24)),
 		cmp.Or(chosen.PodCIDRv6, netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, 6: hi, 7: lo}), 64))
 }
+
+// RangesOf returns the ranges that were chosen for a machine, which outlast its node object.
+func RangesOf(node sim.Node) seam.NodeRanges { return node.(*world.Node).Ranges }
 
 // Routes sends the address of each running pod to its node.
 func Routes(w sim.World) (routes []kernel.UnderlayRoute) {
@@ -79,7 +83,7 @@ func (p *plugin) linkFor(sandbox string) (kernel.Link, error) {
 		}
 		taken[row.Value.IP], taken[row.Value.IPv6] = true, true
 	}
-	ipv4, ipv6 := PodCIDRs(p.node.Number(), seam.Spec[seam.NodeRanges](p.node.Object()))
+	ipv4, ipv6 := PodCIDRs(p.node.Number(), RangesOf(p.node))
 	link := kernel.Link{IP: ipv4.Addr().Next(), IPv6: ipv6.Addr().Next()}
 	for taken[link.IP] || taken[link.IPv6] {
 		link.IP, link.IPv6 = link.IP.Next(), link.IPv6.Next()

@@ -20,41 +20,49 @@ func (r *refusals) has(sandbox string) bool { return slices.Contains(r.sandboxes
 type admission struct {
 	next    seam.CNI
 	runtime *runtime
-	refused *refusals
+	world   sim.World
+}
+
+// admittedPod holds its host ports from one sandbox to the next, and until the last is gone.
+type admittedPod struct {
+	name, sandbox string
+	ports         hostPorts
 }
 
 func (a *admission) Add(call seam.Call) error {
-	ports := seam.Spec[podSpec](call.Pod).HostPorts
-	_, admitted := a.runtime.hostPorts[call.Sandbox]
-	a.refused.sandboxes = slices.DeleteFunc(a.refused.sandboxes, func(id string) bool { return id == call.Sandbox })
-	if !admitted && a.runtime.portInUse(call.Sandbox, ports) {
-		a.refused.sandboxes = append(a.refused.sandboxes, call.Sandbox)
+	ports, refused := seam.Spec[podSpec](call.Pod).HostPorts, sim.State[refusals](a.world)
+	_, admitted := a.runtime.admitted[call.Pod.UID]
+	refused.sandboxes = slices.DeleteFunc(refused.sandboxes, func(id string) bool { return id == call.Sandbox })
+	if !admitted && a.runtime.portInUse(a.world, call.Pod) {
+		refused.sandboxes = append(refused.sandboxes, call.Sandbox)
 		return errHostPortInUse
 	}
 	if len(ports) > 0 {
-		a.runtime.hostPorts[call.Sandbox] = ports
+		a.runtime.admitted[call.Pod.UID] = admittedPod{call.Pod.Name, call.Sandbox, ports}
 	}
 	return a.next.Add(call)
 }
 
 func (a *admission) Del(call seam.Call) error {
-	if a.refused.has(call.Sandbox) {
+	if sim.State[refusals](a.world).has(call.Sandbox) {
 		return nil
 	}
 	return a.next.Del(call)
 }
 
 func (a *admission) Check(call seam.Call) error {
-	if a.refused.has(call.Sandbox) {
+	if sim.State[refusals](a.world).has(call.Sandbox) {
 		return errHostPortInUse
 	}
 	return a.next.Check(call)
 }
 
-// portInUse reports whether another live sandbox has one of the ports.
-func (r *runtime) portInUse(sandbox string, ports hostPorts) bool {
-	for holder, held := range r.hostPorts {
-		if holder != sandbox && r.alive(holder) && slices.ContainsFunc(ports, held.clash) {
+// portInUse reports whether another pod holds one of a pod's ports.
+func (r *runtime) portInUse(w sim.World, pod *seam.Object) bool {
+	for uid, holder := range r.admitted {
+		live := w.Pod(holder.name)
+		holds := r.alive(holder.sandbox) || live != nil && live.Object.UID == uid && !live.Object.Terminating
+		if uid != pod.UID && holds && slices.ContainsFunc(seam.Spec[podSpec](pod).HostPorts, holder.ports.clash) {
 			return true
 		}
 	}
@@ -63,5 +71,5 @@ func (r *runtime) portInUse(sandbox string, ports hostPorts) bool {
 
 func waitsForHostPort(w sim.World, pod *sim.Pod) bool {
 	r, err := runtimeOf(w.Node(pod.Node).Machine())
-	return err == nil && r.portInUse(pod.Sandbox, seam.Spec[podSpec](pod.Object).HostPorts)
+	return err == nil && r.portInUse(w, pod.Object)
 }

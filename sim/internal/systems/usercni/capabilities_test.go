@@ -77,6 +77,12 @@ func TestThePluginsNeverHearOfAPodWhoseHostPortIsTaken(t *testing.T) {
 		calls+"stdout: web.1, lacks: [db.1, job.1]"))
 }
 
+func TestAPodKeepsItsHostPortWhenItsSandboxDies(t *testing.T) {
+	enginetest.Passes(t, parse(t, chain(t, logCall, declaring), web+", hostPorts: [{port: 80}]", db+", hostPorts: [{port: 80}]",
+		"kill: pod/web", "check: pod/web, status: {phase: Running, sandbox: web.2}",
+		"finish: pod/web", "check: pod/db, status: {phase: Running}"))
+}
+
 func TestBadPodsAreRefused(t *testing.T) {
 	for fields, message := range map[string]string{
 		"hostPorts: [{port: 0}]":                                     "2:55: port: want a whole number from 1 to 65535",

@@ -32,8 +32,8 @@ type runtime struct {
 	scheduler backend.PluginScheduler
 	// atGate counts the calls that a pause holds before a plugin.
 	atGate int
-	// hostPorts are those of the sandboxes that have been admitted.
-	hostPorts map[string]hostPorts
+	// admitted has the pods with host ports that have been admitted, by UID.
+	admitted map[string]admittedPod
 	// trial is nil until the search for leaks needs it.
 	trial *trial
 
@@ -54,7 +54,7 @@ func runtimeOf(m kernel.Machine) (*runtime, error) {
 
 func (r *runtime) Reset() error {
 	r.added, r.begun, r.full = map[sandboxKey]addresses{}, map[string]bool{}, map[string]bool{}
-	r.ledger, r.period, r.trial, r.hostPorts = ledger{}, period{}, nil, map[string]hostPorts{}
+	r.ledger, r.period, r.trial, r.admitted = ledger{}, period{}, nil, map[string]admittedPod{}
 	return nil
 }
 

@@ -51,7 +51,7 @@ func serve(p seam.Process, w sim.World) {
 	// Boot has loaded it, so this cannot fail.
 	r, _ := runtimeOf(w.Node(p.Node()).Machine())
 	r.scheduler = p.(backend.PluginScheduler)
-	p.ServeCNI(&admission{&caller{r, sandboxes.On(p)}, r, sim.State[refusals](w)})
+	p.ServeCNI(&admission{&caller{r, sandboxes.On(p)}, r, w})
 }
 
 func underlayRoutes(w sim.World) []kernel.UnderlayRoute {
@@ -89,7 +89,7 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 
 // configure fills in the node's configuration.
 func (r *runtime) configure(node sim.Node) (err error) {
-	values := placeholdersOf(node.Name(), node.Number(), seam.Spec[seam.NodeRanges](node.Object()))
+	values := placeholdersOf(node.Name(), node.Number(), plain.RangesOf(node))
 	r.nodeArgs = r.plugins.CapabilityArgs.filled(values)
 	r.network, err = r.plugins.config.network(values)
 	return err
