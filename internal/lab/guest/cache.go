@@ -4,51 +4,16 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/netchurn/netchurn/internal/userfile"
+	"github.com/netchurn/netchurn/internal/usercache"
 )
-
-func cacheDir() (string, error) {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("find a cache for the guest's kernel: %w", err)
-	}
-	return filepath.Join(dir, "netchurn"), nil
-}
-
-// keepCacheOwner is called before the cache is written, and its result afterwards.
-// Where sudo has kept the user's HOME, the user can then go on using the cache.
-func keepCacheOwner() (restore func()) {
-	cache, err := cacheDir()
-	if err != nil {
-		return func() {}
-	}
-	parent := existingDir(filepath.Dir(cache))
-	var info unix.Stat_t
-	if unix.Stat(parent, &info) != nil || strconv.Itoa(int(info.Uid)) != os.Getenv("SUDO_UID") {
-		return func() {}
-	}
-	return func() {
-		for made := filepath.Dir(cache); made != parent; made = filepath.Dir(made) {
-			userfile.HandOver(made)
-		}
-		_ = filepath.WalkDir(cache, func(path string, _ fs.DirEntry, _ error) error {
-			userfile.HandOver(path)
-			return nil
-		})
-	}
-}
 
 // cached returns what build makes of a kernel's modules. It is kept until the kernel
 // changes, or the recipe, which is any text that tells this build from others.
 func cached(k Kernel, recipe string, build func(Kernel) ([]byte, error)) ([]byte, error) {
-	cache, err := cacheDir()
+	cache, err := usercache.Dir()
 	if err != nil || k.Modules == "" {
 		return build(k)
 	}

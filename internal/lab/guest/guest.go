@@ -22,6 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/guest/hostfs"
+	"github.com/netchurn/netchurn/internal/usercache"
 )
 
 // Options say what to run, and what it may read and write.
@@ -84,7 +85,7 @@ func Run(ctx context.Context, o Options) (exitStatus int, err error) {
 
 // assemble makes all that a guest boots from, and is all that writes to the cache.
 func assemble(ctx context.Context, o *Options) (modules *catalog, initramfs *os.File, err error) {
-	defer keepCacheOwner()()
+	defer usercache.KeepOwner()()
 	kernel, err := Find(ctx, o.Kernel, o.Stderr)
 	if err != nil {
 		return nil, nil, err
@@ -200,7 +201,7 @@ func Status() (string, error) {
 	if err := checkKVM("/"); err != nil {
 		how = "emulated: " + err.Error()
 	}
-	cache, err := cacheDir()
+	cache, err := usercache.Dir()
 	if err != nil {
 		return "", err
 	}

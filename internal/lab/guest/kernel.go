@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/netchurn/netchurn/internal/usercache"
 )
 
 // Auto asks Find to choose a kernel.
@@ -44,7 +46,7 @@ func Find(ctx context.Context, choice string, progress io.Writer) (Kernel, error
 		}
 		return k, nil
 	}
-	cache, err := cacheDir()
+	cache, err := usercache.Dir()
 	if err != nil {
 		return Kernel{}, err
 	}
