@@ -23,6 +23,8 @@ func TestOnlyPassesAndSkipsByFeatureSatisfyTheOldestKernel(t *testing.T) {
 	out, err := judge(passes + skip + summary)
 	assert.NoError(t, err)
 	assert.Equal(t, summary+"1 skipped for tcx\n", out)
+	_, err = judge(passes + skip + "KNOWN d.yaml:3  send\n" + strings.Replace(summary, "skipped", "skipped, 1 known", 1))
+	assert.NoError(t, err)
 
 	for printed, want := range map[string]string{
 		passes + skip + "FAIL d.yaml:3  send\n" + summary:            "this did not pass: FAIL d.yaml",

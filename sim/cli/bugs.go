@@ -92,8 +92,8 @@ type verifier struct {
 	healthy map[*scenario.Scenario]result.Result
 }
 
-// verify holds a scenario to passing without the bug, and to its symptom with it. It also
-// returns the failure of the last run.
+// verify holds a scenario to passing without the bug, or to its known failure, and to the
+// bug's symptom with it. It also returns the failure of the last run.
 func (v verifier) verify(sc *scenario.Scenario, bug string) (result.Outcome, *result.Failure, string) {
 	if err := sc.Unmet(); err != nil {
 		return result.Skip, nil, ": " + err.Error()
@@ -104,14 +104,14 @@ func (v verifier) verify(sc *scenario.Scenario, bug string) (result.Outcome, *re
 		v.healthy[sc] = healthy
 	}
 	last := healthy
-	if last.Outcome == result.Pass {
+	if last.Outcome == result.Pass || last.Outcome == result.Known {
 		last = runner.Execute(v.cmd.Context(), sc, runner.Options{Bugs: seam.Bugs{bug: true}}, nil)
 	}
 	f := last.Failure
 	switch {
 	case last.Outcome == result.Skip:
 		return result.Skip, nil, ": " + last.Skipped
-	case f == nil:
+	case f == nil, f != healthy.Failure && f.Symptom == result.SymptomPassed:
 		return result.Fail, f, ": it passes with the bug on"
 	case f.MachineFault:
 		return result.Skip, f, fmt.Sprintf(":%d: %v", f.Line, f)

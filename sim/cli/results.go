@@ -81,7 +81,11 @@ func (r *results) complain(what string, err error) {
 
 // finish also follows an interrupt, so that what did run is not lost.
 func (r *results) finish(conditions string) {
-	summary := fmt.Sprintf("%d passed, %d failed, %d skipped (%s)\n", r.ending.passed, r.ending.failed, r.ending.skipped, conditions)
+	summary := fmt.Sprintf("%d passed, %d failed, %d skipped", r.ending.passed, r.ending.failed, r.ending.skipped)
+	if r.ending.known > 0 {
+		summary += fmt.Sprintf(", %d known", r.ending.known)
+	}
+	summary += " (" + conditions + ")\n"
 	if r.ending.untested > 0 {
 		summary = fmt.Sprintf("%s not tested, since this machine could not carry the run\n", plural(r.ending.untested, "scenario")) + summary
 	}

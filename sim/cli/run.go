@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,11 +20,12 @@ import (
 type runOptions struct {
 	setup
 	results
-	seed    uint64
-	noSkip  bool
-	strict  bool
-	verbose bool
-	pause   bool
+	seed     uint64
+	noSkip   bool
+	strict   bool
+	verbose  bool
+	pause    bool
+	patience time.Duration
 }
 
 func newRunCommand(p program) *cobra.Command {
@@ -45,15 +47,20 @@ func newRunCommand(p program) *cobra.Command {
 	flags.Uint64Var(&o.seed, "seed", 0, "use the seed `N` in place of each scenario's own")
 	flags.BoolVar(&o.noSkip, "no-skip", false, noSkipHelp)
 	flags.BoolVar(&o.strict, "strict", false, "fail a scenario that has a warning, such as a pod that never ran")
+	flags.DurationVar(&o.patience, "patience", 0, "wait `DURATION` longer for real agents to converge, to show whether a failure heals")
 	flags.BoolVar(&o.pause, "break", false, "stop at a failure with the cluster alive, for table dumps and shells")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log every event to standard error")
 	_ = cmd.RegisterFlagCompletionFunc("seed", cobra.NoFileCompletions)
+	_ = cmd.RegisterFlagCompletionFunc("patience", cobra.NoFileCompletions)
 	return cmd
 }
 
 func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if o.pause && o.kernel != "" {
 		return errors.New("--break cannot be used with --kernel, since the guest has no shell and no terminal; use --out")
+	}
+	if o.patience < 0 {
+		return fmt.Errorf("--patience %s: a time to wait cannot be negative", o.patience)
 	}
 	scenarios, err := o.load(cmd, paths)
 	if err != nil {
@@ -85,7 +92,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 		if cmd.Flags().Changed("seed") {
 			sc.Seed = o.seed
 		}
-		if !o.runOne(cmd, &report.Run{Program: o.program.path, Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != "", Strict: o.strict}) {
+		if !o.runOne(cmd, &report.Run{Program: o.program.path, Scenario: sc, Bugs: o.bugs, Kernel: features.Release(), ESP: esp, ForcedESP: o.esp != "", Strict: o.strict, Patience: o.patience}) {
 			break
 		}
 	}
@@ -100,7 +107,7 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 		run.Outcome, run.Skipped = result.Skip, err.Error()
 		return o.add(run)
 	}
-	ctx, options := cmd.Context(), runner.Options{Bugs: run.Bugs, Capture: o.outPath != "", Strict: o.strict}
+	ctx, options := cmd.Context(), runner.Options{Bugs: run.Bugs, Capture: o.outPath != "", Strict: o.strict, Patience: o.patience}
 	if o.verbose {
 		options.OnEvent = report.Logger(cmd.ErrOrStderr())
 	}

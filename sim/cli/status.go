@@ -36,6 +36,8 @@ type ending struct {
 	interrupted bool
 	// passed and failed count scenarios, bugs or runs.
 	passed, failed int
+	// known counts the scenarios that failed just as they say.
+	known int
 	// skipped counts what needs a feature or a program that this machine lacks.
 	skipped int
 	noSkip  bool
@@ -53,6 +55,8 @@ func (e *ending) count(outcome result.Outcome, f *result.Failure) {
 		e.untested++
 	case outcome == result.Pass:
 		e.passed++
+	case outcome == result.Known:
+		e.known++
 	case outcome == result.Skip:
 		e.skipped++
 	default:
@@ -70,7 +74,7 @@ func (e ending) status() exitError {
 		return exitFailed
 	case e.lostOutput:
 		return exitUsage
-	case e.untested > 0, e.passed == 0, e.skipped > 0 && e.noSkip:
+	case e.untested > 0, e.passed+e.known == 0, e.skipped > 0 && e.noSkip:
 		return exitUnavailable
 	}
 	return exitPassed

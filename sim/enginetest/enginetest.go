@@ -85,6 +85,14 @@ func Passes(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	return run
 }
 
+// Known fails the test unless the scenario fails just as its `fails` says.
+func Known(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
+	tb.Helper()
+	run := Execute(tb, sc, bugs...)
+	require.Equal(tb, result.Known, run.Outcome, run.Text())
+	return run
+}
+
 // Fails fails the test unless the scenario ends with the symptom.
 func Fails(tb testing.TB, sc *scenario.Scenario, symptom string, bugs ...string) *result.Failure {
 	tb.Helper()

@@ -52,7 +52,7 @@ func Start(tb testing.TB, settings string, options ...Option) *Cluster {
 	}
 	c := &Cluster{tb: tb, report: report.Run{Scenario: sc, Bugs: config.bugs, Again: goTest(tb), Strict: config.strict}}
 	// A test's context ends before its clean-up.
-	c.run = runner.Start(context.WithoutCancel(tb.Context()), built, sc, runner.Options{Bugs: config.bugs})
+	c.run = runner.Start(context.WithoutCancel(tb.Context()), built, sc, runner.Options{Bugs: config.bugs, Patience: config.patience})
 	tb.Cleanup(func() {
 		c.run.Close()
 		if err := built.Close(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/seam"
@@ -27,6 +28,7 @@ type config struct {
 	varied   []string
 	strict   bool
 	version  int
+	patience time.Duration
 
 	registry *scenario.Registry
 }
@@ -53,6 +55,9 @@ func Bugs(names ...string) Option {
 
 // Strict makes warnings failures, as netchurn run --strict does. Without it they are logged.
 func Strict() Option { return func(c *config) { c.strict = true } }
+
+// Patience waits that much longer for real agents to converge, as netchurn run --patience does.
+func Patience(d time.Duration) Option { return func(c *config) { c.patience = d } }
 
 // Seed takes the place of each scenario's own seed, or is the explorer's.
 func Seed(seed uint64) Option { return func(c *config) { c.seed = &seed } }
@@ -82,6 +87,9 @@ func configure(tb testing.TB, options []Option) *config {
 	c := &config{bugs: seam.Bugs{}, version: 1}
 	for _, option := range options {
 		option(c)
+	}
+	if c.patience < 0 {
+		tb.Fatalf("Patience(%s): a time to wait cannot be negative", c.patience)
 	}
 	var err error
 	if c.registry, err = scenario.NewRegistry(systems.Extend(systems.All(), c.systems)...); err != nil {

@@ -24,6 +24,7 @@ import (
 
 // Run runs a scenario file, or those under a folder, with a subtest each. For each
 // bug that a scenario reproduces, a further subtest wants the symptom that it names.
+// A scenario that fails just as its `fails` says passes, and logs the failure.
 // A file that is not valid fails even without root.
 //
 // A scenario that fails leaves the files of netchurn run --out, and logs where: in a
@@ -44,7 +45,7 @@ func Run(t *testing.T, path string, options ...Option) {
 func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 	require(t, sc)
 	run := c.execute(t, sc, c.bugs)
-	if run.Failure != nil {
+	if run.Outcome != result.Pass && run.Outcome != result.Known {
 		t.Fatal("\n" + run.Text())
 	}
 	t.Log(strings.TrimSpace(run.Text()))
@@ -59,8 +60,8 @@ func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 }
 
 func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
-	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: goTest(t), Strict: c.strict}
-	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true, Strict: c.strict}, nil)
+	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: goTest(t), Strict: c.strict, Patience: c.patience}
+	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true, Strict: c.strict, Patience: c.patience}, nil)
 	if run.Outcome == result.Skip {
 		testenv.Skip(t, run.Skipped)
 	}

@@ -22,6 +22,8 @@ var (
 
 func TestAlone(t *testing.T) { simtest.Run(t, "testdata/quota.yaml", alone) }
 
+func TestAKnownFailurePasses(t *testing.T) { simtest.Run(t, "testdata/known.yaml", alone) }
+
 func TestBesideTheBuiltInSystems(t *testing.T) {
 	c := simtest.Start(t, "nodes: [a, b], ipsec: true", beside, simtest.Seed(3))
 	c.Create("pod/web", seam.PodSpec{Node: "a"})
@@ -52,6 +54,7 @@ var failing = map[string]struct {
 		func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml", alone, simtest.Bugs("no-prune")) },
 		`(?s)FAIL testdata/quota.yaml:11  total node/a.*got   13.*again go test -exec sudo -run '\^TestFailures\$/\^scenario\$/\^quota\$' github.com/\S+/sim/simtest\n`,
 	},
+	"patience":       {func(t *testing.T) { simtest.Run(t, "testdata", simtest.Patience(-1)) }, `cannot be negative`},
 	"unknown-bug":    {func(t *testing.T) { simtest.Run(t, "testdata", alone, simtest.Bugs("no-prun")) }, `did you mean "no-prune"`},
 	"unknown-system": {func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml") }, `quota.yaml:1:14: unknown bug`},
 	"twice":          {func(t *testing.T) { simtest.Run(t, "testdata", beside, beside) }, `table quotas is registered already`},

@@ -27,7 +27,7 @@ type draft struct {
 func draftOf(sc *scenario.Scenario) draft {
 	d := draft{
 		file: sc.File, version: sc.Settings.Version, seed: sc.Seed, nodes: sc.Nodes, settings: sc.Doc.Get("cluster").Without("nodes"),
-		header: sc.Doc.Without("name", "version", "seed", "reproduces", "cluster", "steps"),
+		header: sc.Doc.Without("name", "version", "seed", "reproduces", "fails", "cluster", "steps"),
 	}
 	for _, step := range sc.Steps {
 		if step.Verb != "check" {

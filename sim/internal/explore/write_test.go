@@ -31,3 +31,13 @@ func TestAFindingRequiresWhatItsStepsNeed(t *testing.T) {
 		assert.Equal(t, want, written[0].Requires, text)
 	}
 }
+
+func TestAFindingDoesNotInheritAKnownFailure(t *testing.T) {
+	registry, err := scenario.NewRegistry(systems.All()...)
+	require.NoError(t, err)
+	told, err := registry.Read("told.yaml", []byte("{fails: no-leaks, steps: []}"))
+	require.NoError(t, err)
+	s, f := &search{Options: Options{Registry: registry}}, &Finding{Symptom: "reachable"}
+	require.NoError(t, s.write(f, draftOf(told[0])))
+	assert.NotContains(t, f.YAML, "fails")
+}

@@ -45,7 +45,7 @@ func (p palette) outcome(o result.Outcome) string {
 	switch o {
 	case result.Pass:
 		style = green
-	case result.Skip:
+	case result.Skip, result.Known:
 		style = yellow
 	}
 	return p.paint(style, strings.ToUpper(string(o)))

@@ -77,15 +77,17 @@ type junitProperty struct {
 }
 
 type junitCase struct {
-	Name    string        `xml:"name,attr"`
-	Class   string        `xml:"classname,attr"`
-	File    string        `xml:"file,attr"`
-	Line    int           `xml:"line,attr"`
-	Time    seconds       `xml:"time,attr"`
-	Failure *junitProblem `xml:"failure"`
-	Error   *junitProblem `xml:"error"`
-	Skipped *junitProblem `xml:"skipped"`
-	Output  string        `xml:"system-out,omitempty"`
+	Name  string  `xml:"name,attr"`
+	Class string  `xml:"classname,attr"`
+	File  string  `xml:"file,attr"`
+	Line  int     `xml:"line,attr"`
+	Time  seconds `xml:"time,attr"`
+	// Properties is a pointer, so that a case with none has no empty element.
+	Properties *[]junitProperty `xml:"properties>property"`
+	Failure    *junitProblem    `xml:"failure"`
+	Error      *junitProblem    `xml:"error"`
+	Skipped    *junitProblem    `xml:"skipped"`
+	Output     string           `xml:"system-out,omitempty"`
 }
 
 type junitProblem struct {
@@ -99,10 +101,15 @@ func (j *JUnit) Add(r *Run) {
 	sc := r.Scenario
 	c := junitCase{Name: sc.Name, Class: sc.File, File: sc.File, Line: sc.Doc.Pos.Line, Time: seconds(r.Took)}
 	if f := r.Failure; f != nil {
-		problem := &junitProblem{f.Title + ": " + f.Error(), f.Symptom, r.Text()}
-		if c.Line = f.Line; r.Outcome == result.Error {
+		problem := &junitProblem{Message(f), f.Symptom, r.Text()}
+		switch c.Line = f.Line; r.Outcome {
+		case result.Error:
 			c.Error = problem
-		} else {
+		case result.Known:
+			// JUnit has no known failures. CI systems show a skip with its reason, and stay green.
+			problem.Message = "known failure: " + problem.Message
+			c.Skipped = problem
+		default:
 			c.Failure = problem
 		}
 		if r.Page != "" {
@@ -113,6 +120,9 @@ func (j *JUnit) Add(r *Run) {
 		c.Skipped = &junitProblem{Message: r.Skipped}
 	} else if len(r.Warnings) > 0 {
 		c.Output = r.Text()
+	}
+	if properties := agentProperties(r); properties != nil {
+		c.Properties = &properties
 	}
 	folder := filepath.Dir(sc.File)
 	i := slices.IndexFunc(j.Suites, func(s *junitSuite) bool { return s.Name == folder })
@@ -125,6 +135,16 @@ func (j *JUnit) Add(r *Run) {
 	j.count(r)
 }
 
+func agentProperties(r *Run) (properties []junitProperty) {
+	for _, p := range r.Programs {
+		properties = append(properties, junitProperty{"program." + p.Name, version(p)})
+	}
+	if r.Waited > 0 {
+		properties = append(properties, junitProperty{"waited", fmt.Sprintf("%.3f", r.Waited.Seconds())})
+	}
+	return properties
+}
+
 func (c *junitCounts) count(r *Run) {
 	c.Tests++
 	c.Time += seconds(r.Took)
@@ -133,7 +153,7 @@ func (c *junitCounts) count(r *Run) {
 		c.Failures++
 	case result.Error:
 		c.Errors++
-	case result.Skip:
+	case result.Skip, result.Known:
 		c.Skipped++
 	}
 }

@@ -126,6 +126,25 @@ func TestJUnit(t *testing.T) {
 	assert.Equal(t, "<fails> & ]]> \uFFFD", read.Cases[1].Name)
 }
 
+func TestReportsNameTheProgramsAndTheWait(t *testing.T) {
+	run := ended(t, "fails", result.Fail, &result.Failure{Symptom: "no-leaks", Problem: "a route"})
+	run.Waited = 2100 * time.Millisecond
+	run.Programs = []result.Program{{Name: "flannel", Version: "v0.28.11", Path: "/bin/flanneld"}, {Name: "mine", Path: "/bin/mine"}}
+	assert.Contains(t, run.Text(), "  time  waited 2.1s for the agents' periods; --patience waits longer\n  ran   flannel v0.28.11, mine (/bin/mine)\n")
+
+	var out bytes.Buffer
+	var junit report.JUnit
+	junit.Add(run)
+	require.NoError(t, junit.Write(&out))
+	require.NoError(t, run.WriteJSON(&out))
+	assert.Contains(t, out.String(), `<property name="program.flannel" value="v0.28.11">`)
+	assert.Contains(t, out.String(), `<property name="waited" value="2.100">`)
+	assert.Contains(t, out.String(), `{"name":"mine","version":"","path":"/bin/mine"}],"waitedSeconds":2.1`)
+
+	run.Outcome, run.Failure = result.Pass, nil
+	assert.Contains(t, run.Text(), "periods\n  ran   flannel")
+}
+
 // The software engine reports its own rows, so only the kernel's needs Traffic.Rows.
 func TestGuestReportNamesTheStateThatXFRMNeeded(t *testing.T) {
 	testenv.Require(t, "esp")

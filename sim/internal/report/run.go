@@ -35,6 +35,8 @@ type Run struct {
 	ForcedESP bool
 	// Strict means that warnings were failures.
 	Strict bool
+	// Patience is how much longer than their periods the run would wait for real agents.
+	Patience time.Duration
 	// Program is the binary that has the run's systems, by a name or path that sudo can find.
 	Program string
 	// Again replaces the command that repeats the run.
@@ -67,6 +69,9 @@ func (r *Run) Flags() string {
 	if r.Strict {
 		words = append(words, "--strict")
 	}
+	if r.Patience > 0 {
+		words = append(words, "--patience", r.Patience.String())
+	}
 	if r.ForcedESP {
 		words = append(words, "--esp", r.ESP)
 	}
@@ -95,6 +100,8 @@ type jsonRun struct {
 	Kernel  string         `json:"kernel"`
 	ESP     string         `json:"esp"`
 	result.Tally
+	Programs []result.Program `json:"programs,omitempty"`
+	Waited   float64          `json:"waitedSeconds,omitempty"`
 	Warnings []result.Warning `json:"warnings,omitempty"`
 	Skipped  string           `json:"skipped,omitempty"`
 	Page     string           `json:"page,omitempty"`
@@ -104,6 +111,7 @@ type jsonRun struct {
 type jsonFailure struct {
 	Line    int    `json:"line"`
 	Symptom string `json:"symptom"`
+	Wanted  string `json:"wantedSymptom,omitempty"`
 	Message string `json:"message"`
 }
 
@@ -112,10 +120,10 @@ func (r *Run) WriteJSON(w io.Writer) error {
 	line := jsonRun{
 		File: r.Scenario.File, Name: r.Scenario.Name, Result: r.Outcome, Trace: trace.Hash(r.Events),
 		Seconds: r.Took.Round(time.Microsecond).Seconds(), Kernel: r.Kernel, ESP: r.ESP, Skipped: r.Skipped, Page: r.Page,
-		Tally: r.Tally, Warnings: r.Warnings,
+		Tally: r.Tally, Warnings: r.Warnings, Programs: r.Programs, Waited: r.Waited.Round(time.Millisecond).Seconds(),
 	}
 	if f := r.Failure; f != nil {
-		line.Failure = &jsonFailure{f.Line, f.Symptom, f.Title + ": " + f.Error()}
+		line.Failure = &jsonFailure{f.Line, f.Symptom, f.WantedSymptom, Message(f)}
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

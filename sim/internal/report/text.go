@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -30,6 +31,9 @@ func (r *Run) text(p palette) string {
 		return fmt.Sprintf("%s %s  %s: %s\n", outcome, file, name, r.Skipped)
 	case f == nil:
 		text := fmt.Sprintf("%s %s  %s (%.2fs): %s\n", outcome, file, name, r.Took.Seconds(), OneLine(r.Tally.String()))
+		for _, fact := range r.AgentFacts() {
+			text += fmt.Sprintf("  %s %s\n", p.paint(dim, fmt.Sprintf("%-5s", fact.Label)), OneLine(fact.Text))
+		}
 		for _, w := range r.Warnings {
 			text += fmt.Sprintf("  %s line %d: %s\n", p.paint(yellow, "warn "), w.Line, OneLine(w.String()))
 		}
@@ -37,7 +41,7 @@ func (r *Run) text(p palette) string {
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s %s:%d  %s\n", outcome, file, f.Line, p.paint(bold, OneLine(f.Title)))
-	for _, fact := range append(r.Facts(), Fact{"again", r.Command()}, Fact{"page", r.Page}) {
+	for _, fact := range slices.Concat(r.Facts(), r.AgentFacts(), []Fact{{"again", r.Command()}, {"page", r.Page}}) {
 		label := p.paint(dim, fmt.Sprintf("%-5s", fact.Label))
 		for line := range strings.Lines(strings.TrimSpace(fact.Text)) {
 			fmt.Fprintf(&b, "  %s %s\n", label, OneLine(strings.TrimSuffix(line, "\n")))
@@ -78,7 +82,22 @@ func Verdict(f *result.Failure) (facts []Fact) {
 	if f.Got != "" {
 		facts = append(facts, Fact{"got", f.Got})
 	}
+	if f.WantedSymptom != "" {
+		facts = append(facts, Fact{"fails", otherSymptom(f)})
+	}
 	return facts
+}
+
+func otherSymptom(f *result.Failure) string {
+	return fmt.Sprintf("want the known symptom %s, got %s", f.WantedSymptom, f.Symptom)
+}
+
+// Message is a failure with its step, for a reader that has no room for the whole account.
+func Message(f *result.Failure) string {
+	if f.WantedSymptom != "" {
+		return fmt.Sprintf("%s: %v (%s)", f.Title, f, otherSymptom(f))
+	}
+	return f.Title + ": " + f.Error()
 }
 
 // Facts are the verdict on a failed run, and what led to it.

@@ -15,9 +15,10 @@ import (
 type Outcome string
 
 // The outcomes. Error means that the scenario could not be carried out as
-// written, so it tested nothing.
+// written, so it tested nothing. Known means that it failed just as its `fails` says.
 const (
 	Pass  Outcome = "pass"
+	Known Outcome = "known"
 	Fail  Outcome = "fail"
 	Skip  Outcome = "skip"
 	Error Outcome = "error"
@@ -32,6 +33,8 @@ const (
 	SymptomError    = "error"
 	// SymptomWarning fails a strict run that would have passed with warnings.
 	SymptomWarning = "warning"
+	// SymptomPassed fails a run that passed although its scenario has `fails`.
+	SymptomPassed = "passed"
 )
 
 // Result is what a run found.
@@ -49,6 +52,10 @@ type Result struct {
 	Warnings []Warning
 	// Took is real time. Only Execute sets it.
 	Took time.Duration
+	// Waited is the real time for which converging waited for real agents.
+	Waited time.Duration
+	// Programs are the real programs of the run, the API server included.
+	Programs []Program
 	// Frames, Tables and Wireshark are there if the run was captured.
 	Frames []trace.Frame
 	Tables []Dump
@@ -56,9 +63,18 @@ type Result struct {
 	Wireshark []sim.Wireshark
 }
 
+// Program is a real program that took part in a run.
+type Program struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Path    string `json:"path"`
+}
+
 // Failure says where a run went wrong, and how.
 type Failure struct {
 	Symptom string
+	// WantedSymptom is what the scenario's `fails` names, if the run failed in another way.
+	WantedSymptom string
 	// Origin tells apart failures that have one symptom: it is the check that broke,
 	// the line that panicked, or the verb that could not be carried out. It names
 	// nothing of the run, so two runs that fail alike have the same.

@@ -26,13 +26,14 @@ func Play(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Opti
 
 // Execute plays the scenario on fresh namespaces: once, or once for every
 // operation that `nth: each` matches, up to the first failure. inspect, unless
-// nil, sees the last run and its result while its cluster is alive.
+// nil, sees the last run and its result while its cluster is alive. The result of a
+// scenario with `fails` is known if it has that symptom, and is never a pass.
 //
 // In a guest, a run that fails after the kernel has asked in vain for a module is a skip.
 func Execute(ctx context.Context, sc *scenario.Scenario, options Options, inspect func(*Run, result.Result)) result.Result {
 	missingModules := guest.WatchModules()
 	res := execute(ctx, sc, options, inspect)
-	if missing := missingModules(); missing != nil && res.Failure != nil {
+	if missing := missingModules(); missing != nil && res.Failure != nil && res.Failure.Symptom != result.SymptomPassed {
 		reason := fmt.Sprintf("%v, and then line %d failed: %v; give --kernel an image that has it", missing, res.Failure.Line, res.Failure)
 		return result.Result{Outcome: result.Skip, Skipped: reason, Took: res.Took}
 	}
@@ -46,7 +47,7 @@ func execute(ctx context.Context, sc *scenario.Scenario, options Options, inspec
 		return broken(sc, err)
 	}
 	res := playEach(ctx, built, sc, options, began, inspect)
-	if err := built.Close(); err != nil && res.Outcome == result.Pass {
+	if err := built.Close(); err != nil && (res.Outcome == result.Pass || res.Outcome == result.Known) {
 		return broken(sc, err)
 	}
 	return res
@@ -63,7 +64,7 @@ func playEach(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options 
 			if sc.Each && res.Failure != nil && r.eachFired() {
 				res.Failure.Title += fmt.Sprintf(" (with nth: %d)", options.Nth)
 			}
-			if options.Strict {
+			if holdToFails(sc, &res); options.Strict {
 				res.FailOnWarnings()
 			}
 			if res.Took = time.Since(began); options.Capture {
@@ -106,6 +107,22 @@ func playRound(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options
 		return nil, err
 	}
 	return Play(ctx, lab, sc, options), nil
+}
+
+// holdToFails compares a result with the failure that its scenario declares, if any.
+func holdToFails(sc *scenario.Scenario, res *result.Result) {
+	switch f := res.Failure; {
+	case sc.Fails == "" || f != nil && f.MachineFault:
+	case f == nil:
+		res.Outcome, res.Failure = result.Fail, &result.Failure{
+			Symptom: result.SymptomPassed, Step: res.Steps + 1, Line: sc.Doc.Get("fails").Pos.Line, Title: "fails: " + sc.Fails,
+			Want: "a failure with the symptom " + sc.Fails, Got: "a pass; if the bug is fixed, remove this line",
+		}
+	case res.Outcome == result.Fail && f.Symptom == sc.Fails:
+		res.Outcome = result.Known
+	default:
+		f.WantedSymptom = sc.Fails
+	}
 }
 
 // broken is the result of a run that the machine could not carry.

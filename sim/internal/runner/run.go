@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/lab"
@@ -44,6 +45,8 @@ type Options struct {
 	spareEvents []trace.Event
 	// Strict has Execute turn a pass with warnings into a failure.
 	Strict bool
+	// Patience is how much longer than their declared periods converging waits for real agents.
+	Patience time.Duration
 }
 
 // Run is one scenario under way.

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -40,6 +41,7 @@ type Header struct {
 	Version    *int              `yaml:"version" help:"The version of the language: 2 has the defaults of Kubernetes and containerd. 1 if not given."`
 	Seed       uint64            `yaml:"seed" help:"Chooses the interleaving; 0 is first come, first served."`
 	Reproduces map[string]string `yaml:"reproduces" help:"Bug name to the symptom that it causes here."`
+	Fails      string            `yaml:"fails" help:"The symptom of a known failure. Any other result, even a pass, is then a failure."`
 	Requires   []string          `yaml:"requires" help:"Kernel features, such as seg6."`
 	Allow      []string          `yaml:"allow" help:"Invariants that this scenario breaks on purpose, and warnings that it expects."`
 }
@@ -88,6 +90,9 @@ func (r *Registry) parse(doc *yamldoc.Value, shared *reading) (*Scenario, error)
 	if err := r.checkHeader(doc); err != nil {
 		return nil, err
 	}
+	if err := sc.checkFails(); err != nil {
+		return nil, err
+	}
 	if err := r.parseCluster(sc, b.Cluster); err != nil {
 		return nil, err
 	}
@@ -122,21 +127,40 @@ func decodeTop(doc *yamldoc.Value, header *Header, b *body) error {
 }
 
 func (r *Registry) checkHeader(doc *yamldoc.Value) error {
+	symptoms := slices.Concat(r.All.Invariants, r.All.Reasons, []string{"expect", "check", "livelock", "panic"})
 	if bugs := doc.Get("reproduces"); bugs != nil {
 		for _, e := range bugs.Entries {
 			if !slices.Contains(r.All.BugNames(), e.Key) {
 				return e.Errorf("unknown bug %q%s", e.Key, yamldoc.Suggest(e.Key, r.All.BugNames()))
 			}
-			symptoms := slices.Concat(r.All.Invariants, r.All.Reasons, []string{"expect", "check", "livelock", "panic"})
 			if err := reason(e.Value, "symptom", symptoms); err != nil {
 				return err
 			}
+		}
+	}
+	if fails := doc.Get("fails"); given(fails) {
+		if err := reason(fails, "symptom", symptoms); err != nil {
+			return err
 		}
 	}
 	if err := allOf(doc.Get("requires"), "kernel feature", features.Names()); err != nil {
 		return err
 	}
 	return allOf(doc.Get("allow"), "invariant", slices.Concat(r.All.Invariants, r.All.Warnings))
+}
+
+// checkFails refuses a known failure that the rest of the header contradicts.
+func (sc *Scenario) checkFails() error {
+	fails := sc.Doc.Get("fails")
+	if slices.Contains(sc.Allow, sc.Fails) {
+		return fails.Errorf("%s cannot fail, since `allow` names it too", sc.Fails)
+	}
+	for _, bug := range slices.Sorted(maps.Keys(sc.Reproduces)) {
+		if sc.Reproduces[bug] == sc.Fails {
+			return fails.Errorf("a scenario that has the symptom %s with no bug on cannot show that %s causes it", sc.Fails, bug)
+		}
+	}
+	return nil
 }
 
 func (r *Registry) parseCluster(sc *Scenario, v *yamldoc.Value) (err error) {

@@ -80,19 +80,22 @@ func TestBadStepsNameThePlaceAndTheCause(t *testing.T) {
 
 func TestBadHeadersNameThePlaceAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"- create: node/a":                               "1:1: a scenario is a map",
-		"name: x":                                        `steps`,
-		"version: 3\nfuture: true":                       "1:10: version 3 is not known",
-		"steps: []\nclutser: {}":                         `2:1: unknown field "clutser" (did you mean "cluster"?)`,
-		"steps: []\ncluster: {nodes: 5000}":              "2:18: 5000 nodes: the limit is 1000",
-		"steps: []\ncluster: {nodes: [a, a]}":            `2:22: node "a" is named twice`,
-		"steps: []\ncluster: {limits: {nodeIds: 1}}":     `(did you mean "nodeIDs"?)`,
-		"steps: []\ncluster: {nodes: [null]}":            "2:19: null means no value in YAML",
-		"steps: []\ndefaults: &d {node: a}":              `a field of your own, for notes or anchors, begins with "x-"`,
-		"steps: []\nallow: [quite]":                      `2:9: unknown invariant "quite" (did you mean "quiet"?)`,
-		"steps: []\nrequires: [seg7]":                    `2:12: unknown kernel feature "seg7"`,
-		"steps: []\nreproduces: {nope: check}":           `2:14: unknown bug "nope"`,
-		"steps: []\nreproduces: {ipam-orphan-stolen: x}": `2:34: unknown symptom "x"`,
+		"- create: node/a":                                                 "1:1: a scenario is a map",
+		"name: x":                                                          `steps`,
+		"version: 3\nfuture: true":                                         "1:10: version 3 is not known",
+		"steps: []\nclutser: {}":                                           `2:1: unknown field "clutser" (did you mean "cluster"?)`,
+		"steps: []\ncluster: {nodes: 5000}":                                "2:18: 5000 nodes: the limit is 1000",
+		"steps: []\ncluster: {nodes: [a, a]}":                              `2:22: node "a" is named twice`,
+		"steps: []\ncluster: {limits: {nodeIds: 1}}":                       `(did you mean "nodeIDs"?)`,
+		"steps: []\ncluster: {nodes: [null]}":                              "2:19: null means no value in YAML",
+		"steps: []\ndefaults: &d {node: a}":                                `a field of your own, for notes or anchors, begins with "x-"`,
+		"steps: []\nallow: [quite]":                                        `2:9: unknown invariant "quite" (did you mean "quiet"?)`,
+		"steps: []\nrequires: [seg7]":                                      `2:12: unknown kernel feature "seg7"`,
+		"steps: []\nfails: error":                                          `2:8: unknown symptom "error"`,
+		"steps: []\nfails: quiet\nallow: quiet":                            "2:8: quiet cannot fail",
+		"steps: []\nfails: check\nreproduces: {ipam-orphan-stolen: check}": "2:8: a scenario that has the symptom check with no bug on",
+		"steps: []\nreproduces: {nope: check}":                             `2:14: unknown bug "nope"`,
+		"steps: []\nreproduces: {ipam-orphan-stolen: x}":                   `2:34: unknown symptom "x"`,
 	} {
 		_, err := registry(t).Read("f.yaml", []byte(text))
 		assert.ErrorContains(t, err, want, text)

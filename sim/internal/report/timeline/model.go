@@ -15,13 +15,15 @@ import (
 // model is all that the page's scripts know. Events are named by their IDs.
 type model struct {
 	Entry
-	Seed    uint64   `json:"seed,string"`
-	Bugs    []string `json:"bugs"`
-	Again   string   `json:"again"`
-	Failure *failure `json:"failure"`
-	Lanes   []lane   `json:"lanes"`
-	Events  []event  `json:"events"`
-	Tables  []table  `json:"tables"`
+	Seed  uint64   `json:"seed,string"`
+	Bugs  []string `json:"bugs"`
+	Again string   `json:"again"`
+	// AgentFacts are shown by the template.
+	AgentFacts []report.Fact `json:"-"`
+	Failure    *failure      `json:"failure"`
+	Lanes      []lane        `json:"lanes"`
+	Events     []event       `json:"events"`
+	Tables     []table       `json:"tables"`
 }
 
 type failure struct {
@@ -92,7 +94,7 @@ func newModel(run *report.Run) *model {
 	account, lanes := explain.Failure(run.Events, run.Failure), newLayout(run.Events)
 	m := &model{
 		Entry: NewEntry(run), Seed: run.Scenario.Seed, Bugs: slices.Sorted(maps.Keys(run.Bugs)), Again: run.Command(),
-		Lanes: lanes.lanes, Events: make([]event, len(run.Events)),
+		AgentFacts: run.AgentFacts(), Lanes: lanes.lanes, Events: make([]event, len(run.Events)),
 	}
 	for i := range run.Events {
 		m.Events[i] = newEvent(&run.Events[i], account.Delays, lanes)

@@ -71,17 +71,17 @@ func NewEntry(run *report.Run) Entry {
 		Problem: run.Skipped, Steps: run.Steps, Packets: run.Packets, Seconds: run.Took.Seconds(),
 	}
 	if f := run.Failure; f != nil {
-		e.Line, e.Symptom, e.Problem = f.Line, f.Symptom, f.Title+": "+f.Error()
+		e.Line, e.Symptom, e.Problem = f.Line, f.Symptom, report.Message(f)
 	}
 	return e
 }
 
 // WriteIndex writes a page that lists runs, the worst first.
 func WriteIndex(w io.Writer, entries []Entry) error {
-	order := []result.Outcome{result.Fail, result.Error, result.Skip, result.Pass}
+	order := []result.Outcome{result.Fail, result.Error, result.Known, result.Skip, result.Pass}
 	index := struct {
-		Entries                 []Entry
-		Passed, Failed, Skipped int
+		Entries                        []Entry
+		Passed, Failed, Skipped, Known int
 	}{Entries: slices.Clone(entries)}
 	slices.SortStableFunc(index.Entries, func(a, b Entry) int {
 		return cmp.Compare(slices.Index(order, a.Outcome), slices.Index(order, b.Outcome))
@@ -90,6 +90,8 @@ func WriteIndex(w io.Writer, entries []Entry) error {
 		switch e.Outcome {
 		case result.Pass:
 			index.Passed++
+		case result.Known:
+			index.Known++
 		case result.Skip:
 			index.Skipped++
 		default:

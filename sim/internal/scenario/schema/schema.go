@@ -38,6 +38,7 @@ func Of(registry *scenario.Registry) *yamldoc.JSONSchema {
 		bugs.Properties[bug.Name] = described(ref("symptom"), bug.Description)
 	}
 	refine(s, "reproduces", bugs)
+	refine(s, "fails", ref("symptom"))
 	refine(s, "requires", oneOrMany(names(features.Names())))
 	refine(s, "allow", oneOrMany(names(slices.Concat(b.Invariants, b.Warnings))))
 	refine(s, "version", yamldoc.Enum("1", "2"))

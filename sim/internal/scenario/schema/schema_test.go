@@ -125,13 +125,15 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 		"cluster: {limits: {nodeID: 4}}":                      false,
 		"reproduces: {nodeid-missed-delete: no-leaks}":        true,
 		"reproduces: {nodeid-missed-delete: leaks}":           false,
-		"reproduces: {no-such-bug: no-leaks}":                 false,
-		"requires: seg6, allow: [quiet], version: 1":          true,
-		"x-pod: {node: a}, $schema: s.json, seed: 1_000":      true,
-		"pod: {node: a}": false,
-		"allow: [loud]":  false,
-		"version: 2":     true,
-		"version: 3":     false,
+		"fails: no-leaks":                                true,
+		"fails: error":                                   false,
+		"reproduces: {no-such-bug: no-leaks}":            false,
+		"requires: seg6, allow: [quiet], version: 1":     true,
+		"x-pod: {node: a}, $schema: s.json, seed: 1_000": true,
+		"pod: {node: a}":                                 false,
+		"allow: [loud]":                                  false,
+		"version: 2":                                     true,
+		"version: 3":                                     false,
 	} {
 		agree("{"+header+", steps: []}", want)
 	}

@@ -5,7 +5,7 @@ function showFailure() {
   const fact = (label, value) => [html("dt", {}, label), html("dd", {class: label}, value)];
   $("failure").hidden = false;
   fill($("verdict"), {}, [
-    html("h2", {}, `Failing step, at line ${failure.line}`),
+    html("h2", {}, `${run.outcome === "known" ? "Known failure" : "Failing step"}, at line ${failure.line}`),
     html("h3", {}, failure.title),
     html("dl", {class: "facts"},
       (failure.facts ?? []).map(f => fact(f.label, f.text)),

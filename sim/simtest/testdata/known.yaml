@@ -1,0 +1,4 @@
+name: known
+fails: check
+cluster: {nodes: [a]}
+steps: [{check: node/a, exists: false}]
