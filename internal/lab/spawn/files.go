@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -14,12 +16,19 @@ import (
 
 // Files is a node's mount namespace. The host shows in it read-only. The node has its own
 // /var, which outlasts a reboot, and /run, /tmp, /sys, /proc and processes, which do not.
+// From its first daemon on, it can also write to /etc and /opt, and those writes outlast a reboot.
 type Files struct {
 	ctx       context.Context
+	processes atomic.Pointer[processes]
+
+	// mu is held while the mounts change, so that daemons can be started from any goroutine.
+	mu sync.Mutex
+	// machine is nil on an island.
 	machine   Machine
 	namespace int
 	root      int
-	processes *processes
+	// writable are the folders of the host that have an overlay.
+	writable []string
 	// named are the sandboxes that have a path.
 	named map[string]bool
 }
@@ -48,12 +57,16 @@ func (f *Files) Use(m kernel.Machine) error {
 	if !ok {
 		return fmt.Errorf("a %T cannot run programs", m)
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.machine == machine {
 		return nil
 	}
 	machine.Taint()
-	// sysfs shows the network namespace of the thread that mounts it.
-	if err := onSpareThread(func() error { return machine.Do(func() error { return f.boot(machine) }) }); err != nil {
+	resident := func() (*processes, error) {
+		return kernel.Load(machine, func(kernel.Machine) (*processes, error) { return startProcesses() })
+	}
+	if err := onSpareThread(func() error { return machine.Do(func() error { return f.boot(resident) }) }); err != nil {
 		return err
 	}
 	f.machine, f.named = machine, map[string]bool{}
@@ -65,7 +78,14 @@ func (f *Files) Path(path string) string { return fmt.Sprintf("/proc/self/fd/%d%
 
 // Close ends the node's processes, and lets go of the mount namespace with its files.
 func (f *Files) Close() error {
-	err := f.processes.Close()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.release()
+}
+
+func (f *Files) release() error {
+	f.writable = nil
+	err := f.processes.Load().Close()
 	for _, fd := range []*int{&f.namespace, &f.root} {
 		if *fd >= 0 {
 			err = errors.Join(err, unix.Close(*fd))
@@ -96,17 +116,21 @@ func onSpareThread(f func() error) error {
 	return <-done
 }
 
-func (f *Files) boot(m kernel.Machine) (err error) {
+// boot must be called in the node's network namespace, since sysfs shows that of the
+// thread that mounts it.
+func (f *Files) boot(start func() (*processes, error)) error {
 	if f.namespace < 0 {
 		if err := f.create(); err != nil {
-			return errors.Join(err, f.Close())
+			return errors.Join(err, f.release())
 		}
 	} else if err := f.unmountVolatile(); err != nil {
 		return err
 	}
-	if f.processes, err = kernel.Load(m, func(kernel.Machine) (*processes, error) { return startProcesses() }); err != nil {
+	started, err := start()
+	if err != nil {
 		return err
 	}
+	f.processes.Store(started)
 	return errors.Join(mount("sysfs", "/sys"), mount("bpf", "/sys/fs/bpf"), mount("tmpfs", "/tmp"), mount("tmpfs", "/run"),
 		os.Mkdir(netnsFolder, 0o755), os.Mkdir("/run/lock", 0o755))
 }

@@ -21,6 +21,7 @@ const maxOutput = 4 << 20
 
 // Program is a Command that has been started.
 type Program struct {
+	// machine is nil on an island.
 	machine        Machine
 	cancel         context.CancelFunc
 	stdout, stderr capped
@@ -37,7 +38,9 @@ func (p *Program) Exited() <-chan struct{} { return p.exited }
 // Wait returns what the program did, once it has ended.
 func (p *Program) Wait() (Result, error) {
 	<-p.exited
-	p.machine.ProgramRan()
+	if p.machine != nil {
+		p.machine.ProgramRan()
+	}
 	return p.result, p.err
 }
 
@@ -56,13 +59,7 @@ func start(ctx context.Context, machine Machine, c Command) (*Program, error) {
 		// A child that left the process group may hold the pipes open.
 		WaitDelay: time.Second,
 	}
-	switch err := cmd.Start(); {
-	case errors.Is(err, unix.ENOEXEC):
-		return nil, fmt.Errorf("%w: a script needs a first line such as #!/bin/sh, and a binary must be built for this machine", err)
-	case errors.Is(err, unix.ENOENT):
-		// The program itself has been located.
-		return nil, fmt.Errorf("%s exists, but the interpreter of its #! line, or its loader, does not: %w", c.Path, unix.ENOENT)
-	case err != nil:
+	if err := startLocated(cmd); err != nil {
 		return nil, err
 	}
 	ctx, p.cancel = context.WithCancel(ctx)
@@ -72,6 +69,26 @@ func start(ctx context.Context, machine Machine, c Command) (*Program, error) {
 		p.result, p.err = p.reap(ctx, cmd, c.Timeout)
 	}()
 	return p, nil
+}
+
+// startLocated starts a program that is known to exist, and explains a failure.
+func startLocated(cmd *exec.Cmd) error {
+	err := cmd.Start()
+	switch {
+	case errors.Is(err, unix.ENOEXEC):
+		return fmt.Errorf("%w: a script needs a first line such as #!/bin/sh, and a binary must be built for this machine", err)
+	case errors.Is(err, unix.ENOENT):
+		return fmt.Errorf("%s exists, but the interpreter of its #! line, or its loader, does not: %w", cmd.Path, unix.ENOENT)
+	}
+	return err
+}
+
+// shellStatus is 128 + N for a process that signal N ended.
+func shellStatus(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
 }
 
 // reap runs on a goroutine of its own, so it must not touch the machine.
@@ -85,10 +102,7 @@ func (p *Program) reap(ctx context.Context, cmd *exec.Cmd, timeout time.Duration
 	if err := context.Cause(ctx); err != nil {
 		return Result{}, err
 	}
-	result := Result{cmd.ProcessState.ExitCode(), p.stdout.kept.Bytes(), p.stderr.kept.Bytes()}
-	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		result.Status = 128 + int(status.Signal())
-	}
+	result := Result{shellStatus(cmd.ProcessState), p.stdout.kept.Bytes(), p.stderr.kept.Bytes()}
 	if !inTime {
 		return result, fmt.Errorf("%s did not end within %s, and %w", filepath.Base(cmd.Args[0]), timeout, ErrTimeout)
 	}

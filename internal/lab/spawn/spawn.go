@@ -83,7 +83,7 @@ func Find(dir, name string) (string, error) {
 }
 
 // Run returns when the program has ended, and ends what is left of its process group. A
-// daemon, which has left the group, runs until the node reboots or the files are closed.
+// process that has left the group runs until the node reboots or the files are closed.
 func (f *Files) Run(c Command) (Result, error) {
 	program, err := f.Start(c)
 	if err != nil {
@@ -94,48 +94,38 @@ func (f *Files) Run(c Command) (Result, error) {
 
 // Start is like Run, but returns while the program runs. The caller must call Wait or Kill.
 func (f *Files) Start(c Command) (program *Program, err error) {
-	var network kernel.Netns = f.machine
-	if c.Inside {
-		var ok bool
-		if network, ok = f.machine.Sandbox(c.Sandbox); !ok {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	inNetwork := f.inNetwork
+	switch {
+	case f.machine == nil && (c.Inside || c.Sandbox != ""):
+		return nil, fmt.Errorf("sandbox %s: only a node has sandboxes", c.Sandbox)
+	case c.Inside:
+		sandbox, ok := f.machine.Sandbox(c.Sandbox)
+		if !ok {
 			return nil, fmt.Errorf("sandbox %s is gone", c.Sandbox)
 		}
+		inNetwork = onSpareThreadIn(sandbox)
+	case f.machine != nil:
+		inNetwork = onSpareThreadIn(f.machine)
 	}
-	err = onSpareThread(func() error {
-		return network.Do(func() (err error) {
-			if err = f.enterFor(&c); err == nil {
-				program, err = start(f.ctx, f.machine, c)
-			}
-			return err
-		})
+	err = inNetwork(func() (err error) {
+		if err = f.enterFor(&c); err == nil {
+			program, err = start(f.ctx, f.machine, c)
+		}
+		return err
 	})
 	return program, err
 }
 
+func onSpareThreadIn(network kernel.Netns) func(func() error) error {
+	return func(f func() error) error { return onSpareThread(func() error { return network.Do(f) }) }
+}
+
 // enterFor moves the thread into the node's files and PID namespace, and adds what the command needs.
 func (f *Files) enterFor(c *Command) error {
-	var hidden []*hostPath
-	paths := []*string{&c.Dir}
-	for _, folder := range c.Folders {
-		paths = append(paths, &folder)
-	}
-	for _, path := range append(paths, &c.Path) {
-		h, err := locate(path)
-		if err != nil {
-			return err
-		}
-		if h != nil {
-			defer unix.Close(h.tree)
-			hidden = append(hidden, h)
-		}
-	}
-	if err := cmp.Or(f.enter(), f.processes.adoptChildren()); err != nil {
+	if err := f.enterWith(&c.Path, &c.Dir, c.Folders); err != nil || f.machine == nil {
 		return err
-	}
-	for _, h := range hidden {
-		if err := h.expose(); err != nil {
-			return err
-		}
 	}
 	if err := nameSandboxes(f.machine, c.Sandbox, f.named); err != nil || !c.Inside {
 		return err
@@ -145,6 +135,35 @@ func (f *Files) enterFor(c *Command) error {
 		return fmt.Errorf("enter sandbox %s: %w", c.Sandbox, err)
 	}
 	return mount("sysfs", "/sys")
+}
+
+// enterWith moves the thread into the node's files and PID namespace, and shows the
+// given paths of the host there.
+func (f *Files) enterWith(program, dir *string, folders []string) error {
+	var hidden []*hostPath
+	paths := []*string{dir}
+	for _, folder := range folders {
+		paths = append(paths, &folder)
+	}
+	for _, path := range append(paths, program) {
+		h, err := locate(path)
+		if err != nil {
+			return err
+		}
+		if h != nil {
+			defer unix.Close(h.tree)
+			hidden = append(hidden, h)
+		}
+	}
+	if err := cmp.Or(f.enter(), f.processes.Load().adoptChildren()); err != nil {
+		return err
+	}
+	for _, h := range hidden {
+		if err := h.expose(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // locate follows the links in *path, since their targets may be hidden.
