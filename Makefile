@@ -9,7 +9,7 @@ AS_ROOT := '$(CURDIR)/scripts/as-root'
 IN_GUEST := '$(CURDIR)/bin/netchurn' guest --
 EXAMPLES := $(patsubst %/go.mod,%,$(wildcard examples/*/go.mod))
 
-.PHONY: build run test test-host test-guest test-examples test-oldest bench lint check-api record-release generate tools qemu root
+.PHONY: build run test test-host test-guest test-examples test-oldest bench lint check-api record-release generate tools packages qemu root
 .NOTPARALLEL:
 
 build:
@@ -27,7 +27,7 @@ test-host: export PATH := $(CURDIR)/bin/tools:$(PATH)
 test-host: tools root
 	go test -count=1 -exec "$(AS_ROOT)" -skip '^TestGuest' $(TESTFLAGS) ./...
 
-test-guest: tools build
+test-guest: packages build
 	scripts/packages-with TestGuest | \
 		xargs -r go test -count=1 -exec "$(IN_GUEST)" -run '^TestGuest' $(TESTFLAGS)
 
@@ -37,7 +37,7 @@ test-examples: qemu root
 	scripts/release example $(TESTFLAGS)
 
 # Debian 12's own kernel lacks some features, so the script judges the skips.
-test-oldest: tools build
+test-oldest: packages build
 	kernel=$$(scripts/oldest-kernel) && \
 	scripts/packages-with TestAnyKernel | \
 		xargs -r go test -count=1 -exec "'$(CURDIR)/bin/netchurn' guest --kernel '$$kernel' --" -run '^TestAnyKernel' $(TESTFLAGS) && \
@@ -63,7 +63,11 @@ record-release:
 generate:
 	go generate ./bpf/...
 
-tools:
+# The first build of the real agents and their API server takes several minutes.
+tools: packages build
+	@bin/netchurn tools
+
+packages:
 	@scripts/install-test-tools
 
 qemu:

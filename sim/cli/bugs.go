@@ -39,6 +39,7 @@ func newBugsCommand(p program) *cobra.Command {
 	cmd.Flags().StringArrayVar(&verify, "verify", nil, "show that each bug makes its scenarios under `PATH` fail with the symptom that they name")
 	cmd.Flags().BoolVar(&noSkip, "no-skip", false, noSkipHelp)
 	s.addKernelFlags(cmd)
+	addProgramFlag(cmd, &s.overrides)
 	return cmd
 }
 

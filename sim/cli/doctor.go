@@ -11,15 +11,18 @@ import (
 )
 
 func newDoctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var overrides []override
+	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Show what this machine can run, and the remedy for what it cannot",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return doctor(cmd) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return doctor(cmd, overrides) },
 	}
+	addProgramFlag(cmd, &overrides)
+	return cmd
 }
 
-func doctor(cmd *cobra.Command) error {
+func doctor(cmd *cobra.Command, overrides []override) error {
 	w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "kernel\t%s\t\n", features.Release())
 	privileges := features.Privileges()
@@ -43,6 +46,7 @@ func doctor(cmd *cobra.Command) error {
 	} else {
 		fmt.Fprintf(w, "--kernel auto\tyes\t%s\n", status)
 	}
+	reportAgentNeeds(cmd.Context(), w, overrides)
 	_ = w.Flush() // The command's output keeps the error.
 	if privileges != nil {
 		return exitUnavailable

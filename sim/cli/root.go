@@ -84,6 +84,7 @@ Exit status: 0 all passed; 1 a scenario failed, or the explorer found a failure;
 		newExploreCommand(p),
 		newBugsCommand(p),
 		newDoctorCommand(),
+		newToolsCommand(),
 		newSchemaCommand(p),
 		newGuestCommand(),
 	)

@@ -42,6 +42,7 @@ func newRunCommand(p program) *cobra.Command {
 	}
 	o.addBugFlag(cmd)
 	o.addKernelFlags(cmd)
+	addProgramFlag(cmd, &o.overrides)
 	o.addResultFlags(cmd)
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.seed, "seed", 0, "use the seed `N` in place of each scenario's own")

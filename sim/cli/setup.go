@@ -17,13 +17,14 @@ import (
 )
 
 // setup is what the commands that run scenarios share: which kernel, which ESP
-// engine and which bugs.
+// engine, which bugs and which programs.
 type setup struct {
-	program  program
-	kernel   string
-	inputs   []string
-	esp      string
-	bugNames []string
+	program   program
+	kernel    string
+	inputs    []string
+	esp       string
+	bugNames  []string
+	overrides []override
 
 	registry *scenario.Registry
 	bugs     seam.Bugs
@@ -99,6 +100,9 @@ func (s *setup) inGuest(cmd *cobra.Command, paths []string, scenarios []*scenari
 	named := slices.Clone(paths)
 	for _, sc := range scenarios {
 		named = slices.Concat(named, sc.NamedFiles(), sc.Programs())
+	}
+	for _, o := range s.overrides {
+		named = append(named, o.path)
 	}
 	slices.Sort(named)
 	outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })

@@ -8,7 +8,7 @@ import (
 
 func newValidateCommand(p program) *cobra.Command {
 	s := setup{program: p}
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:               "validate PATH...",
 		Short:             "Check scenario files, without root",
 		Args:              needsPaths,
@@ -21,4 +21,6 @@ func newValidateCommand(p program) *cobra.Command {
 			return err
 		},
 	}
+	addProgramFlag(cmd, &s.overrides)
+	return cmd
 }

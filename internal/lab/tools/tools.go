@@ -43,12 +43,13 @@ func Variable(name string) string {
 }
 
 // Override makes Find return a file for a name, in this process and those that it starts.
-func Override(name, path string) error {
+// It returns the file's absolute path.
+func Override(name, path string) (string, error) {
 	path, err := executable(path)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return os.Setenv(Variable(name), path)
+	return path, os.Setenv(Variable(name), path)
 }
 
 // Find returns the absolute path of a program: the file that its variable names, or else
