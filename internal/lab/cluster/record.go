@@ -79,6 +79,12 @@ func (m *Machine) indexOf(name string) (int, bool) {
 	return 0, false
 }
 
+// LinkNames reads the kernel, and returns by index the names that links have in the tables.
+func (m *Machine) LinkNames() (map[int]string, error) {
+	m.Invalidate()
+	return m.readLinks()
+}
+
 func (m *Machine) farMAC(link string) net.HardwareAddr {
 	if iface, ok := m.Interface(link); ok {
 		return iface.PeerMAC

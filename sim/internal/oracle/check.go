@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/table"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
@@ -68,9 +69,9 @@ func (o *Oracle) checkTable(c *scenario.Check) error {
 		return err
 	}
 	rows := scenario.EncodeRows(stored)
-	want := wantedRows(c, rows)
-	if want == "" {
-		return nil
+	want, err := wantedRows(c, stored, rows)
+	if want == "" || err != nil {
+		return err
 	}
 	f := mismatch(want+" in "+c.Table.Name, scenario.DescribeRows(rows))
 	f.Rows = []result.Row{{Node: n.Name(), Table: c.Table.Name}}
@@ -78,29 +79,29 @@ func (o *Oracle) checkTable(c *scenario.Check) error {
 }
 
 // wantedRows describes the first of the check's conditions that the rows do not meet.
-func wantedRows(c *scenario.Check, rows []*yamldoc.Value) string {
+func wantedRows(c *scenario.Check, stored []table.Row, rows []*yamldoc.Value) (string, error) {
 	if c.Count >= 0 && len(rows) != c.Count {
 		if c.Rows != nil {
-			return scenario.DescribeRows(c.Rows)
+			return scenario.DescribeRows(c.Rows), nil
 		}
-		return strconv.Itoa(c.Count) + " rows"
+		return strconv.Itoa(c.Count) + " rows", nil
 	}
 	for i, pattern := range c.Rows {
-		if !scenario.Matcher(pattern)(rows[i]) {
-			return fmt.Sprintf("%s as row %d", pattern, i+1)
+		if matching, err := scenario.Matching(pattern, stored[i:i+1], rows[i:i+1]); !slices.Contains(matching, true) {
+			return fmt.Sprintf("%s as row %d", pattern, i+1), err
 		}
 	}
 	for _, pattern := range c.Has {
-		if !slices.ContainsFunc(rows, scenario.Matcher(pattern)) {
-			return "a row " + pattern.String()
+		if matching, err := scenario.Matching(pattern, stored, rows); !slices.Contains(matching, true) {
+			return "a row " + pattern.String(), err
 		}
 	}
 	for _, pattern := range c.Lacks {
-		if slices.ContainsFunc(rows, scenario.Matcher(pattern)) {
-			return "no row " + pattern.String()
+		if matching, err := scenario.Matching(pattern, stored, rows); err != nil || slices.Contains(matching, true) {
+			return "no row " + pattern.String(), err
 		}
 	}
-	return ""
+	return "", nil
 }
 
 // checkActivity also clears the record, so that the next check counts from here.

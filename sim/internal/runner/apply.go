@@ -9,7 +9,6 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
-	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/table"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
@@ -105,13 +104,18 @@ func (r *Run) tamper(t *scenario.Tamper) error {
 		return err
 	}
 	values := scenario.EncodeRows(rows)
+	var matches [][]bool
 	for _, pattern := range t.Delete {
-		if !r.options.InvariantsOnly && !slices.ContainsFunc(values, scenario.Matcher(pattern)) {
+		matching, err := scenario.Matching(pattern, rows, values)
+		if err != nil {
+			return err
+		}
+		if matches = append(matches, matching); !r.options.InvariantsOnly && !slices.Contains(matching, true) {
 			return fmt.Errorf("no row of %s matches %s: it holds %s", name, pattern, scenario.DescribeRows(values))
 		}
 	}
 	for i, row := range rows {
-		if t.Clear || slices.ContainsFunc(t.Delete, func(pattern *yamldoc.Value) bool { return scenario.Matcher(pattern)(values[i]) }) {
+		if t.Clear || slices.ContainsFunc(matches, func(matching []bool) bool { return matching[i] }) {
 			err = errors.Join(err, n.Write(ref.Scenario, r.trace.Cause, name, table.Write{Key: row.KeyText()}, func() error { return handle.Delete(row) }))
 		}
 	}

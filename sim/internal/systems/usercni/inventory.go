@@ -2,11 +2,14 @@ package usercni
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/sim/internal/systems/inventory"
 )
 
 // item is one thing in a node's kernel that a plugin may have made.
@@ -22,51 +25,50 @@ func (i item) String() string { return i.kind + " " + i.text }
 // inventory lists the node's links, routes, routing rules, permanent neighbours and
 // firewall. An item is listed as often as the kernel has it.
 func (r *runtime) inventory() ([]item, error) {
-	h := r.machine.Netlink()
-	links, linksErr := complete(h.LinkList)
-	routes, routesErr := complete(func() ([]netlink.Route, error) {
-		return h.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE)
-	})
-	rules, rulesErr := complete(func() ([]netlink.Rule, error) { return h.RuleList(netlink.FAMILY_ALL) })
-	neighbors, neighborsErr := complete(func() ([]netlink.Neigh, error) { return h.NeighList(0, netlink.FAMILY_ALL) })
-	firewall, firewallErr := r.firewall()
-	if err := cmp.Or(linksErr, routesErr, rulesErr, neighborsErr, firewallErr); err != nil {
+	network, networkErr := inventory.ReadNetwork(r.machine)
+	neighbors, neighborsErr := inventory.Complete(func() ([]netlink.Neigh, error) { return r.machine.Netlink().NeighList(0, netlink.FAMILY_ALL) })
+	firewall, firewallErr := inventory.Firewall{Machine: r.machine, Files: r.files}.List()
+	if errors.Is(firewallErr, inventory.ErrUnlisted) {
+		// No plugin can have used a program that is not installed.
+		firewallErr = nil
+	}
+	if err := cmp.Or(networkErr, neighborsErr, firewallErr); err != nil {
 		return nil, fmt.Errorf("list what node/%s holds: %w", r.machine.Name(), err)
 	}
 	var items []item
-	names := map[int]string{}
-	for _, link := range links {
-		name := link.Attrs().Name
-		names[link.Attrs().Index] = name
-		items = append(items, item{kind: "link", text: name, name: name})
+	for _, link := range network.Links {
+		items = append(items, item{kind: "link", text: link.Attrs().Name, name: link.Attrs().Name})
 	}
-	for _, route := range routes {
-		// The kernel's own routes come and go with the addresses of links.
-		if route.Protocol != unix.RTPROT_KERNEL && route.Dst != nil {
-			items = append(items, item{kind: "route", text: routeText(route, names)})
-		}
+	for _, route := range network.Routes {
+		items = append(items, item{kind: "route", text: network.RouteText(route)})
 	}
-	for _, rule := range rules {
-		items = append(items, item{kind: "routing rule", text: strings.TrimSpace(strings.TrimPrefix(rule.String(), "ip rule "))})
+	for _, rule := range network.Rules {
+		items = append(items, item{kind: "routing rule", text: inventory.RuleText(rule)})
 	}
 	for _, n := range neighbors {
 		if n.State&unix.NUD_PERMANENT != 0 {
-			items = append(items, item{kind: "neighbour", text: fmt.Sprintf("%s dev %s", n.IP, names[n.LinkIndex])})
+			items = append(items, item{kind: "neighbour", text: fmt.Sprintf("%s dev %s", n.IP, network.LinkName(n.LinkIndex))})
 		}
 	}
-	return append(items, firewall...), nil
+	for _, e := range firewall {
+		items = append(items, firewallItem(e))
+	}
+	return items, nil
 }
 
-func routeText(r netlink.Route, names map[int]string) string {
-	text := r.Dst.String()
-	if r.Gw != nil {
-		text += " via " + r.Gw.String()
+func firewallItem(e inventory.Entry) item {
+	program, _, _ := strings.Cut(e.Program, "-")
+	table := "table " + e.Family + " " + e.Table
+	place := table + " " + e.Keyword + " " + e.Name
+	switch {
+	case program != inventory.Nft && e.Kind == inventory.Chain:
+		return item{kind: program + " chain", text: "-t " + e.Table + " -N " + e.Name, name: e.Name}
+	case program != inventory.Nft:
+		return item{kind: program + " rule", text: "-t " + e.Table + " -A " + e.Name + " " + e.Text}
+	case e.Kind == inventory.Table:
+		return item{kind: "nftables", text: table, name: e.Table}
+	case e.Kind == inventory.Rule || e.Kind == inventory.Element:
+		return item{kind: "nftables " + string(e.Kind), text: place + ": " + e.Text}
 	}
-	if r.LinkIndex != 0 {
-		text += " dev " + names[r.LinkIndex]
-	}
-	if r.Table != unix.RT_TABLE_MAIN {
-		text += fmt.Sprint(" table ", r.Table)
-	}
-	return text
+	return item{kind: "nftables", text: place, name: e.Name}
 }

@@ -8,25 +8,10 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/systems/inventory"
 )
 
-var (
-	words = regexp.MustCompile(`[0-9A-Za-z]+`)
-	// addressLike matches more than addresses, so a match must be parsed.
-	addressLike = regexp.MustCompile(`(?:\d+\.){3}\d+(?:/\d+)?|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*(?:/\d+)?`)
-)
-
-// addressesIn returns the single addresses in a text, and not its networks.
-func addressesIn(text string) (addrs []netip.Addr) {
-	for _, match := range addressLike.FindAllString(text, -1) {
-		if prefix, err := netip.ParsePrefix(match); err == nil && prefix.IsSingleIP() {
-			addrs = append(addrs, prefix.Addr())
-		} else if addr, err := netip.ParseAddr(match); err == nil {
-			addrs = append(addrs, addr)
-		}
-	}
-	return addrs
-}
+var words = regexp.MustCompile(`[0-9A-Za-z]+`)
 
 // hasWords reports whether a text has the words of a name in a row, whatever parts them.
 func hasWords(text, name string) bool {
@@ -40,7 +25,7 @@ func (r *runtime) namedOwner(m madeItem, held map[netip.Addr]bool) *served {
 	if named := m.namedSandbox(); named != nil && !r.alive(named.id) {
 		return named
 	}
-	addrs := addressesIn(m.text)
+	addrs := inventory.AddressesIn(m.text)
 	for _, s := range slices.Backward(r.ledger.sandboxes) {
 		if !r.alive(s.id) && slices.ContainsFunc(addrs, func(a netip.Addr) bool { return !held[a] && slices.Contains(s.addrs, a) }) {
 			return s
@@ -114,7 +99,7 @@ func (r *runtime) leftover(held map[netip.Addr]bool) error {
 	}
 	for _, m := range r.ledger.made {
 		mayBeOwned := slices.ContainsFunc(m.by, func(s *served) bool { return r.alive(s.id) })
-		if mayBeOwned || slices.ContainsFunc(addressesIn(m.text), func(a netip.Addr) bool { return held[a] }) {
+		if mayBeOwned || slices.ContainsFunc(inventory.AddressesIn(m.text), func(a netip.Addr) bool { return held[a] }) {
 			continue
 		}
 		if r.trial == nil {

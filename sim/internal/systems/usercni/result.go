@@ -2,28 +2,22 @@ package usercni
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 
 	types100 "github.com/containernetworking/cni/pkg/types/100"
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/internal/systems/inventory"
 )
-
-func toAddr(ip net.IP) netip.Addr {
-	addr, _ := netip.AddrFromSlice(ip)
-	return addr.Unmap()
-}
 
 // addressesOf returns the first address of each family that a result has.
 func addressesOf(result *types100.Result) (a addresses) {
 	for _, config := range result.IPs {
-		if addr := toAddr(config.Address.IP); addr.Is4() {
+		if addr := inventory.Addr(config.Address.IP); addr.Is4() {
 			a.IP = cmp.Or(a.IP, addr)
 		} else {
 			a.IPv6 = cmp.Or(a.IPv6, addr)
@@ -40,13 +34,13 @@ type podInterface struct {
 }
 
 func readInterfaces(sandbox kernel.Netns) (map[string]podInterface, error) {
-	links, err := complete(sandbox.Netlink().LinkList)
-	addrs, addrsErr := complete(func() ([]netlink.Addr, error) { return sandbox.Netlink().AddrList(nil, netlink.FAMILY_ALL) })
+	links, err := inventory.Links(sandbox)
+	addrs, addrsErr := inventory.Addresses(sandbox)
 	interfaces := map[string]podInterface{}
 	for _, link := range links {
 		iface := podInterface{up: link.Attrs().Flags&net.FlagUp != 0}
 		for _, a := range addrs {
-			if addr := toAddr(a.IP); a.LinkIndex == link.Attrs().Index {
+			if addr := inventory.Addr(a.IP); a.LinkIndex == link.Attrs().Index {
 				iface.all = append(iface.all, addr)
 				if addr.IsGlobalUnicast() && (addr.Is4() || a.Flags&unix.IFA_F_PERMANENT != 0) {
 					iface.given = append(iface.given, addr)
@@ -56,15 +50,6 @@ func readInterfaces(sandbox kernel.Netns) (map[string]podInterface, error) {
 		interfaces[link.Attrs().Name] = iface
 	}
 	return interfaces, cmp.Or(err, addrsErr)
-}
-
-// complete repeats a netlink dump that the kernel's background work interrupted.
-func complete[T any](dump func() ([]T, error)) ([]T, error) {
-	for {
-		if all, err := dump(); !errors.Is(err, netlink.ErrDumpInterrupted) {
-			return all, err
-		}
-	}
 }
 
 // disagreement says how a sandbox differs from the result of its ADD, or returns "".
@@ -78,7 +63,7 @@ func disagreement(result *types100.Result, interfaces map[string]podInterface) s
 	}
 	var reported []netip.Addr
 	for _, config := range result.IPs {
-		addr, name := toAddr(config.Address.IP), interfaceOf(result, config)
+		addr, name := inventory.Addr(config.Address.IP), interfaceOf(result, config)
 		if !slices.Contains(interfaces[name].all, addr) {
 			return fmt.Sprintf("it reported %s, and the pod's %s has %s", addr, name, describe(interfaces[name].given))
 		}

@@ -1,0 +1,108 @@
+package kernelstate
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim"
+)
+
+// noLeaks reports the first leak by node, kind of state and key, and counts the others.
+func noLeaks(w sim.World, maps []string, owners Owners) error {
+	live, err := heldNow(w, owners)
+	if err != nil {
+		return err
+	}
+	j := judge{w, live, historyOf(w).without(live)}
+	if len(j.gone.prefixes)+len(j.gone.macs) == 0 {
+		return nil
+	}
+	var leaks []*sim.AtRow
+	for _, node := range w.Nodes() {
+		if node.Object() == nil {
+			continue
+		}
+		state, err := stateOf(node, maps)
+		if err != nil {
+			return fmt.Errorf("search node/%s: %w", node.Name(), err)
+		}
+		for _, it := range state {
+			if named := j.firstGone(it.names); named != "" {
+				leaks = append(leaks, &sim.AtRow{Node: node.Name(), Table: it.table, Key: it.key, Problem: "names " + named})
+			}
+		}
+	}
+	if leaks == nil {
+		return nil
+	}
+	first := leaks[0]
+	if more := len(leaks) - 1; more == 1 {
+		first.Problem += "; there is 1 more leak"
+	} else if more > 1 {
+		first.Problem += fmt.Sprintf("; there are %d more leaks", more)
+	}
+	if first.Table == "" {
+		return fmt.Errorf("node/%s %s %s", first.Node, first.Key, first.Problem)
+	}
+	return first
+}
+
+// judge tells whether a name is that of something gone.
+type judge struct {
+	world      sim.World
+	live, gone holdings
+}
+
+// firstGone describes the first of the names that only something gone has had, or returns "".
+func (j judge) firstGone(n names) string {
+	for _, prefix := range n.prefixes {
+		if h, ok := j.gone.prefixes[prefix]; ok && (h.role != objectPrefix || !j.spansLiveRange(prefix)) {
+			return fmt.Sprintf("%s, %s", network{prefix}, j.describe(h))
+		}
+		if around, ok := j.goneRangeAround(prefix); ok {
+			return fmt.Sprintf("%s, in %s, %s", network{prefix}, around, j.describe(j.gone.prefixes[around]))
+		}
+	}
+	for _, m := range n.macs {
+		if h, ok := j.gone.macs[m]; ok {
+			return fmt.Sprintf("%s, %s", m, j.describe(h))
+		}
+	}
+	return ""
+}
+
+// goneRangeAround finds the narrowest gone range that has the prefix in it, unless something live covers the prefix.
+func (j judge) goneRangeAround(prefix netip.Prefix) (around netip.Prefix, found bool) {
+	for bits := prefix.Bits(); bits > 0; bits-- {
+		wider := netip.PrefixFrom(prefix.Addr(), bits).Masked()
+		if _, live := j.live.prefixes[wider]; live {
+			return around, false
+		}
+		if !found && j.gone.prefixes[wider].role == podRange {
+			around, found = wider, true
+		}
+	}
+	return around, found
+}
+
+// spansLiveRange reports whether a prefix is one of the cluster as a whole, and so no object's own.
+func (j judge) spansLiveRange(prefix netip.Prefix) bool {
+	for live, h := range j.live.prefixes {
+		if h.role == podRange && prefix.Bits() < live.Bits() && prefix.Contains(live.Addr()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (j judge) describe(h holding) string {
+	holder := h.holder.String()
+	if h.link != "" {
+		holder = h.link + " on " + holder
+	}
+	if o := j.world.Get(h.holder.Kind, h.holder.Name); o != nil && (o.Kind != seam.KindPod || j.world.Pod(o.Name) != nil) {
+		return fmt.Sprintf("a former %s of %s", h.role, holder)
+	}
+	return fmt.Sprintf("the %s of %s, which is gone", h.role, holder)
+}
