@@ -32,6 +32,9 @@ const (
 	Failed Type = "failed"
 	// FailedRead is the like for a read.
 	FailedRead Type = "failed-read"
+	// Read is a real agent's request to the API: api/KIND, the name if it asks for one
+	// object, and get, list or watch.
+	Read Type = "read"
 	// Held is a watch event kept from the actor, and Watch one given to it:
 	// api/KIND, name, and add, update, delete or synced.
 	Held  Type = "held"
@@ -52,7 +55,7 @@ const (
 	// Call begins a CNI call and Return ends it: command, sandbox, result.
 	Call   Type = "call"
 	Return Type = "return"
-	// Log is a message: its level, and Detail.
+	// Log is a message: its level or Output, and Detail.
 	Log Type = "log"
 	// Packet is a probe: its destination, its protocol, its fate.
 	Packet Type = "packet"
@@ -63,6 +66,9 @@ const (
 
 // Succeeded is the Detail of a Return whose call did not fail.
 const Succeeded = "ok"
+
+// Output is the Target of a Log that is a line of what a real program printed.
+var Output = ref.Ref{Kind: "output"}
 
 // Event is one thing that happened.
 type Event struct {
