@@ -28,7 +28,8 @@ func (k addressKey) Compare(o addressKey) int {
 	return cmp.Or(strings.Compare(k.Link, o.Link), k.Address.Addr().Compare(o.Address.Addr()), k.Address.Compare(o.Address))
 }
 
-func (k addressKey) String() string { return k.Link + " " + k.Address.String() }
+// String is the key that a real agent's write has in the trace.
+func (k addressKey) String() string { return k.Address.String() }
 
 type addressValue struct{}
 

@@ -55,7 +55,7 @@ func TestEachKindOfStateCanLeak(t *testing.T) {
 		{"ip neigh add 10.0.3.0 lladdr 0e:00:00:00:00:02 dev vx", "neighbors[vx 10.0.3.0] names " + macOfB},
 		{"bridge fdb add 0e:00:00:00:00:03 dev vx dst 198.18.0.2", "fdb[vx 0e:00:00:00:00:03 198.18.0.2] names " + addressOfB},
 		{"bridge fdb add 0e:00:00:00:00:02 dev vx dst 198.18.0.3", "fdb[vx 0e:00:00:00:00:02 198.18.0.3] names " + macOfB},
-		{"ip addr add 10.0.2.1/24 dev vx", "addresses[vx 10.0.2.1/24] names 10.0.2.1, in " + rangeOfB},
+		{"ip addr add 10.0.2.1/24 dev vx", "addresses[10.0.2.1/24] names 10.0.2.1, in " + rangeOfB},
 		{"ip link add tob type vxlan id 2 dstport 4789 remote 198.18.0.2", "links[tob] names " + addressOfB + "; there is 1 more leak"},
 		{"iptables-nft -t nat --append OUTPUT -p udp -j DNAT --to 10.0.1.1:53", "netfilter[ip nat OUTPUT: -p udp -j DNAT --to-destination 10.0.1.1:53] names " + goneOnA},
 	} {
@@ -127,7 +127,7 @@ func TestLeaksInTheBytesOfAMap(t *testing.T) {
 	// The keys of the trie are a length of 23 or 24 and the address 10.0.2.0, as one number.
 	const wider, exact = "0x0002000a00000017", "0x0002000a00000018"
 	for put, want := range map[string]string{
-		"peers, put: {key: 10.0.1.1, value: {id: 1}}":                  "peers[10.0.1.1] names " + goneOnA,
+		"peers, put: {key: 10.0.1.1, value: {id: 1}}":                  "peers[0a000101] names " + goneOnA,
 		"peers, put: {key: 0, value: {ip: 10.0.2.7}}":                  "names 10.0.2.7, in " + rangeOfB,
 		"peers, put: {key: 0, value: {id: 0xc6120002}}":                "names " + addressOfB,
 		"peers, put: {key: 0, value: {mac: '0e:00:00:00:00:02'}}":      "names " + macOfB,

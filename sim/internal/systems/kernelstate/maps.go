@@ -1,6 +1,7 @@
 package kernelstate
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -39,7 +40,14 @@ type mapKey struct {
 }
 
 func (k mapKey) Compare(o mapKey) int { return strings.Compare(k.cell.data, o.cell.data) }
-func (k mapKey) String() string       { return k.Key.String() }
+
+// String gives the bytes in hex, as the trace does for a real agent's write.
+func (k mapKey) String() string {
+	if k.cell.typ == nil {
+		return k.Key.String()
+	}
+	return hex.EncodeToString([]byte(k.cell.data))
+}
 
 func (k mapKey) MatchColumn(name string, want *yamldoc.Value) (own, matches bool, err error) {
 	if own = name == "key"; own {

@@ -81,7 +81,7 @@ func TestATunnelShowsInTheTablesAndCanBeTamperedWith(t *testing.T) {
 	c.sh("a", vxlan+`ip addr add 10.0.1.0/32 dev vx; ip addr add 10.96.0.1/32 dev lo
 		ip route add 10.0.2.0/24 via 10.0.2.0 dev vx onlink; ip neigh add 10.0.2.0 lladdr 0e:00:00:00:00:02 dev vx
 		bridge fdb add 0e:00:00:00:00:02 dev vx dst 198.18.0.2
-		ip link add name br0 type bridge; ip link add name port master br0 type veth peer name far; ip link set port up; ip link set br0 up
+		ip link add name br0 type bridge; ip link add name port master br0 type veth peer name far; ip link set port up; ip link set far up; ip link set br0 up
 		bridge fdb add 0e:00:00:00:00:03 dev port master static; bridge fdb add 0e:00:00:00:00:04 dev port master dynamic`)
 	rows := map[string]string{
 		"addresses": "{link: vx, address: 10.0.1.0/32}",
