@@ -1,6 +1,7 @@
 package apiproxy
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -76,6 +77,12 @@ type failure struct {
 var gone = failure{http.StatusGone, "Expired", "too old resource version"}
 
 func (f failure) Error() string { return f.message }
+
+// codeOf returns the status of an error that is a failure, and otherwise 0.
+func codeOf(err error) int {
+	f, _ := errors.AsType[failure](err)
+	return f.code
+}
 
 // write answers in JSON, which a client that asked for protobuf reads too.
 func (f failure) write(w http.ResponseWriter) {

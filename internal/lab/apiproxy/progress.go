@@ -2,13 +2,12 @@ package apiproxy
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 )
 
 // maxHistory is how many revisions one search for short-lived objects goes back.
-const maxHistory = 64
+const maxHistory = 256
 
 // progress is the evidence that a feed has received all that the server owes it.
 //
@@ -69,12 +68,8 @@ func (p *Proxy) check(ctx context.Context, f *feed) error {
 		p.mu.Unlock()
 		target, err := p.snapshot(ctx, f.scope, latest)
 		p.mu.Lock()
-		if refusal, ok := errors.AsType[failure](err); ok && refusal.code == http.StatusNotFound {
-			// The resource's definition is gone, and the server is about to end the watch.
-			f.checked, f.generation, f.target = true, generation, nil
-			return nil
-		} else if err != nil {
-			return err
+		if err != nil {
+			return f.checkFailed(err, generation)
 		}
 		if !f.checked {
 			f.explained = 0
@@ -96,11 +91,24 @@ func (p *Proxy) check(ctx context.Context, f *feed) error {
 		last, err := p.lastChange(ctx, f.scope, *target, after)
 		p.mu.Lock()
 		if err != nil {
-			return err
+			return f.checkFailed(err, generation)
 		}
 		f.awaited = max(f.awaited, last)
 	}
 	f.target, f.verified, f.explained = nil, target.revision, generation
+	return nil
+}
+
+// checkFailed returns the error of a list, unless the server is about to end the watch.
+func (g *progress) checkFailed(err error, generation uint64) error {
+	switch codeOf(err) {
+	case http.StatusNotFound: // The resource's definition is gone.
+		g.checked, g.generation, g.target = true, generation, nil
+	case http.StatusTooManyRequests: // The server is filling its cache afresh.
+		g.checked = false
+	default:
+		return err
+	}
 	return nil
 }
 

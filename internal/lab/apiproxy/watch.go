@@ -1,15 +1,6 @@
 package apiproxy
 
-import (
-	"context"
-	"errors"
-	"net/http"
-	"net/url"
-	"strconv"
-)
-
-// watchSeconds replaces the agent's timeout, so that no watch ends while events are held.
-const watchSeconds = "31536000"
+import "net/http"
 
 // watch serves a watch, from a feed that it resumes or from a new one.
 func (p *Proxy) watch(c *call) {
@@ -57,6 +48,9 @@ func (p *Proxy) resume(c *call) (_ *feed, lost bool) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if c.r.Context().Err() != nil {
+		return nil, false
+	}
 	var found *feed
 	for _, f := range p.feeds {
 		// The agent's new request can come before the end of its last is noticed.
@@ -86,86 +80,6 @@ func (p *Proxy) attach(f *feed, c *call) {
 	if !p.held(f.scope.resource) {
 		f.release()
 	}
-}
-
-// open starts a feed and attaches the watch to it. If it cannot, it answers the agent.
-func (p *Proxy) open(c *call) (opened *feed) {
-	ctx, stop := context.WithCancel(p.ctx)
-	// The feed depends on the agent's connection only until it is attached.
-	defer context.AfterFunc(c.r.Context(), stop)()
-	defer func() {
-		if opened == nil {
-			stop()
-		}
-	}()
-	query := c.r.URL.Query()
-	start, err := p.startOf(ctx, c, query)
-	if f, ok := errors.AsType[failure](err); ok && f.code == http.StatusGone {
-		p.answerGone(c)
-		return nil
-	}
-	query.Set("watch", "true")
-	query.Set("timeoutSeconds", watchSeconds)
-	response, watchErr := p.get(ctx, c.scope, query, c.r.Header)
-	if watchErr != nil {
-		p.failUpstream(c, watchErr)
-		return nil
-	}
-	defer func() {
-		if opened == nil {
-			_ = response.Body.Close()
-		}
-	}()
-	// The server's refusal of the watch tells the agent more than that of the proxy's list.
-	if response.StatusCode != http.StatusOK {
-		p.relay(c, response)
-		return nil
-	}
-	if err != nil {
-		p.failUpstream(c, err)
-		return nil
-	}
-	f := &feed{
-		queue:    queue{scope: c.scope},
-		progress: progress{received: start, verified: start.revision, listing: c.Lists && isSet(query, "allowWatchBookmarks")},
-		accept:   c.r.Header.Get("Accept"), contentType: response.Header.Get("Content-Type"), encoding: encodingOf(response.Header),
-		position: start.revision, stop: stop,
-	}
-	if !p.add(f, c) {
-		p.abort(c)
-	}
-	p.running.Go(func() { p.read(f, response.Body) })
-	return f
-}
-
-// startOf returns the objects that a new watch starts with, and fits its query to them.
-func (p *Proxy) startOf(ctx context.Context, c *call, query url.Values) (snapshot, error) {
-	from := parseRevision(query.Get("resourceVersion"))
-	if c.Lists || from == 0 && !query.Has("sendInitialEvents") {
-		// The server sends an event for each object that exists, as of its latest revision.
-		query.Del("resourceVersion")
-		return snapshot{objects: map[objectKey]uint64{}}, nil
-	}
-	start, err := p.snapshot(ctx, c.scope, from)
-	if err == nil {
-		query.Set("resourceVersion", strconv.FormatUint(start.revision, 10))
-	}
-	return start, err
-}
-
-// add reports false if the agent's connection has ended.
-func (p *Proxy) add(f *feed, c *call) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if c.r.Context().Err() != nil {
-		return false
-	}
-	if f.position == 0 {
-		p.replaceDetached(f.scope)
-	}
-	p.feeds = append(p.feeds, f)
-	p.attach(f, c)
-	return true
 }
 
 // take waits for the next entry to write. It reports false when the watch is over.
