@@ -23,6 +23,14 @@ const (
 	KindAPI   = "api"
 	// KindKubelet with a name is the kubelet's work for one node.
 	KindKubelet = "kubelet"
+	// KindUplink is a node's link to the underlay.
+	KindUplink = "uplink"
+)
+
+// The kinds that a cluster with real agents has besides.
+const (
+	KindService       = "service"
+	KindEndpointSlice = "endpointslice"
 )
 
 // The names that are one word.
@@ -33,6 +41,8 @@ var (
 	APIServer = Ref{Kind: KindAPI}
 	// Collector deletes the pods of nodes that are gone.
 	Collector = Ref{Kind: "collector"}
+	// SliceController writes the EndpointSlices of Services.
+	SliceController = Ref{Kind: "controller"}
 	// Scenario is the actor of what steps do themselves.
 	Scenario = Ref{Kind: "scenario"}
 	Underlay = Ref{Kind: "underlay"}

@@ -234,6 +234,9 @@ func (t *tracer) setFreed(e *Event, raw []byte) (ok bool, err error) {
 	case *Sandbox:
 		e.Drop.Sandbox = at.id
 	case *Machine:
+		if at.isLocalTalk(e) {
+			return false, nil
+		}
 		if at.uplink.refusedByPort(e.Drop, int(freed.FrameLength)) {
 			*e = e.DroppedInUnderlay(LinkMTU)
 		} else {

@@ -27,6 +27,8 @@ type Machine struct {
 	xfrm  xfrmStat
 	// tainted means that the namespaces hold state which wipe knows nothing of.
 	tainted bool
+	// daemons means that programs run here during probes.
+	daemons bool
 	// resolves is that of the wires which the machine makes.
 	resolves bool
 	// programs counts the outside programs that have run here, and unchecked means

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
@@ -44,6 +45,22 @@ type ControlPlane interface {
 	// done, unless that is nil, returns true.
 	Advance(ctx context.Context, d time.Duration, done func() bool) error
 	Close()
+}
+
+// RealTime is a back end whose processes are real programs. They run at all times, and
+// Advance really waits.
+type RealTime interface {
+	ControlPlane
+	// Open readies the API, and the processes that run on no node. It comes before any node.
+	Open(context.Context) error
+	// SkipAhead moves the kubelet's clock by d at once, and then for as long as it has a CNI
+	// call to repeat, up to patience more. For the processes, no time passes.
+	SkipAhead(ctx context.Context, d, patience time.Duration) error
+	// Periods is the time from now within which every process should have retried, and then
+	// done all its work anew.
+	Periods() time.Duration
+	// Programs names those that the run has started.
+	Programs() []result.Program
 }
 
 // Listener is the runner, as a back end sees it.

@@ -72,16 +72,15 @@ func (m moment) behindOn(p path) (ref.Ref, bool) {
 	return ref.Ref{}, false
 }
 
-// serves reports whether who is a node, its agent or kubelet, or the operator, which serves all.
+// serves reports whether who, of those that are behind, is a node, one of its agents or its
+// kubelet; or a process that runs once, such as the operator, and so serves all.
 func serves(who ref.Ref, node string) bool {
-	return who == ref.Operator || who == ref.Agent(node) || who == ref.Node(node) || who == kubeletOf(node)
+	return who.Name == "" || who.Name == node && who.Kind != ref.KindPod && who.Kind != ref.KindCNI && who.Kind != ref.KindUplink
 }
 
 func kubeletOf(node string) ref.Ref { return ref.Ref{Kind: ref.KindKubelet, Name: node} }
 
-const kindUplink = "uplink"
-
-func uplinkOf(node string) ref.Ref { return ref.Ref{Kind: kindUplink, Name: node} }
+func uplinkOf(node string) ref.Ref { return ref.Ref{Kind: ref.KindUplink, Name: node} }
 
 // calmSince reports whether the path has been calm at some moment from a time on.
 func (o *Oracle) calmSince(p path, since int) bool {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -18,7 +20,7 @@ func (o *Oracle) Check(c *scenario.Check) error {
 	switch {
 	case o.invariantsOnly:
 		return nil
-	case c.Subject.IsProcess():
+	case o.world.Scenario.IsProcess(c.Subject):
 		return checkActivity(o.world.Activity(c.Subject), c.Counts)
 	case c.Table == nil:
 		return o.checkObject(c)
@@ -50,13 +52,22 @@ func (o *Oracle) checkObject(c *scenario.Check) error {
 	case c.Status == nil:
 		return nil
 	}
-	parts := scenario.Pointers(scenario.Filled(object.Status, o.world.Scenario.Language.Kinds[c.Subject.Kind].Status))
-	if diff, ok := yamldoc.Match(c.Status, yamldoc.Encode(append(parts, &struct{}{})...)); !ok {
-		f := mismatch(c.Status.String(), yamldoc.EncodeSet(append(parts, &struct{}{})...).String())
+	whole, shown := o.statusOf(object)
+	if diff, ok := yamldoc.Match(c.Status, whole); !ok {
+		f := mismatch(c.Status.String(), shown.String())
 		f.Problem = diff
 		return f
 	}
 	return nil
+}
+
+// statusOf returns an object's status with every field, and with those that are set.
+func (o *Oracle) statusOf(object *seam.Object) (whole, shown *yamldoc.Value) {
+	if free := seam.Status[agents.Status](object).Status; free != nil {
+		return free, free
+	}
+	parts := append(scenario.Pointers(scenario.Filled(object.Status, o.world.Scenario.Language.Kinds[object.Kind].Status)), &struct{}{})
+	return yamldoc.Encode(parts...), yamldoc.EncodeSet(parts...)
 }
 
 func (o *Oracle) checkTable(c *scenario.Check) error {

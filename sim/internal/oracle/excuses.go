@@ -28,6 +28,7 @@ const (
 	excuseTerminating  = "terminating"
 	excuseAllowed      = "allowed"
 	excuseExpectAny    = "expect-any"
+	excuseKeepAlive    = "keep-alive"
 )
 
 // excuse is why a lost packet or a pending pod is no fault. The zero value is no excuse.
@@ -153,7 +154,7 @@ func (o *Oracle) lagExcuse(p path, lost *Packet, tooBig bool) excuse {
 	// Only a CNI call or a tampered link changes what is inside a pod, or its MTU.
 	if endedInOwnPod(p, lost) || tooBig {
 		now.behind = slices.DeleteFunc(slices.Clone(now.behind), func(who ref.Ref) bool {
-			return who == ref.Operator || who.Kind == ref.KindAgent || who.Kind == ref.KindKubelet
+			return o.world.Scenario.IsProcess(who) && who.Kind != ref.KindCNI || who.Kind == ref.KindKubelet
 		})
 	}
 	if o.filteredByCommand(lost) {
@@ -166,21 +167,21 @@ func (o *Oracle) lagExcuse(p path, lost *Packet, tooBig bool) excuse {
 }
 
 // filteredByCommand reports whether a firewall or a queue dropped the packet on a node
-// where a command or a plugin has run. No agent's backlog made those.
+// where a command or a plugin has run. No agent's backlog made those, unless the agents are real.
 func (o *Oracle) filteredByCommand(lost *Packet) bool {
 	at := ref.Parse(lost.Fate.Place)
 	if at.Kind != ref.KindNode || lost.Fate.Reason != "kernel/NETFILTER_DROP" && lost.Fate.Reason != "kernel/QDISC_DROP" {
 		return false
 	}
 	n := o.world.Machine(at.Name)
-	return n != nil && n.Host.Tainted()
+	return n != nil && n.Host.Tainted() && len(o.world.Scenario.Agents) == 0
 }
 
 func (o *Oracle) behindExcuse(who ref.Ref) excuse {
 	switch who.Kind {
 	case ref.KindNode:
 		return excuse{excuseTampered, who, "no sweep has followed the step that tampered with it", true}
-	case kindUplink:
+	case ref.KindUplink:
 		return excuse{excuseTampered, ref.Node(who.Name), "no sweep has followed the flap that cost it a row", true}
 	case ref.KindKubelet:
 		return excuse{excuseNoAPI, ref.Node(who.Name), "its kubelet has work that waits for the API", true}

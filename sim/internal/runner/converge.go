@@ -21,11 +21,15 @@ func (r *Run) Converge() bool {
 	r.converged = r.converged || r.failure == nil
 	s := stage{line: r.trace.Line, title: "converge after the last step", text: "converge", hash: stablehash.Text(0, "converge")}
 	return r.do(s, func() error {
+		giveTime := r.giveVirtualTime
+		if r.real != nil {
+			giveTime = r.giveRealTime
+		}
 		return inTurn(
-			r.endFaults, r.settle, r.awaitRetries, r.oracle.ProbeCluster,
-			r.deleteNodesWithoutMachine, r.passGracePeriods, r.awaitRetries,
+			r.endFaults, r.settle, giveTime,
 			func() error { return r.oracle.CheckInvariants(sim.AfterStep) },
 			r.oracle.ProbeConverged,
+			func() error { return r.oracle.ProbeServices(r.sender.openFlows()) },
 			func() error {
 				r.world.InvalidateTables()
 				return r.oracle.CheckInvariants(sim.Converged)
@@ -51,6 +55,10 @@ func (r *Run) endFaults() error {
 	err := inTurn(func() error { return r.signalAPI(scenario.Start) }, r.followReach)
 	r.control.Restore()
 	return err
+}
+
+func (r *Run) giveVirtualTime() error {
+	return inTurn(r.awaitRetries, r.oracle.ProbeCluster, r.deleteNodesWithoutMachine, r.passGracePeriods, r.awaitRetries)
 }
 
 func (r *Run) awaitRetries() error {
@@ -92,8 +100,9 @@ func (r *Run) passGracePeriods() error {
 	return r.advance(grace + seam.SweepInterval + time.Minute)
 }
 
+// checkQuiet leaves real agents alone, since many rewrite their state at each sync by design.
 func (r *Run) checkQuiet() error {
-	if r.oracle.Allowed(scenario.Quiet) {
+	if r.real != nil || r.oracle.Allowed(scenario.Quiet) {
 		return nil
 	}
 	r.announce("converge: one more sweep")

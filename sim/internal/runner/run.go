@@ -18,6 +18,7 @@ import (
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/backend/kube"
 	"github.com/netchurn/netchurn/sim/internal/backend/virtual"
 	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -53,6 +54,8 @@ type Options struct {
 type Run struct {
 	world   *world.World
 	control backend.ControlPlane
+	// real is control again if its processes are real programs, and otherwise nil.
+	real    backend.RealTime
 	oracle  *oracle.Oracle
 	kubelet *kubelet
 	sender  *sender
@@ -69,8 +72,10 @@ type Run struct {
 	// awaited are the CNI calls of the step under way, which are judged once it has settled.
 	awaited   []*extraCall
 	converged bool
-	warnings  []result.Warning
-	failure   *result.Failure
+	// waited is the real time for which converging waited for real agents.
+	waited   time.Duration
+	warnings []result.Warning
+	failure  *result.Failure
 }
 
 // Start builds the scenario's cluster in the lab, and runs none of its steps.
@@ -80,7 +85,12 @@ func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Opt
 	r := &Run{world: w, oracle: oracle.New(w, options.InvariantsOnly), capture: startCapture(w, options.Capture), trace: recorder, options: options}
 	r.registered, r.collections = map[string]scenario.NodeDeletion{}, map[string]*collection{}
 	r.sender = newSender(w, r.oracle)
-	r.control = virtual.New(w, listener{r}, options.Bugs)
+	if len(sc.Agents) > 0 {
+		r.real = kube.New(w, listener{r}, options.Bugs)
+		r.control = r.real
+	} else {
+		r.control = virtual.New(w, listener{r}, options.Bugs)
+	}
 	w.Control, recorder.Now = r.control, r.control.Now
 
 	line := cmp.Or(sc.Doc.Get("cluster"), sc.Doc).Pos.Line
@@ -96,15 +106,23 @@ func (r *Run) build() error {
 			return err
 		}
 	}
-	outset := &scenario.Signal{Process: ref.Operator, Type: scenario.Start}
-	if sc.Outset.Operator == "stopped" {
-		outset.Type = scenario.Stop
-	}
-	err := r.control.Apply(outset)
+	err := r.startClusterProcesses()
 	for i := 0; err == nil && i < len(sc.Nodes); i++ {
 		err = r.create(&scenario.Create{Object: &seam.Object{Kind: seam.KindNode, Name: sc.Nodes[i]}})
 	}
 	return err
+}
+
+// startClusterProcesses starts what runs on no node.
+func (r *Run) startClusterProcesses() error {
+	if r.real != nil {
+		return r.real.Open(r.world.Context())
+	}
+	outset := &scenario.Signal{Process: ref.Operator, Type: scenario.Start}
+	if r.world.Scenario.Outset.Operator == "stopped" {
+		outset.Type = scenario.Stop
+	}
+	return r.control.Apply(outset)
 }
 
 // World is the ground truth of the run.
@@ -167,7 +185,7 @@ func (r *Run) do(s stage, act func() error) bool {
 		if f.Symptom == result.SymptomError {
 			f.Origin = s.verb
 		}
-		if s.subject.Name != "" || s.subject.IsProcess() {
+		if s.subject.Name != "" || r.world.Scenario.IsProcess(s.subject) {
 			f.Objects = slices.Insert(f.Objects, 0, s.subject)
 		}
 		r.failure = f
@@ -217,6 +235,9 @@ func (r *Run) Result() result.Result {
 	res := result.Result{
 		Outcome: result.Pass, Failure: r.failure, Events: r.trace.Events, Steps: r.trace.Step,
 		Packets: r.trace.Packets, Tally: r.oracle.Tally(), Warnings: r.warnings,
+	}
+	if r.real != nil {
+		res.Programs, res.Waited = r.real.Programs(), r.waited
 	}
 	if r.converged {
 		res.Steps--

@@ -13,6 +13,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
+	"github.com/netchurn/netchurn/sim/internal/service"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
@@ -70,7 +71,10 @@ func (s *sender) send(step *scenario.Send) error {
 	if !expect.Drop && expect.Delivered == "" && (target != nil || l.to == ref.Internet) {
 		expect.Delivered = l.to.String()
 	}
-	return s.oracle.Expect(expect, sent, step.Reply)
+	if err := s.oracle.Expect(expect, sent, step.Reply); err != nil || !s.isService(l.to) {
+		return err
+	}
+	return s.oracle.ExpectBackend(expect, sent)
 }
 
 // withListeningNode has the node that a step names open a socket. In version 1 it opens
@@ -92,6 +96,9 @@ func (s *sender) plan(step *scenario.Send) (_ leg, err error) {
 		Protocol: cmp.Or(step.Protocol, probe.UDP), Port: cmp.Or(step.Port, oracle.DefaultPort), SrcPort: step.SrcPort,
 		Size: step.Size, Reply: step.Reply, Flow: step.Flow, Close: step.Close,
 	}}
+	if s.isService(l.to) {
+		chooseServicePort(service.Last(s.world, l.to.Name), step, &l.send)
+	}
 	if l.send.SrcPort == 0 {
 		l.send.SrcPort = s.sourcePort(step.Flow)
 	}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
@@ -67,7 +68,7 @@ type Tamper struct {
 
 func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 	c := &Check{Count: -1}
-	if ref.Parse(subject.Text).IsProcess() {
+	if name := ref.Parse(subject.Text); name.IsProcess() || p.agents.Named(name.Kind) != nil {
 		return c, p.checkProcess(c, subject, options)
 	}
 	if c.Subject, err = p.checked(subject, options); err != nil {
@@ -86,8 +87,7 @@ func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 		if c.Exists != nil && !*c.Exists {
 			return nil, c.Status.Errorf("an object that does not exist has no status")
 		}
-		types := append([]reflect.Type{reflect.TypeFor[struct{}]()}, p.Kinds[c.Subject.Kind].Status...)
-		if c.Status, err = yamldoc.Pattern(c.Status, types...); err != nil {
+		if c.Status, err = p.statusPattern(c.Subject.Kind, c.Status); err != nil {
 			return nil, err
 		}
 	}
@@ -95,6 +95,14 @@ func (p *parser) check(subject, options *yamldoc.Value) (_ Action, err error) {
 		return c, nil
 	}
 	return c, p.checkTable(c, rows, options)
+}
+
+// statusPattern leaves the pattern for an agent's own kind as it is, since that has no Go type.
+func (p *parser) statusPattern(kind string, v *yamldoc.Value) (*yamldoc.Value, error) {
+	if _, own := p.agents.Kinds()[kind]; own {
+		return v, nil
+	}
+	return yamldoc.Pattern(v, append([]reflect.Type{reflect.TypeFor[struct{}]()}, p.Kinds[kind].Status...)...)
 }
 
 // checked reads the object of a check. One that must not exist may be yet to come.
@@ -119,6 +127,9 @@ func (p *parser) checkProcess(c *Check, subject, options *yamldoc.Value) (err er
 	}
 	if c.Counts.TableWrites == nil {
 		return options.Get("table").Errorf("table needs tableWrites; to read rows, check the node")
+	}
+	if p.agents.Named(c.Subject.Kind) != nil {
+		return oneOf(options.Get("table"), "table", slices.Concat(KernelTables, p.agents.Maps()))
 	}
 	_, err = p.table(options.Get("table"))
 	return err

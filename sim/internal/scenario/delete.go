@@ -34,6 +34,9 @@ func (p *parser) delete(subject, options *yamldoc.Value) (Action, error) {
 		return nil, err
 	}
 	p.names.delete(object)
+	if err := p.checkRealWrite(subject, options, &seam.Object{Kind: object.Kind, Name: object.Name}); err != nil {
+		return nil, err
+	}
 	d := &Delete{Object: object}
 	switch object.Kind {
 	case seam.KindNode:

@@ -14,7 +14,11 @@ var fileKeys = []string{"pcap", "bytecode", "object", "config", "path"}
 // NamedFiles returns the paths of the files that the scenario refers to. They
 // need not exist.
 func (sc *Scenario) NamedFiles() []string {
-	return append(appendNamedFiles(nil, sc.Settings.Dir, sc.Doc), gather(sc, fileNamer.NamedFiles)...)
+	paths := append(appendNamedFiles(nil, sc.Settings.Dir, sc.Doc), gather(sc, fileNamer.NamedFiles)...)
+	for _, launch := range launches(sc.Steps) {
+		paths = append(paths, launch.NamedFiles()...)
+	}
+	return paths
 }
 
 // Programs returns the programs that the scenario runs, or their folders, wherever

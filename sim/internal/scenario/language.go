@@ -26,6 +26,9 @@ const (
 	Reachable       = "reachable"
 	NoLeaks         = "no-leaks"
 	Quiet           = "quiet"
+	// These two judge only clusters with real agents.
+	ServiceBackend = "service-backend"
+	AgentExit      = "agent-exit"
 )
 
 // The warnings that the engine itself gives.
@@ -53,6 +56,11 @@ func NewRegistry(systems ...sim.System) (*Registry, error) {
 	return &Registry{Systems: systems, All: all, languages: map[string]*Language{}}, err
 }
 
+// Extender is a system's settings that add systems to the language of their own scenario.
+type Extender interface {
+	Extension(sim.Settings) []sim.System
+}
+
 func (r *Registry) language(settings sim.Settings) (*Language, error) {
 	var enabled []sim.System
 	var key strings.Builder
@@ -60,6 +68,13 @@ func (r *Registry) language(settings sim.Settings) (*Language, error) {
 		if s.Enabled == nil || s.Enabled(settings) {
 			enabled = append(enabled, s)
 			key.WriteString(s.Name + " ")
+		}
+	}
+	for _, part := range settings.Parts {
+		if extender, ok := reflect.TypeAssert[Extender](part); ok {
+			if more := extender.Extension(settings); more != nil {
+				return newLanguage(append(enabled, more...))
+			}
 		}
 	}
 	r.mu.Lock()
@@ -235,7 +250,7 @@ func core() sim.System {
 		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "link_mtu", "connection_reset", "connection_lost"}, xfrmCounters()...),
 		Traffic:  sim.Traffic{Ways: []string{"local", "plain"}},
 	}
-	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet} {
+	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet, ServiceBackend, AgentExit} {
 		s.Invariants = append(s.Invariants, sim.Invariant{Name: name})
 	}
 	return s

@@ -157,6 +157,8 @@ func (p *parser) object(v *yamldoc.Value, kinds ...string) (ref.Ref, error) {
 func (p *parser) process(v *yamldoc.Value) (ref.Ref, error) {
 	process := ref.Parse(v.Text)
 	switch {
+	case len(p.agents) > 0 && process.Kind != ref.KindCNI:
+		return p.realProcess(v)
 	case v.Kind != yamldoc.Scalar || !process.IsProcess() || process.String() != v.Text || process.Name == "" && process != ref.Operator:
 		return process, v.Errorf("%s is not a process: want operator, agent/NODE or cni/POD", v)
 	case process.Kind == ref.KindAgent:

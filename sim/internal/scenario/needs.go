@@ -25,6 +25,11 @@ func (sc *Scenario) Unmet() error {
 			return needs.Unmet()
 		}
 	}
+	for _, launch := range launches(sc.Steps) {
+		if err := launch.Missing(); err != nil {
+			return err
+		}
+	}
 	if err := features.Require(sc.Features()...); err != nil {
 		return fmt.Errorf("%w; use --kernel auto", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -74,7 +75,7 @@ func (p *parser) create(subject, options *yamldoc.Value) (Action, error) {
 		pod.Node = node.Name
 		o = seam.WithSpec(o, pod)
 	}
-	return &Create{Object: o, Machine: old.Name}, cmp.Or(checkNode(options, o), p.names.create(subject, o, kind.Derived))
+	return &Create{Object: o, Machine: old.Name}, cmp.Or(checkNode(options, o), p.checkRealWrite(subject, options, o), p.names.create(subject, o, kind.Derived))
 }
 
 func (p *parser) update(subject, options *yamldoc.Value) (Action, error) {
@@ -83,11 +84,11 @@ func (p *parser) update(subject, options *yamldoc.Value) (Action, error) {
 		return nil, err
 	}
 	u := &Update{Object: object, kind: p.Kinds[object.Kind], fields: options}
-	updated, err := u.Apply(&seam.Object{Kind: object.Kind})
+	updated, err := u.Apply(&seam.Object{Kind: object.Kind, Name: object.Name})
 	if err != nil {
 		return nil, err
 	}
-	return u, checkNode(options, updated)
+	return u, cmp.Or(checkNode(options, updated), p.checkRealWrite(subject, options, updated))
 }
 
 // checkNode refuses addresses and ranges that no machine can have.
@@ -117,6 +118,9 @@ func (u *Update) Apply(o *seam.Object) (*seam.Object, error) {
 		return nil, err
 	}
 	for _, part := range parts {
+		if fields, ok := reflect.TypeAssert[*agents.Fields](part); ok {
+			fields.MergeOver(o)
+		}
 		out.Spec = out.Spec.With(part)
 	}
 	out.Labels, out.Finalizers = meta.Labels, meta.Finalizers

@@ -27,6 +27,8 @@ type NodeCNI struct {
 // PluginSettings are a system's settings that can name real CNI plugins.
 type PluginSettings interface {
 	HasPlugins() bool
+	// PluginPaths returns the binaries that the configuration names, as far as it is known.
+	PluginPaths() []string
 	// CheckNodeCommand returns why the plugins would never get a GC or a STATUS, or nil.
 	CheckNodeCommand(Command) error
 	// CallNode makes that call to its end, outside any process. live are the node's sandboxes.

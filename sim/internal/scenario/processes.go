@@ -3,6 +3,7 @@ package scenario
 import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -11,6 +12,8 @@ type Signal struct {
 	is      `yaml:"-"`
 	Process ref.Ref
 	Type    SignalType
+	// Launch, unless nil, is how a real process starts from now on.
+	Launch *agents.Launch
 }
 
 // SignalType is the verb of a Signal.
@@ -118,12 +121,18 @@ func (t SignalType) parse(p *parser, subject, options *yamldoc.Value) (Action, e
 		return nil, err
 	}
 	// A hold or a fault can wait for its machine, but a signal cannot.
-	if process.Kind == ref.KindAgent {
+	agent := p.agents.Named(process.Kind)
+	if process.Kind == ref.KindAgent || agent != nil && !agent.Once() {
 		if err := p.names.use(subject, ref.Node(process.Name)); err != nil {
 			return nil, err
 		}
 	}
-	return &Signal{Process: process, Type: t}, noOptions(options)
+	s := &Signal{Process: process, Type: t}
+	if agent != nil && (t == Start || t == Restart) {
+		s.Launch, err = p.relaunch(agent, process, options)
+		return s, err
+	}
+	return s, noOptions(options)
 }
 
 // watcher reads the subject and options of hold and release.
@@ -157,6 +166,11 @@ func (p *parser) release(subject, options *yamldoc.Value) (_ Action, err error) 
 	}
 	if r.Deletes != "" && r.As != "relist" {
 		return nil, options.Get("deletes").Errorf("deletes goes with as: relist")
+	}
+	if len(p.agents) > 0 {
+		if err := checkRealRelease(r, options); err != nil {
+			return nil, err
+		}
 	}
 	r.DeletesFirst = r.Deletes == "first" || r.Deletes == "" && p.defaults.DeletesFirst
 	for _, item := range items(options.Get("only")) {
@@ -207,7 +221,11 @@ func (p *parser) fault(subject, options *yamldoc.Value, f *Fault) (_ Action, err
 		target = options.Get("read")
 	}
 	if given(target) {
-		if err := oneOf(target, "target", p.Targets()); err != nil {
+		targets := p.Targets()
+		if agent := p.agents.Named(f.Process.Kind); agent != nil {
+			targets = p.realTargets(agent)
+		}
+		if err := oneOf(target, "target", targets); err != nil {
 			return nil, err
 		}
 		if f.Target = ref.Parse(target.Text); f.Process == ref.Operator && f.Target.Kind == "table" {

@@ -12,6 +12,7 @@ import (
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -25,6 +26,8 @@ type Scenario struct {
 	Settings sim.Settings
 	Nodes    []string
 	Outset   Outset
+	// Agents are the real programs that the cluster runs, if any.
+	Agents agents.List
 	// Objects exist from the start.
 	Objects []*seam.Object
 	// Steps have every repeat unrolled.
@@ -191,8 +194,13 @@ func (r *Registry) parseCluster(sc *Scenario, v *yamldoc.Value) (err error) {
 			return err
 		}
 	}
+	if sc.Agents = agents.Of(sc.Settings); len(sc.Agents) > 0 {
+		if err := checkRealCluster(v); err != nil {
+			return err
+		}
+	}
 	if sc.Language, err = r.language(sc.Settings); err != nil {
-		return err
+		return cmp.Or(v, sc.Doc).Errorf("%v", err)
 	}
 	for _, s := range sc.Language.Systems {
 		if s.Objects != nil {

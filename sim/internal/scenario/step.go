@@ -11,6 +11,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -89,6 +90,9 @@ type parser struct {
 	*reading
 	settings sim.Settings
 	defaults Defaults
+	agents   agents.List
+	// launches has the real processes that a step has started in another way.
+	launches map[ref.Ref]*agents.Launch
 	verbs    map[string]parseFunc
 	names    *names
 	flows    map[string]bool
@@ -105,6 +109,7 @@ func newParser(sc *Scenario, shared *reading) *parser {
 	return &parser{
 		Language: sc.Language, reading: shared, settings: sc.Settings, defaults: sc.Defaults(),
 		verbs: sc.Language.builtin, flows: map[string]bool{},
+		agents: sc.Agents, launches: map[ref.Ref]*agents.Launch{},
 	}
 }
 
@@ -233,7 +238,9 @@ func (p *parser) advance(subject, options *yamldoc.Value) (Action, error) {
 	if a.By <= 0 || a.By > MaxAdvance {
 		return nil, subject.Errorf("advance takes a duration above zero and up to %.0fh, not %s", MaxAdvance.Hours(), subject)
 	}
-	if p.clock += a.By; p.clock > MaxTotalAdvance {
+	if p.clock += a.By; len(p.agents) > 0 && p.clock > MaxRealAdvance {
+		return nil, subject.Errorf("with real agents, advance really waits, and this makes %s in all: the limit is %s; shorten the agent's timer, or use --patience", p.clock, MaxRealAdvance)
+	} else if p.clock > MaxTotalAdvance {
 		return nil, subject.Errorf("the clock advances by more than %.0f days in all: that is the limit", MaxTotalAdvance.Hours()/24)
 	}
 	return &a, noOptions(options)

@@ -2,14 +2,18 @@ package systems
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/ipsec"
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/agents"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/systems/command"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
+	"github.com/netchurn/netchurn/sim/internal/systems/realagents"
 	"github.com/netchurn/netchurn/sim/internal/systems/userbpf"
 	"github.com/netchurn/netchurn/sim/internal/systems/usercni"
 )
@@ -23,6 +27,12 @@ func Tools() []sim.System { return []sim.System{command.System(), userbpf.System
 func Extend(builtIn, own []sim.System) []sim.System {
 	if HasPodNetwork(own) {
 		builtIn = Tools()
+	}
+	// A user's setting keeps its name.
+	if slices.ContainsFunc(own, func(s sim.System) bool {
+		return s.Settings != nil && slices.Contains(yamldoc.Keys(s.Settings), "agents")
+	}) {
+		builtIn = slices.DeleteFunc(slices.Clone(builtIn), func(s sim.System) bool { return s.Name == realagents.Name })
 	}
 	return slices.Concat(builtIn, own)
 }
@@ -38,6 +48,11 @@ type network struct {
 }
 
 func (n *network) Validate(s sim.Settings) error {
+	if list := agents.Of(s); len(list) > 0 {
+		if err := n.checkWithAgents(list.WithCNI(), usercni.Chosen(s)); err != nil {
+			return err
+		}
+	}
 	switch {
 	case n.Datapath != nil && *n.Datapath && usercni.Chosen(s):
 		return errors.New("cni takes the place of the datapath, so datapath cannot be true")
@@ -47,12 +62,25 @@ func (n *network) Validate(s sim.Settings) error {
 	return nil
 }
 
+// checkWithAgents wants exactly one pod network. withCNI is the agent that brings one, or nil.
+func (n *network) checkWithAgents(withCNI *agents.Agent, ownPlugins bool) error {
+	switch {
+	case n.Datapath != nil && *n.Datapath:
+		return errors.New("agents take the place of the datapath, so datapath cannot be true")
+	case withCNI != nil && ownPlugins:
+		return fmt.Errorf("both the cluster and %s have cni: remove the cluster's, or give the agent cni: null", withCNI.Name)
+	case withCNI == nil && !ownPlugins && n.Datapath == nil:
+		return errors.New("no agent gives pods a network: add flannel, or give an agent cni, or say datapath: false to have the kernel and the underlay route")
+	}
+	return nil
+}
+
 // encrypted reports whether a cluster has IPsec, in which case it starts with a key.
 func encrypted(s sim.Settings) bool { return len(ipsec.System(xfrm.None).Objects(s)) > 0 }
 
 func hasDatapath(s sim.Settings) bool {
 	on := sim.Setting[network](s).Datapath
-	return (on == nil || *on) && !usercni.Chosen(s)
+	return (on == nil || *on) && !usercni.Chosen(s) && !realagents.Chosen(s)
 }
 
 // withAlternatives lets a scenario replace the systems of the datapath.
@@ -65,5 +93,6 @@ func withAlternatives(systems []sim.System) []sim.System {
 	routed := plain.System()
 	routed.Settings = reflect.TypeFor[network]()
 	routed.Enabled = func(s sim.Settings) bool { return !hasDatapath(s) && !usercni.Chosen(s) }
-	return append(append(systems, routed, usercni.System()), Tools()...)
+	// The settings of each of these are validated with those of the ones before it.
+	return append(append(systems, realagents.System(), routed, usercni.System()), Tools()...)
 }

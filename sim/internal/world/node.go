@@ -53,6 +53,18 @@ func (n *Node) Machine() kernel.Machine     { return n.Host }
 func (n *Node) Tampered() bool              { return n.TamperedAt != 0 }
 func (n *Node) Addresses() kernel.Addresses { return n.addresses }
 
+// PodCIDRs are the ranges with which the machine last registered, or else its defaults.
+func (n *Node) PodCIDRs() (ipv4, ipv6 netip.Prefix) {
+	ipv4, ipv6 = DefaultPodCIDRs(n.number)
+	return cmp.Or(n.Ranges.PodCIDR, ipv4), cmp.Or(n.Ranges.PodCIDRv6, ipv6)
+}
+
+// DefaultPodCIDRs are those of the Nth node: 10.0.N.0/24 and fd00:0:0:N::/64.
+func DefaultPodCIDRs(n int) (ipv4, ipv6 netip.Prefix) {
+	hi, lo := byte(n>>8), byte(n)
+	return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, hi, lo, 0}), 24), netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, 6: hi, 7: lo}), 64)
+}
+
 // Machines returns all nodes, in name order.
 func (w *World) Machines() []*Node { return w.nodes.Values() }
 

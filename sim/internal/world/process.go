@@ -81,6 +81,14 @@ type Activity struct {
 	Logged []string
 }
 
+// CountTableWrite adds one write to a table.
+func (a *Activity) CountTableWrite(table string) {
+	if a.TableWrites == nil {
+		a.TableWrites = map[string]int{}
+	}
+	a.TableWrites[table]++
+}
+
 // Activity returns the one record of a process, for the caller to add to or to clear.
 func (w *World) Activity(process ref.Ref) *Activity {
 	if w.activity[process] == nil {

@@ -133,11 +133,7 @@ func (g *tableGate) Listed(rows int) { g.plane.acting().share.grantRows(g.name, 
 
 func (g *tableGate) Write(w table.Write, apply func() error) error {
 	return g.plane.write(ref.Table(g.name), w.Key, func(a *actor) error {
-		activity := a.process.activity
-		if activity.TableWrites == nil {
-			activity.TableWrites = map[string]int{}
-		}
-		activity.TableWrites[g.name]++
+		a.process.activity.CountTableWrite(g.name)
 		return g.node.Write(a.process.name, *a.cause, g.name, w, apply)
 	})
 }

@@ -64,7 +64,9 @@ func (in *instance) main() {
 		}
 	}
 	in.started = true
-	in.scheduleSweeps()
+	if len(in.sweeps) > 0 || !in.plane.untraced(in.process) {
+		in.scheduleSweeps()
+	}
 	for {
 		in.plane.yield(opTurn)
 		if in.runNext() {

@@ -146,7 +146,15 @@ func (c *ControlPlane) startOrResume(p *process) bool {
 	return true
 }
 
+// untraced is true of a node's agent beside real ones, where it is only the container runtime.
+func (c *ControlPlane) untraced(p *process) bool {
+	return p.name.Kind == ref.KindAgent && len(c.world.Scenario.Agents) > 0
+}
+
 func (c *ControlPlane) recordSignal(p *process, t trace.Type) int {
+	if c.untraced(p) {
+		return c.trace.Cause
+	}
 	e := trace.Event{Cause: c.trace.Cause, Actor: p.name, Type: t}
 	if n := c.nodeOf(p); n != nil {
 		e.Node = n.Name()

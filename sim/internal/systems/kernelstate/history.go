@@ -49,7 +49,7 @@ func (h holdings) addAddresses(holder ref.Ref, addrs ...netip.Addr) {
 func (h holdings) addNode(node sim.Node) {
 	holder, own := ref.Node(node.Name()), node.Machine().Addresses()
 	h.addAddresses(holder, own.IP, own.IPv6, own.RouterIP)
-	ipv4, ipv6 := plain.PodCIDRs(node.Number(), plain.RangesOf(node))
+	ipv4, ipv6 := plain.PodCIDRs(node)
 	h.prefixes[ipv4], h.prefixes[ipv6] = holding{role: podRange, holder: holder}, holding{role: podRange, holder: holder}
 }
 

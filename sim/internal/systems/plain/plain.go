@@ -3,7 +3,6 @@
 package plain
 
 import (
-	"cmp"
 	"net/netip"
 
 	"github.com/netchurn/netchurn/kernel"
@@ -23,15 +22,8 @@ func System() sim.System {
 	}
 }
 
-// PodCIDRs are the chosen ranges, or else those of the Nth node: 10.0.N.0/24 and fd00:0:0:N::/64.
-func PodCIDRs(n int, chosen seam.NodeRanges) (ipv4, ipv6 netip.Prefix) {
-	hi, lo := byte(n>>8), byte(n)
-	return cmp.Or(chosen.PodCIDR, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, hi, lo, 0}), 24)),
-		cmp.Or(chosen.PodCIDRv6, netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, 6: hi, 7: lo}), 64))
-}
-
-// RangesOf returns the ranges that were chosen for a machine, which outlast its node object.
-func RangesOf(node sim.Node) seam.NodeRanges { return node.(*world.Node).Ranges }
+// PodCIDRs returns the ranges of a machine's pods, which outlast its node object.
+func PodCIDRs(node sim.Node) (ipv4, ipv6 netip.Prefix) { return node.(*world.Node).PodCIDRs() }
 
 // Routes sends the address of each running pod to its node.
 func Routes(w sim.World) (routes []kernel.UnderlayRoute) {
@@ -83,7 +75,7 @@ func (p *plugin) linkFor(sandbox string) (kernel.Link, error) {
 		}
 		taken[row.Value.IP], taken[row.Value.IPv6] = true, true
 	}
-	ipv4, ipv6 := PodCIDRs(p.node.Number(), RangesOf(p.node))
+	ipv4, ipv6 := PodCIDRs(p.node)
 	link := kernel.Link{IP: ipv4.Addr().Next(), IPv6: ipv6.Addr().Next()}
 	for taken[link.IP] || taken[link.IPv6] {
 		link.IP, link.IPv6 = link.IP.Next(), link.IPv6.Next()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/placeholder"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -50,14 +51,14 @@ func (a capabilityArgs) names() []string { return slices.Sorted(maps.Keys(a)) }
 
 func (a capabilityArgs) checkPlaceholders() error {
 	for _, name := range a.names() {
-		if err := sampleNode.check(a[name].String()); err != nil {
+		if err := sampleNode().Check(a[name].String()); err != nil {
 			return a[name].Errorf("%s: %v", name, err)
 		}
 	}
 	return nil
 }
 
-func (a capabilityArgs) filled(node placeholders) capabilityArgs {
+func (a capabilityArgs) filled(node placeholder.Values) capabilityArgs {
 	filled := capabilityArgs{}
 	for name, arg := range a {
 		for old, text := range node {

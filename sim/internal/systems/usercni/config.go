@@ -12,6 +12,8 @@ import (
 	"github.com/containernetworking/cni/libcni"
 	"github.com/containernetworking/cni/pkg/utils"
 	"github.com/containernetworking/cni/pkg/version"
+
+	"github.com/netchurn/netchurn/sim/internal/placeholder"
 )
 
 // config is a network's configuration as it is written, with its placeholders.
@@ -40,7 +42,7 @@ func readConfig(path, shown string) (*config, error) {
 	if err != nil {
 		return nil, err
 	}
-	network, err := main.network(sampleNode)
+	network, err := main.network(sampleNode())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", shown, err)
 	}
@@ -64,7 +66,7 @@ func readConfig(path, shown string) (*config, error) {
 }
 
 // network is the configuration of one node.
-func (c *config) network(node placeholders) (*libcni.NetworkConfigList, error) {
+func (c *config) network(node placeholder.Values) (*libcni.NetworkConfigList, error) {
 	network, err := c.main.network(node)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.main.shown, err)
@@ -83,11 +85,11 @@ func (c *config) network(node placeholders) (*libcni.NetworkConfigList, error) {
 }
 
 // fill returns the file of one node, as text and as fields.
-func (t template) fill(node placeholders) (text []byte, fields jsonObject, err error) {
-	if err := node.check(t.text); err != nil {
+func (t template) fill(node placeholder.Values) (text []byte, fields jsonObject, err error) {
+	if err := node.Check(t.text); err != nil {
 		return nil, nil, err
 	}
-	text = []byte(node.fill(t.text))
+	text = []byte(node.Fill(t.text))
 	if err := json.Unmarshal(text, &fields); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return nil, nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
@@ -97,7 +99,7 @@ func (t template) fill(node placeholders) (text []byte, fields jsonObject, err e
 	return text, fields, nil
 }
 
-func (t template) plugin(node placeholders) (*libcni.PluginConfig, error) {
+func (t template) plugin(node placeholder.Values) (*libcni.PluginConfig, error) {
 	text, _, err := t.fill(node)
 	if err != nil {
 		return nil, err
@@ -105,7 +107,7 @@ func (t template) plugin(node placeholders) (*libcni.PluginConfig, error) {
 	return libcni.NetworkPluginConfFromBytes(text)
 }
 
-func (t template) network(node placeholders) (*libcni.NetworkConfigList, error) {
+func (t template) network(node placeholder.Values) (*libcni.NetworkConfigList, error) {
 	text, fields, err := t.fill(node)
 	switch {
 	case err != nil:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/containernetworking/cni/libcni"
+	"github.com/containernetworking/cni/pkg/invoke"
 	"github.com/containernetworking/cni/pkg/types"
 	"github.com/containernetworking/cni/pkg/version"
 
@@ -19,15 +20,25 @@ var _ scenario.PluginSettings = (*Settings)(nil)
 
 func (s *Settings) HasPlugins() bool { return s.CNI != nil }
 
+func (s *Settings) PluginPaths() (paths []string) {
+	for _, name := range s.CNI.binaries() {
+		if path, err := invoke.FindInPath(name, s.CNI.folders); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // CheckNodeCommand lets GC pass at any version, since libcni still calls DEL for stale sandboxes.
 func (s *Settings) CheckNodeCommand(command scenario.Command) error {
-	if command != scenario.CommandStatus {
+	has := s.CNI.sample.CNIVersion
+	// A file that an agent writes has no version yet.
+	if command != scenario.CommandStatus || s.CNI.Config == nil {
 		return nil
 	}
-	has := s.CNI.sample.CNIVersion
 	recent, err := version.GreaterThanOrEqualTo(has, "1.1.0")
 	if err == nil && !recent {
-		err = fmt.Errorf("STATUS needs cniVersion 1.1.0, and %s has %q, so no plugin would be asked", s.CNI.Config.Text, has)
+		err = fmt.Errorf("STATUS needs cniVersion 1.1.0, and %s has %q, so no plugin would be asked", s.CNI.config.main.shown, has)
 	}
 	return err
 }
@@ -35,6 +46,9 @@ func (s *Settings) CheckNodeCommand(command scenario.Command) error {
 func (s *Settings) CallNode(node sim.Node, command scenario.Command, live []string) error {
 	r, err := runtimeOf(node.Machine())
 	if err != nil {
+		return err
+	}
+	if err := r.readAgentsFile(); err != nil {
 		return err
 	}
 	client := r.clientWith(&executor{runtime: r, title: string(command)})

@@ -3,6 +3,7 @@ package usercni
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/backend"
+	"github.com/netchurn/netchurn/sim/internal/placeholder"
 )
 
 // runtime is the container runtime of one machine.
@@ -26,6 +28,11 @@ type runtime struct {
 	broken  *broken
 	ledger  ledger
 	period  period
+	// values are the node's placeholders.
+	values placeholder.Values
+	// sharedWithAgents means that real agents change the node at any time, so that what
+	// appears during a call need not be the plugins'.
+	sharedWithAgents bool
 	// nodeArgs are the capability arguments that every pod of the node gets.
 	nodeArgs capabilityArgs
 	// scheduler is nil on the copy of a node that a trial uses.
@@ -69,6 +76,9 @@ type caller struct {
 // Add keeps to the specification, which wants a DEL after an ADD that failed or
 // was cut short. Only a step repeats an ADD that succeeded.
 func (c *caller) Add(call seam.Call) error {
+	if err := c.readAgentsFile(); err != nil {
+		return err
+	}
 	key := sandboxKey{Name: call.Sandbox}
 	_, repeated := c.added[key]
 	if c.begun[call.Sandbox] && !repeated {
@@ -140,6 +150,12 @@ func (c *caller) del(call seam.Call) error {
 }
 
 func (c *caller) Del(call seam.Call) error {
+	if err := c.readAgentsFile(); errors.Is(err, errNotConfigured) && !c.begun[call.Sandbox] && c.alive(call.Sandbox) {
+		// No plugin has seen the sandbox.
+		return nil
+	} else if err != nil {
+		return err
+	}
 	if err := c.del(call); err != nil {
 		return err
 	}
@@ -147,6 +163,9 @@ func (c *caller) Del(call seam.Call) error {
 }
 
 func (c *caller) Check(call seam.Call) error {
+	if err := c.readAgentsFile(); err != nil {
+		return err
+	}
 	return c.client(call, "CHECK").CheckNetworkList(context.Background(), c.network, c.conf(call))
 }
 

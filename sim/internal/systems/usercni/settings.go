@@ -12,6 +12,7 @@ import (
 	"github.com/containernetworking/cni/pkg/invoke"
 
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -34,6 +35,8 @@ type Plugins struct {
 	UnderlayRoutes *bool          `yaml:"underlayRoutes" help:"false keeps the pods' addresses from the underlay, so that the plugins must carry traffic between nodes."`
 
 	config *config
+	// ofAgent is nil unless the plugins are those of a real agent's description.
+	ofAgent *agents.CNI
 	// sample is the network of the first node, for what is the same on all.
 	sample  *libcni.NetworkConfigList
 	folders []string
@@ -49,15 +52,19 @@ func Chosen(s sim.Settings) bool { return pluginsOf(s) != nil }
 
 // Validate reads the configuration, and looks for its plugins.
 func (s *Settings) Validate(settings sim.Settings) error {
+	var err error
+	if a := agents.Of(settings).WithCNI(); a != nil {
+		s.CNI, err = pluginsOfAgent(a.CNI)
+		return err
+	}
 	p := s.CNI
 	if p == nil {
 		return nil
 	}
-	var err error
 	if p.config, err = readConfig(settings.Path(p.Config.Text), p.Config.Text); err != nil {
 		return p.Config.Errorf("%v", err)
 	}
-	if p.sample, err = p.config.network(sampleNode); err != nil {
+	if p.sample, err = p.config.network(sampleNode()); err != nil {
 		return p.Config.Errorf("%v", err)
 	}
 	if err := p.CapabilityArgs.checkPlaceholders(); err != nil {
@@ -116,6 +123,9 @@ func (p *Plugins) findAll() error {
 func (s *Settings) NamedFiles() (paths []string) {
 	if s.CNI == nil {
 		return nil
+	}
+	if path := s.CNI.config.main.path; s.CNI.ofAgent != nil && path != "" {
+		paths = append(paths, path)
 	}
 	for _, file := range s.CNI.config.folder {
 		paths = append(paths, file.path)

@@ -2,12 +2,14 @@
 package usercni
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
@@ -55,7 +57,8 @@ func serve(p seam.Process, w sim.World) {
 }
 
 func underlayRoutes(w sim.World) []kernel.UnderlayRoute {
-	if on := pluginsOf(w.Settings()).UnderlayRoutes; on != nil && !*on {
+	// Real agents must route pods themselves, unless the scenario says otherwise.
+	if on := pluginsOf(w.Settings()).UnderlayRoutes; on != nil && !*on || on == nil && len(agents.Of(w.Settings())) > 0 {
 		return nil
 	}
 	return plain.Routes(w)
@@ -79,7 +82,7 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 		return err
 	}
 	r.plugins, r.dir, r.broken = plugins, w.Settings().Dir, sim.State[broken](w)
-	r.deletesFailed = w.Settings().Version < 2
+	r.deletesFailed, r.sharedWithAgents = w.Settings().Version < 2, len(agents.Of(w.Settings())) > 0
 	if err := r.configure(node); err != nil {
 		return err
 	}
@@ -89,9 +92,13 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 
 // configure fills in the node's configuration.
 func (r *runtime) configure(node sim.Node) (err error) {
-	values := placeholdersOf(node.Name(), node.Number(), plain.RangesOf(node))
-	r.nodeArgs = r.plugins.CapabilityArgs.filled(values)
-	r.network, err = r.plugins.config.network(values)
+	r.values = placeholdersOf(node)
+	r.nodeArgs = r.plugins.CapabilityArgs.filled(r.values)
+	if r.plugins.followsAgent() {
+		r.network = cmp.Or(r.network, r.plugins.sample)
+		return nil
+	}
+	r.network, err = r.plugins.config.network(r.values)
 	return err
 }
 

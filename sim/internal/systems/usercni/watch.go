@@ -20,8 +20,10 @@ type period struct {
 // watch makes a call, and notes in the ledger what appeared on the node meanwhile,
 // even if the calling process dies.
 func (r *runtime) watch(call seam.Call, do func() error) error {
-	r.beginWatch(call)
-	defer r.endWatch(call)
+	if !r.sharedWithAgents {
+		r.beginWatch(call)
+		defer r.endWatch(call)
+	}
 	return do()
 }
 

@@ -1,0 +1,53 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/netchurn/netchurn/internal/lab/spawn"
+	"github.com/netchurn/netchurn/internal/lab/tools"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// PathOf resolves a path against the folder of the file in which it is written.
+func PathOf(v *yamldoc.Value) string {
+	if filepath.IsAbs(v.Text) {
+		return v.Text
+	}
+	return filepath.Join(filepath.Dir(v.Pos.File), v.Text)
+}
+
+// findBinary tells a wrong path, which is the file's fault, from a program that this machine lacks.
+func (l *Launch) findBinary(at *yamldoc.Value) (err error) {
+	if l.Binary.IsNull() || l.Binary.Text == "" {
+		return at.Errorf("an agent needs a binary: one path or name, with its arguments under args or flags")
+	}
+	name, folder := l.Binary.Text, filepath.Dir(l.Binary.Pos.File)
+	if l.missing = nil; strings.Contains(name, "/") {
+		if l.Path, err = spawn.Find(folder, name); err != nil {
+			return l.Binary.Errorf("binary: %v", err)
+		}
+		return nil
+	}
+	switch l.Path, err = tools.Find(name); {
+	case errors.Is(err, tools.ErrMissing):
+		l.missing = err
+	case errors.Is(err, tools.ErrUnknown):
+		if l.Path, err = spawn.Find(folder, name); err != nil {
+			l.missing = fmt.Errorf("%w; install it, or name it with --program %s=PATH", err, name)
+		}
+	case err != nil:
+		return l.Binary.Errorf("%v", err)
+	}
+	return nil
+}
+
+// NamedFiles returns the binary, if it lies with the scenario.
+func (l *Launch) NamedFiles() []string {
+	if name := l.Binary.Text; strings.Contains(name, "/") && !filepath.IsAbs(name) {
+		return []string{PathOf(l.Binary)}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/agents"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+)
+
+// served is what is read back of an object on the server.
+type served struct {
+	Metadata struct {
+		Name, Namespace   string
+		Finalizers        []string
+		DeletionTimestamp string
+	}
+	Spec, Status json.RawMessage
+}
+
+// readBack brings to the store what agents have written: deletions and finalizers of every
+// kind, and the new objects and the status of their own kinds.
+func (c *ControlPlane) readBack(ctx context.Context) error {
+	m := c.mirror
+	m.readingBack = true
+	defer func() { m.readingBack, c.trace.Writer = false, ref.Scenario }()
+	writers := m.generations.takeWriters()
+	for _, kind := range slices.Sorted(maps.Keys(m.resources)) {
+		writer, written := writers[m.resources[kind].Name()]
+		if !written || kind == ref.KindEndpointSlice {
+			continue
+		}
+		var list struct{ Items []served }
+		if err := m.server.Get(ctx, m.resources[kind].Path("", ""), &list); err != nil {
+			return fmt.Errorf("list the kind %s: %w", kind, err)
+		}
+		c.trace.Writer = writer
+		if err := c.readBackKind(kind, list.Items); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *ControlPlane) readBackKind(kind string, items []served) error {
+	name, own := c.world.Scenario.Agents.Kinds()[kind]
+	for _, item := range items {
+		if name.Derived && c.world.Get(kind, item.Metadata.Name) == nil {
+			spec, err := parseJSON(item.Spec)
+			if err == nil {
+				_, err = c.Writer().Create(seam.WithSpec(&seam.Object{Kind: kind, Name: item.Metadata.Name}, agents.Fields{Namespace: item.Metadata.Namespace, Spec: spec}))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	for _, o := range slices.Clone(c.world.List(kind)) {
+		i := slices.IndexFunc(items, func(item served) bool {
+			return item.Metadata.Name == o.Name && (item.Metadata.Namespace == "" || item.Metadata.Namespace == namespaceOf(o))
+		})
+		if i < 0 {
+			c.Writer().Remove(o)
+		} else if err := c.readBackObject(o, items[i], own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *ControlPlane) readBackObject(o *seam.Object, item served, withStatus bool) error {
+	next := *o
+	next.Finalizers = item.Metadata.Finalizers
+	if withStatus {
+		status, err := parseJSON(item.Status)
+		if err != nil {
+			return err
+		}
+		next = *seam.WithStatus(&next, agents.Status{Status: status})
+	}
+	stored, err := c.Writer().Update(&next)
+	switch {
+	case err != nil || item.Metadata.DeletionTimestamp == "" || o.Terminating:
+		return err
+	case o.Kind == seam.KindPod:
+		return c.Writer().Terminate(stored)
+	}
+	return c.Writer().Delete(stored)
+}
+
+// parseJSON returns nil for a field that is absent.
+func parseJSON(field json.RawMessage) (*yamldoc.Value, error) {
+	if len(field) == 0 || string(field) == "null" {
+		return nil, nil
+	}
+	docs, err := yamldoc.Parse("the API server's answer", field)
+	if err != nil {
+		return nil, err
+	}
+	return docs[0], nil
+}

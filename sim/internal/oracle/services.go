@@ -1,0 +1,162 @@
+package oracle
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/netchurn/netchurn/internal/lab/probe"
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/service"
+	"github.com/netchurn/netchurn/sim/internal/world"
+)
+
+// Flow is a UDP flow that a step has opened, from the end that opened it.
+type Flow struct {
+	From world.Sender
+	Send probe.Send
+}
+
+// flowsPerBackend is how many new flows a node sends for each backend, and for one more that
+// it may wrongly have. With equal shares, such a one is missed about once in 160,000 times or less.
+const flowsPerBackend = 12
+
+// mostFlows bounds them for a Service with many backends.
+const mostFlows = 20 * flowsPerBackend
+
+// KeepAlive sends a packet on each flow. Its fate is no verdict, since the agents still have time.
+func (o *Oracle) KeepAlive(flows []Flow) error {
+	for _, f := range flows {
+		sent, err := o.Send(f.From, nil, f.Send)
+		if err != nil {
+			return err
+		}
+		o.excusePacket(sent, excuse{name: excuseKeepAlive, evidence: "it only keeps flow " + f.Send.Flow + " in use"})
+	}
+	return nil
+}
+
+// ProbeServices is the invariant service-backend, for a converged cluster. Open flows go
+// first, so that no other packet has touched what the kernel remembers of them.
+func (o *Oracle) ProbeServices(open []Flow) error {
+	if o.Allowed(scenario.ServiceBackend) {
+		return nil
+	}
+	for _, f := range open {
+		if err := o.tryService(f); err != nil {
+			return err
+		}
+	}
+	for _, front := range service.Frontends(o.world) {
+		for _, pods := range groupPods(o.world.AllPods(), func(p *world.Pod) string { return p.Node }) {
+			if err := o.tryNewFlows(front, pods); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// tryNewFlows has the pods of one node take turns, until each has sent and the node has sent enough.
+func (o *Oracle) tryNewFlows(front service.Frontend, pods []*world.Pod) error {
+	pods = slices.DeleteFunc(pods, func(p *world.Pod) bool { return !p.Running || !p.IP.IsValid() })
+	target, _ := service.TargetOf(o.world, front)
+	flows := len(pods)
+	if flows > 0 && len(target.Backends) > 0 {
+		flows = max(flows, min(flowsPerBackend*(len(target.Backends)+1), mostFlows))
+	}
+	for i := range flows {
+		s := probe.Send{To: front.Addr.Addr(), Port: front.Addr.Port(), Protocol: front.Protocol, SrcPort: o.nextSourcePort()}
+		if err := o.tryService(Flow{world.Sender{Pod: pods[i%len(pods)]}, s}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tryService passes over a flow that is not to a Service.
+func (o *Oracle) tryService(f Flow) error {
+	front := service.Frontend{Addr: netip.AddrPortFrom(f.Send.To, f.Send.Port), Protocol: f.Send.Protocol}
+	target, isService := service.TargetOf(o.world, front)
+	if !isService {
+		return nil
+	}
+	if !o.isOwedService(f.From, target) {
+		o.tally.NotTried++
+		return nil
+	}
+	f.Send.Reply = true
+	sent, err := o.Send(f.From, nil, f.Send)
+	if err != nil {
+		return err
+	}
+	fate, got := sent.Fate, o.describe(&sent.Probe)
+	switch reached := reachedBackend(sent, target); {
+	case len(target.Backends) == 0 && !fate.Delivered:
+		return nil
+	case reached && fate.Port != target.Port:
+		got += fmt.Sprintf(", on port %d", fate.Port)
+	case reached && sent.reply != nil && !sent.reply.Fate.Delivered:
+		fate, got = sent.reply.Fate, got+", but the reply was "+o.describe(&sent.reply.Probe)
+	case reached:
+		return nil
+	}
+	flow, origin := "a new flow", "new flow"
+	if f.Send.Flow != "" {
+		flow, origin = "the open flow "+f.Send.Flow, "open flow"
+	}
+	return sent.blame(&result.Failure{
+		Symptom: scenario.ServiceBackend, Origin: origin, Objects: []ref.Ref{target.Service}, Want: describeTarget(target), Got: got,
+		Problem: fmt.Sprintf("%s from %s to %s at %s", flow, o.world.Trace.Events[sent.event-1].Actor, target.Service, front),
+	}, fate)
+}
+
+// isOwedService is false if the sender is outside the cluster, or if it or a backend is on a
+// machine that has no node object or shares an address.
+func (o *Oracle) isOwedService(from world.Sender, target service.Target) bool {
+	nodes := []*world.Node{from.Node}
+	if from.Pod != nil {
+		nodes[0] = from.Pod.Current.Node
+	}
+	for _, p := range target.Backends {
+		nodes = append(nodes, o.world.Machine(p.Node))
+	}
+	return !slices.ContainsFunc(nodes, func(n *world.Node) bool { return n == nil || n.Object() == nil || n.Clashes() != nil })
+}
+
+func reachedBackend(sent *Packet, target service.Target) bool {
+	return sent.receiver != nil && sent.receiver.Owner != nil && slices.Contains(target.Backends, &sent.receiver.Owner.Pod)
+}
+
+func describeTarget(target service.Target) string {
+	switch {
+	case target.Gone:
+		return "delivered to nobody, since no Service has that address and port now"
+	case len(target.Backends) == 0:
+		return "delivered to nobody, since it has no ready backend"
+	}
+	return fmt.Sprintf("delivered to %s on port %d, and answered", podNames(target.Backends), target.Port)
+}
+
+func podNames(pods []*sim.Pod) string {
+	names := make([]string, len(pods))
+	for i, p := range pods {
+		names[i] = ref.Pod(p.Name).String()
+	}
+	return strings.Join(names, " or ")
+}
+
+// ExpectBackend holds a step's packet to a Service to one of its backends, unless the step
+// says what it expects.
+func (o *Oracle) ExpectBackend(e scenario.Expect, sent *Packet) error {
+	target, known := service.TargetOf(o.world, service.Frontend{Addr: netip.AddrPortFrom(sent.Dst, sent.Port), Protocol: sent.Protocol})
+	if !known || e.Any || e.Drop || e.Delivered != "" || o.invariantsOnly || reachedBackend(sent, target) {
+		return nil
+	}
+	want := "delivered to a ready backend of " + target.Service.String()
+	return sent.blame(&result.Failure{Symptom: result.SymptomExpect, Want: want, Got: o.describe(&sent.Probe)}, sent.Fate)
+}
