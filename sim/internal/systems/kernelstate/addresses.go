@@ -57,8 +57,8 @@ func (t addressTable) List() (rows []seam.Row[addressKey, addressValue], err err
 // isOwn reports whether the machine or the kernel gave the link the address.
 func (t addressTable) isOwn(key addressKey) bool {
 	addr, own := key.Address.Addr(), t.Addresses()
-	if addr.Is6() && addr.IsLinkLocalUnicast() {
-		fromMAC := addr.As16()[11] == 0xff && addr.As16()[12] == 0xfe
+	if addr.IsLinkLocalUnicast() {
+		fromMAC := addr.Is6() && addr.As16()[11] == 0xff && addr.As16()[12] == 0xfe
 		return fromMAC || key.Link == kernel.Uplink
 	}
 	return (key.Link == kernel.Uplink || key.Link == "lo") && (addr.IsLoopback() || addr == own.IP || addr == own.IPv6 || addr == own.RouterIP)
