@@ -115,3 +115,15 @@ func TestOtherSystemsAreToldWhatIsMissing(t *testing.T) {
 	assert.Regexp(t, `package manager:\n  tshark .*\n  the CNI plugins .*\n$`, output)
 	assert.Equal(t, "google-chrome", filepath.Base(m.browser()))
 }
+
+func TestTheUsersProgramsAreFoundAsRoot(t *testing.T) {
+	m := newMachine(t, map[string]string{})
+	// Like sudo, this mock drops the environment.
+	require.NoError(t, os.WriteFile(m.home+"/path/sudo", []byte("#!/bin/sh\nshift; exec env -i \"$@\"\n"), 0o777))
+	cmd := exec.CommandContext(t.Context(), m.home+"/scripts/as-root", "env")
+	// bash takes EUID from the environment, so the script calls sudo even if this test is root.
+	cmd.Env = []string{"EUID=1000", "PATH=" + m.home + "/path", "XDG_CACHE_HOME=/cache", "NETCHURN_PROGRAM_ETCD=/my/etcd"}
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, string(out))
+	assert.ElementsMatch(t, []string{cmd.Env[1], "NETCHURN_TOOLS=/cache/netchurn/tools", "NETCHURN_PROGRAM_ETCD=/my/etcd"}, strings.Fields(string(out)))
+}

@@ -30,7 +30,7 @@ func TestAServerThatHasDiedIsReplaced(t *testing.T) {
 	<-daemon.Exited()
 
 	next := acquire(t)
-	assert.NotSame(t, s.instance, next.instance)
+	require.NotSame(t, s.instance, next.instance)
 	assert.NoError(t, next.EnsureNamespace(t.Context(), "shop"))
 	<-s.instance.processes[0].daemon.Exited()
 }
