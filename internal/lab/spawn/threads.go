@@ -13,6 +13,7 @@ const (
 	running         = 'R'
 	sleeping        = 'S'
 	uninterruptible = 'D'
+	stopped         = 'T'
 )
 
 type thread struct {

@@ -136,8 +136,8 @@ func (t *tree) freeze() {
 	for {
 		awake := false
 		for _, thread := range t.threads() {
-			if thread.state == running || thread.state == sleeping {
-				awake = true
+			awake = awake || thread.state == running || thread.state == sleeping
+			if thread.state != stopped {
 				t.signal(thread.id, unix.SIGSTOP)
 			}
 		}
