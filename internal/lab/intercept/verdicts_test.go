@@ -159,12 +159,12 @@ func TestAPausedCallHoldsUpNoOtherAndIsCountedOnce(t *testing.T) {
 	for range 100 {
 		require.True(t, d.Usage().Runnable)
 	}
-	r.sh("echo >/run/go")
-	require.Equal(t, []string{"ok", "signalled"}, []string{<-r.lines, <-r.lines})
 	d.Freeze()
 	// The node's /proc shows the daemon's threads, of which only the paused one has not stopped.
 	assert.Regexp(t, `^D\n(T\n)+$`, r.sh("for stat in /proc/*/task/*/stat; do sed -n 's/.*(intercept[^)]*) \\(.\\).*/\\1/p' $stat 2>&- || true; done"))
 	d.Thaw()
+	r.sh("echo >/run/go")
+	require.Equal(t, []string{"ok", "signalled"}, []string{<-r.lines, <-r.lines})
 	assert.Equal(t, "10.1.2.0/24 via 10.0.0.2 dev v0 \n", r.sh("ip route show root 10.1.0.0/16"))
 	close(resume)
 	assert.Equal(t, []string{"ok"}, r.output(d))
