@@ -26,6 +26,7 @@ type Launch struct {
 	Ready   Ready             `yaml:"ready" help:"When it has finished starting; once it watches something, if not given."`
 	Periods Periods           `yaml:"periods"`
 	Version []string          `yaml:"version" help:"The arguments that make it print its version and exit."`
+	Exits   []string          `yaml:"exits" help:"Text that it prints when it exits on purpose, so as to be started anew."`
 
 	// Path is the binary's. It is empty if this machine lacks the program.
 	Path    string `yaml:"-"`
@@ -68,6 +69,9 @@ func (l *Launch) complete(at *yamldoc.Value, once bool) error {
 		if d < 0 || d > maxPeriod {
 			return at.Errorf("%s is not a time that a run can wait for: the periods and within are from 0 to %s", d, maxPeriod)
 		}
+	}
+	if slices.Contains(l.Exits, "") {
+		return at.Errorf("exits: an empty text would excuse every exit; say allow: [agent-exit] for that")
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Flags)) {
 		if strings.HasPrefix(name, "-") {

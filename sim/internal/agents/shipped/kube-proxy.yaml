@@ -18,3 +18,4 @@ ready:
   http: http://127.0.0.1:10249/metrics
   matches: 'sync_proxy_rules_last_timestamp_seconds(\{ip_family="IPv4"\})? [1-9]'
 periods: {retry: 1s, sync: 1s}
+exits: [Node is being deleted, NodeIPs changed for the node, PodCIDRs changed for the node]

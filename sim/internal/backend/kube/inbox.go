@@ -111,25 +111,3 @@ func (in *instance) record(r report) {
 		in.rest.wroteAt = time.Now()
 	}
 }
-
-// output is what an instance has printed.
-type output struct {
-	lines int
-	tail  []string
-}
-
-const (
-	tailLines = 15
-	// mostLines bounds the memory that a program takes by printing.
-	mostLines = 20000
-)
-
-// add reports whether the line belongs in the trace. The last that does says so.
-func (o *output) add(line *trace.Event) bool {
-	o.lines++
-	o.tail = append(o.tail[max(0, len(o.tail)-tailLines+1):], line.Detail)
-	if o.lines == mostLines {
-		line.Detail = fmt.Sprintf("netchurn: the log is cut here, after %d lines", mostLines-1)
-	}
-	return o.lines <= mostLines
-}

@@ -3,11 +3,11 @@ package kube
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/netchurn/netchurn/internal/lab/apiproxy"
 	"github.com/netchurn/netchurn/internal/lab/spawn"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -114,6 +114,9 @@ func (in *instance) close() {
 	in.process.instance = nil
 }
 
+// mostExits is how often a program may exit in one step before it is no longer started anew.
+const mostExits = 3
+
 // reap notices a program that a fault has crashed, or that has exited by itself.
 func (c *ControlPlane) reap(p *process) error {
 	in := p.instance
@@ -135,22 +138,25 @@ func (c *ControlPlane) reap(p *process) error {
 	}
 	exit := fmt.Sprintf("exited with status %d", in.daemon.Status())
 	c.recordSignal(p, trace.Crash, exit)
-	// No agent is bound to serve a node that the cluster does not have.
-	if p.awaitsNode = c.lacksNode(p); p.awaitsNode || slices.Contains(c.world.Scenario.Allow, scenario.AgentExit) {
-		return nil
+	p.exits++
+	switch allowed := slices.Contains(c.world.Scenario.Allow, scenario.AgentExit); {
+	case c.lacksNode(p):
+		// No agent is bound to serve a node that the cluster does not have.
+		p.awaitsNode = true
+	case allowed || in.output.endsWithAny(in.launch.Exits) && p.exits < mostExits:
+		p.wanted = p.exits < mostExits
+	case p.exits == mostExits:
+		return in.failure(scenario.AgentExit, fmt.Sprintf("%s, %d times in one step", exit, mostExits))
+	default:
+		return in.failure(scenario.AgentExit, exit+", and no step asked it to")
 	}
-	return in.failure(scenario.AgentExit, exit+", and no step asked it to")
+	return nil
 }
 
 // failure blames the instance, and shows the end of its log.
 func (in *instance) failure(symptom, problem string) *result.Failure {
-	name, log := in.process.name, "it printed nothing"
-	if len(in.output.tail) > 0 {
-		log = "its log ends:\n  " + strings.Join(in.output.tail, "\n  ")
-	}
-	f := &result.Failure{Symptom: symptom, Origin: name.Kind, Problem: fmt.Sprintf("%s %s; %s", name, problem, log)}
-	f.Objects = append(f.Objects, name)
-	return f
+	name := in.process.name
+	return &result.Failure{Symptom: symptom, Origin: name.Kind, Objects: []ref.Ref{name}, Problem: fmt.Sprintf("%s %s; %s", name, problem, &in.output)}
 }
 
 func (in *instance) wasKilled() bool {

@@ -20,7 +20,9 @@ type process struct {
 	wanted bool
 	// awaitsNode means that it exited while its node had no object, and starts once that is back.
 	awaitsNode bool
-	instance   *instance
+	// exits counts the times that it has exited by itself in this step.
+	exits    int
+	instance *instance
 	// death is what the last instance left behind. It is nil until one has died.
 	death *death
 	// held are the kinds whose events are kept from it, sorted.
@@ -58,6 +60,13 @@ func (c *ControlPlane) processesOn(n *world.Node) (all []*process) {
 		all = append(all, c.process(name))
 	}
 	return all
+}
+
+func (c *ControlPlane) BeginStep(seed uint64) {
+	c.ControlPlane.BeginStep(seed)
+	for _, p := range c.processes {
+		p.exits = 0
+	}
 }
 
 func (c *ControlPlane) StartNode(n *world.Node) {
