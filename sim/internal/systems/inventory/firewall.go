@@ -42,6 +42,8 @@ type Entry struct {
 	Keyword, Name string
 	// Text is a rule or an element, or what is declared of anything else, in Program's words.
 	Text string
+	// Transient marks an element that packets add, or that times out.
+	Transient bool
 	// handle identifies a rule to nft.
 	handle string
 }
@@ -68,7 +70,7 @@ func (f Firewall) List() (entries []Entry, err error) {
 		return nil, err
 	}
 	var unlisted error
-	shown := map[tableName]bool{}
+	shown, shownTables := map[place]bool{}, 0
 	for _, lister := range []struct {
 		program, family string
 		tables          int
@@ -86,11 +88,13 @@ func (f Firewall) List() (entries []Entry, err error) {
 		} else if err != nil && lister.legacy {
 			unlisted = fmt.Errorf("%w: %w", ErrUnlisted, err)
 		}
-		found, tables := parseIptables(lister.program, lister.family, listing)
+		found, places := parseIptables(lister.program, lister.family, listing)
 		entries = append(entries, found...)
-		for _, table := range tables {
+		for _, p := range places {
 			if !lister.legacy {
-				shown[table] = true
+				if shown[p] = true; p.chain == "" {
+					shownTables++
+				}
 			}
 		}
 	}
@@ -100,18 +104,19 @@ func (f Firewall) List() (entries []Entry, err error) {
 	listing, err := f.run("", Nft, "--stateless", "--handle", "list", "ruleset")
 	if err != nil && !errors.Is(err, errNotInstalled) {
 		return nil, err
-	} else if err != nil && len(shown) < nftables {
+	} else if err != nil && shownTables < nftables {
 		unlisted = fmt.Errorf("%w: %w", ErrUnlisted, err)
 	}
 	for _, e := range parseNftables(listing) {
-		if !shown[tableName{e.Family, e.Table}] || e.Kind != Table && e.Kind != Chain && e.Kind != Rule {
+		if !shown[place{e.Family, e.Table, e.Name}] || e.Kind != Table && e.Kind != Chain && e.Kind != Rule {
 			entries = append(entries, e)
 		}
 	}
 	return entries, unlisted
 }
 
-type tableName struct{ family, name string }
+// place is a table, or a chain of one. iptables passes over the base chains that nft has added to its tables.
+type place struct{ family, table, chain string }
 
 var errNotInstalled = errors.New("is not installed")
 

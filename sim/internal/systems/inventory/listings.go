@@ -7,29 +7,33 @@ import (
 
 // parseIptables reads what iptables-save prints. That has every built-in chain whether
 // it exists or not, so one is an entry only if its policy is not to accept.
-func parseIptables(program, family, listing string) (entries []Entry, tables []tableName) {
+func parseIptables(program, family, listing string) (entries []Entry, places []place) {
 	e := Entry{Program: program, Family: family, Keyword: string(Chain)}
 	for line := range strings.Lines(listing) {
 		line = strings.TrimSpace(line)
 		if table, ok := strings.CutPrefix(line, "*"); ok {
-			e.Table, tables = table, append(tables, tableName{family, table})
+			e.Table, places = table, append(places, place{family, table, ""})
 		} else if rule, ok := strings.CutPrefix(line, "-A "); ok {
 			e.Kind = Rule
 			e.Name, e.Text, _ = strings.Cut(rule, " ")
 			entries = append(entries, e)
-		} else if words := strings.Fields(line); len(words) > 1 && line[0] == ':' && words[1] != "ACCEPT" {
+		} else if words := strings.Fields(line); len(words) > 1 && line[0] == ':' {
+			if places = append(places, place{family, e.Table, words[0][1:]}); words[1] == "ACCEPT" {
+				continue
+			}
 			if e.Kind, e.Name, e.Text = Chain, words[0][1:], ""; words[1] != "-" {
 				e.Text = "policy " + words[1]
 			}
 			entries = append(entries, e)
 		}
 	}
-	return entries, tables
+	return entries, places
 }
 
 var (
-	nftHandle = regexp.MustCompile(` # handle (\d+)$`)
-	nftBlock  = regexp.MustCompile(`^(\w+(?: \w+)?) (\S+) \{$`)
+	nftHandle    = regexp.MustCompile(` # handle (\d+)$`)
+	nftBlock     = regexp.MustCompile(`^(\w+(?: \w+)?) (\S+) \{$`)
+	nftTransient = regexp.MustCompile(`\bdynamic\b|\btimeout \d`)
 	// nftElements and nftElement pass over quoted comments, which may have braces and commas.
 	nftElements = regexp.MustCompile(`(?m)^\s*elements = \{(?:"[^"]*"|[^"}])*\}`)
 	nftElement  = regexp.MustCompile(`(?:"[^"]*"|[^",])+`)
@@ -60,6 +64,8 @@ func parseNftables(listing string) (entries []Entry) {
 		case hasElements:
 			for _, element := range nftElement.FindAllString(strings.TrimSuffix(elements, "}"), -1) {
 				e.Kind, e.Text = Element, strings.TrimSpace(element)
+				set := entries[open[len(open)-1]]
+				e.Transient = set.Keyword == "meter" || nftTransient.MatchString(set.Uncommented()+" "+e.Uncommented())
 				entries = append(entries, e)
 			}
 		case handle != nil:

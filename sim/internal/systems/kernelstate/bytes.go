@@ -16,8 +16,7 @@ const alignment = 4
 // names returns what the bytes of a key or a value may stand for. BTF keeps that
 // to the fields which have the size of an address, and to arrays.
 func (c cell) names() (found names) {
-	// A per-CPU value is shown as a sum, which is no address.
-	if c.perCPU {
+	if c.unsearched {
 		return found
 	}
 	data := []byte(c.data)

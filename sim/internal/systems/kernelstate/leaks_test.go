@@ -17,7 +17,7 @@ import (
 // leak is what no-leaks would say if the run ended now, or "".
 func (c *cluster) leak() string {
 	c.InvalidateTables()
-	if err := c.system.Invariants[1].Check(c.Live.World); err != nil {
+	if err := c.system.Invariants[1].Check(c.World); err != nil {
 		return err.Error()
 	}
 	return ""
@@ -72,7 +72,12 @@ func TestWhatIsLiveWiderOrLearntIsNoLeak(t *testing.T) {
 	c.sh("a", `ip route add 10.0.0.0/16 dev vx; ip route add 10.0.2.0/23 dev vx; ip route add default dev vx table 7; ip rule add to 10.0.1.2 table 7
 		ip route add 10.0.3.0/24 via 10.0.3.0 dev vx onlink; ip neigh add 10.0.3.0 lladdr 0e:00:00:00:00:03 dev vx; ip addr add 10.0.1.0/16 dev vx
 		bridge fdb add 0e:00:00:00:00:03 dev vx dst 198.18.0.3; bridge fdb add 0e:00:00:00:00:02 dev vx dst 198.18.0.2 dynamic
-		ip neigh add 10.0.2.0 lladdr 0e:00:00:00:00:02 dev vx nud stale; iptables-nft -A INPUT -s 10.0.1.11 -m comment --comment 10.0.1.1`)
+		ip neigh add 10.0.2.0 lladdr 0e:00:00:00:00:02 dev vx nud stale; iptables-nft -A INPUT -s 10.0.1.11 -m comment --comment 10.0.1.1
+		nft 'table ip t { set affinity { type ipv4_addr; flags dynamic; elements = { 10.0.1.1 }; }; set s { type ipv4_addr; flags timeout; elements = { 10.0.1.1 timeout 1h }; }; }'`)
+	c.pin("peers", &ebpf.MapSpec{Type: ebpf.LRUHash, KeySize: 4, ValueSize: 4, MaxEntries: 1024})
+	c.pin(longName, &ebpf.MapSpec{Type: ebpf.PerCPUHash, KeySize: 4, ValueSize: 4, MaxEntries: 1})
+	c.Do("tamper: node/a, table: peers, put: {key: 10.0.1.1, value: 1}", "tamper: node/a, table: "+longName+", put: {key: 1, value: 10.0.1.1}",
+		"check: node/a, table: "+longName+", rows: [{key: 1, value: 10.0.1.1}]")
 	assert.Empty(t, c.leak())
 
 	c.sh("a", "ip route add 10.0.2.0/24 dev vx; ip route add 10.0.2.7 dev vx; ip rule add to 10.0.1.1 table 7")

@@ -25,8 +25,11 @@ type cell struct {
 	host *host
 	typ  btf.Type
 	data string
-	// trieKey and perCPU say what the bytes are, for the search for leaks.
-	trieKey, perCPU bool
+	// trieKey means that the bytes begin with the length of a prefix.
+	trieKey bool
+	// unsearched marks a sum over all CPUs, which is no address, and the entries of an LRU
+	// map, which the kernel evicts by itself.
+	unsearched bool
 }
 
 func (c cell) match(name string, want *yamldoc.Value) (bool, error) {
@@ -123,11 +126,12 @@ func (t mapTable) List() ([]seam.Row[mapKey, mapValue], error) {
 	if errors.Is(err, ebpf.ErrIterationAborted) {
 		return t.List()
 	}
+	lru := m.Type() == ebpf.LRUHash || m.Type() == ebpf.LRUCPUHash
 	var rows []seam.Row[mapKey, mapValue]
 	for key, value := range entries {
 		rows = append(rows, seam.Row[mapKey, mapValue]{
-			Key:   mapKey{ctype.Format(m.key, []byte(key)), cell{host: t.host, typ: m.key, data: key, trieKey: m.Type() == ebpf.LPMTrie}},
-			Value: mapValue{ctype.Format(m.value, value), cell{host: t.host, typ: m.value, data: string(value), perCPU: m.isPerCPU()}},
+			Key:   mapKey{ctype.Format(m.key, []byte(key)), cell{host: t.host, typ: m.key, data: key, trieKey: m.Type() == ebpf.LPMTrie, unsearched: lru}},
+			Value: mapValue{ctype.Format(m.value, value), cell{host: t.host, typ: m.value, data: string(value), unsearched: lru || m.isPerCPU()}},
 		})
 	}
 	return rows, err

@@ -70,6 +70,9 @@ func stateOf(node sim.Node, maps []string) ([]item, error) {
 		n.addPrefix(inventory.Host(k.Address.Addr()), k.peer)
 	})
 	addRows(s, netfilter, func(n *names, k netfilterKey, v netfilterValue) {
+		if k.entry.Transient {
+			return
+		}
 		for _, name := range v.Names {
 			n.addPrefix(name.prefix)
 		}

@@ -46,11 +46,11 @@ func (c *cluster) sh(node, script string) {
 func (c *cluster) check(options string) error {
 	steps, err := c.Scenario.ParseStep("check: node/a, " + options)
 	require.NoError(c.t, err)
-	return oracle.New(c.Live.World, false).Check(steps[0].Action.(*scenario.Check))
+	return oracle.New(c.World, false).Check(steps[0].Action.(*scenario.Check))
 }
 
 func (c *cluster) pin(path string, spec *ebpf.MapSpec) *ebpf.Map {
-	files, err := nodefiles.Of(c.Live.World, c.Node("a"))
+	files, err := nodefiles.Of(c.World, c.Node("a"))
 	require.NoError(c.t, err)
 	m, err := ebpf.NewMap(spec)
 	require.NoError(c.t, err)
@@ -125,6 +125,12 @@ END`)
 		"tamper: node/a, table: netfilter, delete: [{kind: chain, chain: one}, {kind: rule, chain: out}]",
 		"check: node/a, table: netfilter, rows: 5, lacks: {kind: element}",
 		"tamper: node/a, table: netfilter, clear: true", "check: node/a, table: netfilter, rows: 0")
+}
+
+func TestNetfilterShowsWhatNftAddsToATableOfIptables(t *testing.T) {
+	c := start(t, "a")
+	c.sh("a", "nft 'table ip nat { chain own { type nat hook output priority 0; dnat to ip daddr map { 10.96.0.1 : 10.0.1.1 }; }; }'")
+	c.Do("check: node/a, table: netfilter, rows: [{table: nat, chain: own}, {names: 10.96.0.1}]")
 }
 
 func TestConntrackShowsTheNATOfAFlow(t *testing.T) {
