@@ -44,7 +44,7 @@ func TestLetCountsAcrossResourcesAndEachEventOnce(t *testing.T) {
 	r := newRig(t, asJSON, Options{Held: everything})
 	all, selected, secrets := r.startWatch(""), r.startWatch("labelSelector=name%3Da"), r.startWatchOf("secrets", "")
 	r.settle()
-	r.write("create a", "create s secrets", "create b", "create t secrets")
+	r.write("create s secrets", "create a", "create b", "create t secrets")
 	r.settle()
 	r.Let(named(), 2)
 	assert.True(t, r.settle().Withheld)

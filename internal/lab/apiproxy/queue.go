@@ -111,7 +111,7 @@ func (q *queue) coalesce() {
 		}
 	}
 	q.rearranged = q.rearranged || len(q.held) > 0
-	q.held = append(kept, ends...)
+	q.held = slices.Concat(kept, ends)
 	if !slices.ContainsFunc(q.held, entry.isEvent) {
 		q.release()
 	}
