@@ -24,6 +24,7 @@ import (
 const help = `  ls                      nodes and pods, and how to enter them from another terminal
   tables [NODE] [TABLE]…  rows, as the kernel has them now
   get KIND[/NAME]         objects of the API store
+  log PROCESS             what a real agent has printed; also: api PROCESS, kernel PROCESS
   shell PLACE [COMMAND]   a shell, or one command, in node/NAME, pod/NAME or internet
   continue                take this cluster down and go on (Ctrl-D)
   quit                    take it down and run no more scenarios
@@ -92,10 +93,12 @@ func (c *console) do(command, rest string) error {
 		return c.tables(strings.Fields(rest))
 	case "get":
 		return c.get(ref.Parse(rest))
+	case "log", "api", "kernel":
+		return c.transcript(command, ref.Parse(rest))
 	case "shell", "sh":
 		return c.shell(cutWord(rest))
 	}
-	return errors.New(yamldoc.Unknown("command", command, []string{"ls", "tables", "get", "shell", "continue", "quit", "help"}))
+	return errors.New(yamldoc.Unknown("command", command, []string{"ls", "tables", "get", "log", "api", "kernel", "shell", "continue", "quit", "help"}))
 }
 
 // readLine reads byte by byte, so that what follows is left for a shell.

@@ -29,7 +29,7 @@ func (r *Run) AgentFacts() (facts []Fact) {
 // version identifies a program that has no version by its path.
 func version(p result.Program) string {
 	if p.Version == "" {
-		return "(" + p.Path + ")"
+		return "(" + Printable(p.Path) + ")"
 	}
-	return p.Version
+	return Printable(p.Version)
 }

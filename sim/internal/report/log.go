@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"regexp"
 
 	"github.com/sirupsen/logrus"
 
@@ -28,9 +29,12 @@ func Logger(w io.Writer) func(*trace.Event) {
 		if Alarming(e) {
 			level = logrus.WarnLevel
 		}
-		log.WithFields(fields).Log(level, e.Text())
+		log.WithFields(fields).Log(level, Printable(e.Text()))
 	}
 }
+
+// errorLine matches an error as klog, logrus, slog and Go's runtime print it.
+var errorLine = regexp.MustCompile(`^[EF]\d{4} |^panic: |^fatal error: |\blevel"?[=:]"?(?i:error|fatal)\b`)
 
 // Alarming reports whether an event is a crash, a drop or an error, expected or not.
 func Alarming(e *trace.Event) bool {
@@ -38,6 +42,9 @@ func Alarming(e *trace.Event) bool {
 	case trace.Failed, trace.FailedRead, trace.Crash:
 		return true
 	case trace.Log:
+		if e.IsOutput() {
+			return errorLine.MatchString(e.Detail)
+		}
 		return e.Target.Kind != "info"
 	case trace.Return:
 		return e.Detail != trace.Succeeded

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/report/explain"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -28,7 +27,7 @@ func (r *Run) text(p palette) string {
 	outcome := p.outcome(r.Outcome)
 	switch {
 	case r.Outcome == result.Skip:
-		return fmt.Sprintf("%s %s  %s: %s\n", outcome, file, name, r.Skipped)
+		return fmt.Sprintf("%s %s  %s: %s\n", outcome, file, name, Printable(r.Skipped))
 	case f == nil:
 		text := fmt.Sprintf("%s %s  %s (%.2fs): %s\n", outcome, file, name, r.Took.Seconds(), OneLine(r.Tally.String()))
 		for _, fact := range r.AgentFacts() {
@@ -43,7 +42,7 @@ func (r *Run) text(p palette) string {
 	fmt.Fprintf(&b, "%s %s:%d  %s\n", outcome, file, f.Line, p.paint(bold, OneLine(f.Title)))
 	for _, fact := range slices.Concat(r.Facts(), r.AgentFacts(), []Fact{{"again", r.Command()}, {"page", r.Page}}) {
 		label := p.paint(dim, fmt.Sprintf("%-5s", fact.Label))
-		for line := range strings.Lines(strings.TrimSpace(fact.Text)) {
+		for line := range strings.Lines(Printable(strings.TrimSpace(fact.Text))) {
 			fmt.Fprintf(&b, "  %s %s\n", label, OneLine(strings.TrimSuffix(line, "\n")))
 			label = "     "
 		}
@@ -94,10 +93,11 @@ func otherSymptom(f *result.Failure) string {
 
 // Message is a failure with its step, for a reader that has no room for the whole account.
 func Message(f *result.Failure) string {
+	text := Printable(f.Title + ": " + f.Error())
 	if f.WantedSymptom != "" {
-		return fmt.Sprintf("%s: %v (%s)", f.Title, f, otherSymptom(f))
+		text += " (" + otherSymptom(f) + ")"
 	}
-	return f.Title + ": " + f.Error()
+	return text
 }
 
 // Facts are the verdict on a failed run, and what led to it.
@@ -109,9 +109,16 @@ func (r *Run) Facts() []Fact {
 	}
 	a := explain.Failure(r.Events, f)
 	if row := a.Missing; row != nil {
-		facts = append(facts, Fact{"last", fmt.Sprintf("nothing has written %s on node/%s", row, row.Node)})
-		if held := a.Unseen(ref.Agent(row.Node), len(r.Events)+1); len(held) > 0 {
-			facts = append(facts, Fact{"stale", fmt.Sprintf("events of %s are held from agent/%s", explain.Objects(held), row.Node)})
+		writer := "nothing"
+		if len(r.Scenario.Agents) > 0 {
+			// What CNI plugins and commands write is not traced.
+			writer = "no agent"
+		}
+		facts = append(facts, Fact{"last", fmt.Sprintf("%s has written %s on node/%s", writer, row, row.Node)})
+		for _, process := range r.Scenario.ProcessesOn(row.Node) {
+			if held := a.Unseen(process, len(r.Events)+1); len(held) > 0 {
+				facts = append(facts, Fact{"stale", fmt.Sprintf("events of %s are held from %s", explain.Objects(held), process)})
+			}
 		}
 	}
 	if a.Last == nil {

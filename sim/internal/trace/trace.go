@@ -111,6 +111,9 @@ func (e *Event) IsWrite() bool {
 	return false
 }
 
+// IsOutput reports whether the event is a line that a real program printed.
+func (e *Event) IsOutput() bool { return e.Type == Log && e.Target == Output }
+
 // Subject names what the event is about, as scenarios and reports do.
 func (e *Event) Subject() string {
 	switch e.Target.Kind {
@@ -139,6 +142,8 @@ func (e *Event) Text() string {
 		verb = "failed to write"
 	case FailedRead:
 		verb = "failed to read"
+	case Read:
+		return e.Detail + " " + e.Subject()
 	case Step:
 		return e.Detail
 	}

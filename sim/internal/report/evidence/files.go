@@ -42,6 +42,11 @@ func files(run *report.Run) []file {
 		file{name: tablesFile, write: func(w io.Writer) error { return report.WriteTables(w, run.Tables) }},
 		file{name: captureFile, write: func(w io.Writer) error { return capture.Write(w, run.Events, run.Frames, run.Wireshark) }},
 	)
+	for _, p := range report.Processes(run.Scenario, run.Events) {
+		for _, t := range []report.Transcript{p.Log, p.API, p.Kernel} {
+			all = append(all, file{name: t.Path, write: t.Write})
+		}
+	}
 	joined := map[string]string{}
 	for _, system := range run.Wireshark {
 		for path, content := range system.Files {

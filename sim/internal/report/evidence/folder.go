@@ -114,7 +114,7 @@ func (f *Folder) foreign(name string) bool {
 // clear removes the files of an earlier run, which would pass for this one's. The
 // copy of the scenario stays, since it may be what is being run.
 func (f *Folder) clear(dir string) error {
-	for _, name := range []string{reportFile, scriptFile, pageFile, traceFile, tablesFile, captureFile, wiresharkFolder} {
+	for _, name := range []string{reportFile, scriptFile, pageFile, traceFile, tablesFile, captureFile, wiresharkFolder, report.ProcessFolder} {
 		if err := f.root.RemoveAll(filepath.Join(dir, name)); err != nil {
 			return userfile.Explain(filepath.Join(f.path, dir, name), err)
 		}

@@ -196,3 +196,27 @@ func TestOnlyAFailedTestKeepsFiles(t *testing.T) {
 	assert.Contains(t, test.log, run.Page)
 	assert.Contains(t, read(t, filepath.Dir(run.Page), "tables.txt"), "node/n1 links")
 }
+
+func TestEachRealProcessHasThreeFiles(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, enginetest.AgentsRun(t, 1))
+	const start = "   0.003s  step 0  line 1   start\n"
+	for name, want := range map[string]string{
+		"flannel/a/log.txt": start + `   0.004s  step 0  line 1   | E0101 </script><img src=x onerror=console.log(1)> ]]> \x1b[2J\xff
+   0.010s  step 1  line 2   | I0101 line 0
+`,
+		"flannel/a/api.txt": start + "   0.005s  step 0  line 1   list node\n   0.009s  step 1  line 2   held node/b\n",
+		"flannel/a/kernel.txt": start + `   0.006s  step 0  line 1   put neighbors[vx 0e:00:00:00:00:02]: dst 198.18.0.2
+   0.007s  step 0  line 1   put netfilter[ip filter, ip nat]: 2 rules added
+   0.011s  step 1  line 2   failed to write routes[0 10.0.2.0/24]: timeout
+`,
+		"ctl/log.txt": "   0.002s  step 0  line 1   start\n",
+	} {
+		assert.Equal(t, want, read(t, dir, "test/agents", name))
+		assert.Contains(t, read(t, dir, "test/timeline.html"), `href="agents/`+name+`"`)
+	}
+	assert.Equal(t, []string{"ctl", "flannel"}, list(t, filepath.Join(dir, "test/agents")))
+
+	write(t, dir, passed(t, "test.yaml"))
+	assert.NoDirExists(t, filepath.Join(dir, "test/agents"), "they would pass for the later run's")
+}

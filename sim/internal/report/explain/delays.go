@@ -69,7 +69,8 @@ func FindDelays(events []trace.Event) *Delays {
 }
 
 // Informant is the process whose caches an event's actor works from: a CNI call
-// is served by its node's agent.
+// is served by its node's agent. A plugin beside real agents has no such process, and
+// nothing is ever held from the name that it gets here.
 func Informant(e *trace.Event) ref.Ref {
 	if e.Actor.Kind == ref.KindCNI && e.Node != "" {
 		return ref.Agent(e.Node)

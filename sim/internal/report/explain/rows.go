@@ -23,6 +23,21 @@ func refOf(e *trace.Event) Ref {
 	return Ref{Target: e.Target, Key: e.Key}
 }
 
+// writes reports whether a write with this Ref is to a row, or with no Key to its table. A real
+// agent writes forwarding entries as neighbours, and netfilter in batches that name only tables.
+func (r Ref) writes(row Ref) bool {
+	within := func(key string) bool { return strings.HasPrefix(row.Key+" ", key+" ") }
+	switch {
+	case r.Node != row.Node:
+		return false
+	case r.Target == row.Target && (row.Key == "" || row.Key == r.Key):
+		return true
+	case row.Target == ref.Table("fdb"):
+		return r.Target == ref.Table("neighbors") && within(r.Key)
+	}
+	return row.Target == ref.Table("netfilter") && r.Target == row.Target && slices.ContainsFunc(strings.Split(r.Key, ", "), within)
+}
+
 func (r Ref) String() string {
 	if r.Target.Kind == ref.KindTable && r.Key == "" {
 		return r.Target.Name
@@ -116,7 +131,7 @@ func histories(events []trace.Event, want Ref) (rows []*History) {
 					h.Writes = append(h.Writes, e)
 				}
 			}
-		case e.IsWrite() && ref.Node == want.Node && ref.Target == want.Target && (want.Key == "" || want.Key == ref.Key):
+		case e.IsWrite() && ref.writes(want):
 			if byKey[ref.Key] == nil {
 				byKey[ref.Key] = &History{Ref: ref}
 				rows = append(rows, byKey[ref.Key])

@@ -73,6 +73,7 @@ func (l lane) outside() int {
 	return slices.Index([]ref.Ref{ref.Underlay, ref.Internet}, l.Name)
 }
 
+// depth puts a node's real processes, whose kinds are not listed, before all else of it.
 func (l lane) depth() int {
 	return slices.Index([]string{ref.KindAgent, ref.KindNode, ref.KindPod}, l.Name.Kind)
 }

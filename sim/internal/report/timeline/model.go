@@ -1,10 +1,12 @@
 package timeline
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/explain"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -18,12 +20,14 @@ type model struct {
 	Seed  uint64   `json:"seed,string"`
 	Bugs  []string `json:"bugs"`
 	Again string   `json:"again"`
-	// AgentFacts are shown by the template.
-	AgentFacts []report.Fact `json:"-"`
-	Failure    *failure      `json:"failure"`
-	Lanes      []lane        `json:"lanes"`
-	Events     []event       `json:"events"`
-	Tables     []table       `json:"tables"`
+	// AgentFacts and Processes are shown by the template.
+	AgentFacts []report.Fact     `json:"-"`
+	Processes  []*report.Process `json:"-"`
+	RealTime   bool              `json:"realTime"`
+	Failure    *failure          `json:"failure"`
+	Lanes      []lane            `json:"lanes"`
+	Events     []event           `json:"events"`
+	Tables     []table           `json:"tables"`
 }
 
 type failure struct {
@@ -41,8 +45,10 @@ type lookup struct {
 	Node string `json:"node"`
 	Name string `json:"name"`
 	// Searched means that any row of the table might have matched.
-	Searched bool      `json:"searched"`
-	Rows     []history `json:"rows"`
+	Searched bool `json:"searched"`
+	// Agents are the processes of the node.
+	Agents []ref.Ref `json:"agents"`
+	Rows   []history `json:"rows"`
 }
 
 type history struct {
@@ -69,7 +75,9 @@ type event struct {
 	// Informant is the process whose held events a writer lacked.
 	Informant ref.Ref `json:"informant,omitzero"`
 	Warning   bool    `json:"warning,omitempty"`
-	Hops      []hop   `json:"hops,omitempty"`
+	// Output marks a line that a real program printed.
+	Output bool  `json:"output,omitempty"`
+	Hops   []hop `json:"hops,omitempty"`
 	// Frame is the packet's first in the capture.
 	Frame int `json:"frame,omitempty"`
 }
@@ -94,10 +102,14 @@ func newModel(run *report.Run) *model {
 	account, lanes := explain.Failure(run.Events, run.Failure), newLayout(run.Events)
 	m := &model{
 		Entry: NewEntry(run), Seed: run.Scenario.Seed, Bugs: slices.Sorted(maps.Keys(run.Bugs)), Again: run.Command(),
-		AgentFacts: run.AgentFacts(), Lanes: lanes.lanes, Events: make([]event, len(run.Events)),
+		AgentFacts: run.AgentFacts(), Processes: report.Processes(run.Scenario, run.Events), RealTime: len(run.Scenario.Agents) > 0,
+		Lanes: lanes.lanes, Events: make([]event, len(run.Events)),
 	}
 	for i := range run.Events {
 		m.Events[i] = newEvent(&run.Events[i], account.Delays, lanes)
+		if m.RealTime {
+			m.Events[i].Time = fmt.Sprintf("%.3fs", run.Events[i].Time.Seconds())
+		}
 	}
 	for i, frame := range slices.Backward(run.Frames) {
 		if frame.Event <= len(m.Events) {
@@ -117,8 +129,11 @@ func newModel(run *report.Run) *model {
 
 func newEvent(e *trace.Event, delays *explain.Delays, lanes *layout) event {
 	out := event{
-		Cause: e.Cause, Step: e.Step, Line: e.Line, Time: e.Time.String(), Actor: e.Actor, Type: e.Type, Text: e.Text(),
+		Cause: e.Cause, Step: e.Step, Line: e.Line, Time: e.Time.String(), Actor: e.Actor, Type: e.Type, Text: report.Printable(e.Text()),
 		Lane: lanes.of(e.ID, e.Actor), Until: delays.Until[e.ID], Overtaken: delays.Overtaken[e.ID], Warning: report.Alarming(e),
+	}
+	if out.Output = e.IsOutput(); out.Output {
+		out.Text = report.Printable(e.Detail)
 	}
 	switch e.Type {
 	case trace.Put, trace.Remove, trace.Boot:
@@ -148,10 +163,15 @@ func newEvent(e *trace.Event, delays *explain.Delays, lanes *layout) event {
 func newFailure(run *report.Run, a *explain.Account) *failure {
 	f := run.Failure
 	out := &failure{Step: f.Step, Line: f.Line, Title: f.Title, Facts: report.Verdict(f), Packet: f.Packet, Worked: id(a.Worked), Suspect: id(a.Suspect)}
+	for i := range out.Facts {
+		out.Facts[i].Text = report.Printable(out.Facts[i].Text)
+	}
 	for _, l := range a.Lookups {
-		next := lookup{Node: l.Node, Name: l.String(), Searched: l.Key == ""}
+		next := lookup{Node: l.Node, Name: l.String(), Searched: l.Key == "", Agents: run.Scenario.ProcessesOn(l.Node)}
 		for _, h := range l.Rows {
-			row := history{Changed: h.Changed, Vanished: vanished(run.Tables, h)}
+			// Of a real agent's writes, only those to routes always have the key of one row.
+			keyed := len(run.Scenario.Agents) == 0 || h.Target.Name == string(kernel.Routes)
+			row := history{Changed: h.Changed, Vanished: keyed && vanished(run.Tables, h)}
 			for _, write := range h.Writes {
 				row.Writes = append(row.Writes, write.ID)
 			}

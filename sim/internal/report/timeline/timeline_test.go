@@ -153,3 +153,19 @@ steps:
 	assert.Contains(t, seen.Clicked, "crash endpoints[")
 	assert.Contains(t, seen.Cause, "watch pod/web")
 }
+
+func TestPageFoldsWhatRealAgentsPrint(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "chromium")
+	var page strings.Builder
+	require.NoError(t, timeline.Write(&page, enginetest.AgentsRun(t, 5000)))
+	dom := browse(t, page.String())
+
+	assert.NotContains(t, dom, "<img")
+	assert.Contains(t, between(t, dom, `id="inspector"`, "</aside>"), "printed around then flannel/a "+report.Printable(enginetest.Markup))
+	assert.Regexp(t, `2 events flannel/a held node/b .* flannel/a printed 5000 lines$`, between(t, dom, `<details open="" class="failed">`, "</details>"))
+	assert.Contains(t, between(t, dom, `<svg id="lanes"`, "</svg>"), "scenario ctl flannel/a node/a")
+	// The write is the sixth event, and the page opens with it and the last in view.
+	assert.Regexp(t, `(?s)<svg id="lanes".*class="solid table" d="M[1-9].*class="stroke fault" d="M[1-9]\d\d[. ]`, dom)
+	assert.Less(t, strings.Count(dom, "<path"), 100)
+}

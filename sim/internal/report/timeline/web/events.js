@@ -56,6 +56,9 @@ function objectsOf(held) {
 const textOf = e => e.type === "step" ? e.text.replace(/^\{(.*)\}$/s, "$1") : e.text;
 const link = (e, text) => html("a", {href: `#${e.id}`, class: "mono"}, text);
 
+// A lane's name decides how wide the column of actors is.
+document.body.style.setProperty("--actor", `${Math.min(24, Math.max(11, ...lanes.map(lane => lane.name.length)))}ch`);
+
 function eventRow(e, ...tags) {
   const [, verb, rest] = textOf(e).match(/^(\S*)(.*)$/s);
   return html("a", {href: `#${e.id}`, class: `event ${toneOf(e)}${e === selected ? " selected" : ""}`, "data-id": e.id},

@@ -34,10 +34,10 @@ function lookupView(lookup) {
     .sort((a, b) => lastWrite(a).id - lastWrite(b).id)
     .filter((row, i, all) => i >= all.length - 6 || lastWrite(row).id === failure.suspect);
   const rest = rows.filter(row => !news.includes(row));
-  const held = !there && lookup === failure.lookups.at(-1) ? unseen({informant: `agent/${lookup.node}`, id: events.length + 1}) : [];
+  const held = !there && lookup === failure.lookups.at(-1) ? (lookup.agents ?? []).map(informant => unseen({informant, id: events.length + 1})) : [];
   return html("div", {class: "lookup"},
     html("div", {class: "mono"}, html("b", {}, lookup.name), " ", faint([lookup.node && `on node/${lookup.node}`, state].filter(Boolean).join(": ")),
-      held.length && tag("held", `agent/${lookup.node} has yet to hear of ${objectsOf(held)}`)),
+      held.map(kept => kept.length && tag("held", `${kept[0].actor} has yet to hear of ${objectsOf(kept)}`))),
     news.map(historyView),
     rest.length && folded(plural(rest.length, news.length ? "other row" : "unchanged row"), () => paged(rest, historyView)));
 }

@@ -2,7 +2,9 @@
 // The selected event, with what led to it and what came of it.
 function showInspector(e) {
   const links = chain(e), held = unseen(e);
-  const effects = events.filter(other => other.cause === e.id);
+  const effects = events.filter(other => other.cause === e.id && !other.output);
+  const lines = events.filter(other => other.output && other.actor === e.actor && other.step === e.step);
+  const nearby = [...lines.filter(line => line.id < e.id).slice(-3), ...lines.filter(line => line.id > e.id).slice(0, 3)];
   const section = (title, ...content) => [html("h2", {}, title), content];
   // Retries make long chains, whose middle says the same again and again.
   const cut = Math.max(0, links.length - 14);
@@ -15,6 +17,7 @@ function showInspector(e) {
     e.overtaken && section("Overtaken by", eventRow(byID(e.overtaken))),
     e.type === "held" && section("Held until", e.until ? eventRow(byID(e.until)) : faint("the end of the run")),
     effects.length && section("It led to", paged(effects, eventRow, 12)),
+    nearby.length && section(`What ${e.actor} printed around then`, nearby.map(line => eventRow(line))),
   ]);
   $("inspector").scrollTop = 0;
 }

@@ -6,17 +6,40 @@ const LABELS = 24 + 6.7 * Math.min(24, Math.max(9, ...lanes.map(lane => lane.nam
 const viewport = $("viewport"), canvas = $("lanes");
 let scale = 1, drawing = 0;
 
+// Each event is one unit wide, but all the lines that programs printed share a few units.
+// The event with an ID lies between edges[ID - 1] and edges[ID].
+const printed = events.filter(e => e.output).length, lineWidth = Math.min(1, 0.2 * (events.length - printed + 1) / printed);
+const edges = [0];
+for (const e of events) edges.push(edges.at(-1) + (e.output ? lineWidth : 1));
+const units = edges.at(-1);
+
+// unitOf and its reverse idOf take fractions, and go on past both ends of the run.
+function unitOf(id) {
+  const i = Math.max(0, Math.min(events.length - 1, Math.floor(id - 0.5)));
+  return edges[i] + (id - 0.5 - i) * (edges[i + 1] - edges[i]);
+}
+
+function idOf(unit) {
+  let low = 0;
+  for (let high = events.length - 1; low < high;) {
+    const middle = Math.ceil((low + high) / 2);
+    if (edges[middle] <= unit) low = middle;
+    else high = middle - 1;
+  }
+  return low + 0.5 + (unit - edges[low]) / (edges[low + 1] - edges[low]);
+}
+
 const room = () => viewport.clientWidth - LABELS - 2 * MARGIN;
-const xOf = id => LABELS + MARGIN + (id - 0.5) * scale - viewport.scrollLeft;
-const idAt = x => (x + viewport.scrollLeft - LABELS - MARGIN) / scale + 0.5;
+const xOf = id => LABELS + MARGIN + unitOf(id) * scale - viewport.scrollLeft;
+const idAt = x => idOf((x + viewport.scrollLeft - LABELS - MARGIN) / scale);
 const yOf = lane => AXIS + (lane + 0.5) * LANE - viewport.scrollTop;
 const laneOf = e => e.kernel ?? e.lane;
 const clip = (text, width) => text.length * 6.7 <= width ? text : width < 20 ? "" : text.slice(0, Math.floor(width / 6.7) - 1) + "…";
 
 // zoom keeps the event id at the place x.
 function zoom(to, x = LABELS + room() / 2, id = idAt(x)) {
-  scale = Math.min(WIDEST, LARGEST / events.length, Math.max(to, room() / events.length));
-  $("extent").style.width = `${Math.floor(LABELS + 2 * MARGIN + events.length * scale)}px`;
+  scale = Math.min(WIDEST, LARGEST / units, Math.max(to, room() / units));
+  $("extent").style.width = `${Math.floor(LABELS + 2 * MARGIN + units * scale)}px`;
   viewport.scrollLeft += xOf(id) - x;
   draw();
 }
@@ -48,7 +71,7 @@ function draw() {
     clock(first, last),
     svg("rect", {class: "paper", width: LABELS, height: AXIS}),
     svg("text", {x: 0, y: 13}, "line, step"),
-    svg("text", {x: 0, y: 28}, "virtual time"),
+    svg("text", {x: 0, y: 28}, run.realTime ? "real time" : "virtual time"),
   ]);
 }
 
@@ -97,11 +120,11 @@ function eventAt(pointer) {
   const lane = Math.floor((y + viewport.scrollTop - AXIS) / LANE);
   return events.slice(Math.max(0, Math.floor(idAt(x - 8)) - 1), Math.ceil(idAt(x + 8)))
     .filter(e => e.lane === lane || e.kernel === lane || e.hops?.some(hop => hop.lane === lane))
-    .sort((a, b) => Math.abs(xOf(a.id) - x) - Math.abs(xOf(b.id) - x))[0];
+    .sort((a, b) => Boolean(a.output) - Boolean(b.output) || Math.abs(xOf(a.id) - x) - Math.abs(xOf(b.id) - x))[0];
 }
 
 function showLanes() {
-  $("extent").style.height = `${AXIS + lanes.length * LANE}px`;
+  $("extent").style.height = `${AXIS + (lanes.length + 0.5) * LANE}px`;
   viewport.onscroll = () => {
     cancelAnimationFrame(drawing);
     drawing = requestAnimationFrame(draw);
@@ -124,8 +147,8 @@ function showLanes() {
 
   // A failure opens on the stretch from the step that began it to its end.
   const suspect = byID(failure?.suspect);
-  const from = suspect ? Math.min(chain(suspect)[0].id, ...unseen(suspect).slice(0, 1).map(h => h.id)) : events.length - 200;
-  zoom(failure ? Math.min(14, room() / (events.length - from + 8)) : 0);
+  const from = suspect ? unitOf(Math.min(chain(suspect)[0].id, ...unseen(suspect).slice(0, 1).map(h => h.id))) : units - 200;
+  zoom(failure ? Math.min(14, room() / (units - from + 8)) : 0);
   viewport.scrollLeft = viewport.scrollWidth;
   draw();
 }

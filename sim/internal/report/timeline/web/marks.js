@@ -36,10 +36,12 @@ const shapes = {
   back: ["solid", "m-4 0l7-4.5v9z"],
   play: ["solid", "m4 0l-7-4.5v9z"],
   bar: ["solid", "m-1-6h2v12h-2z"],
+  tick: ["solid", "m-0.5 3h1v5h-1z"],
   cross: ["stroke", "m-4-4l8 8m0-8l-8 8"],
 };
 
 function shapeOf(e) {
+  if (e.output) return "tick";
   if (e.overtaken) return "back";
   return {
     put: "square", remove: "box", create: "diamond", update: "diamond", delete: "diamond", held: "circle",
@@ -96,5 +98,6 @@ function showLegend() {
   fill($("legend"), {}, [[
     ["diamond", "api", "API write"], ["dot", "other", "seen"], ["circle", "held", "held"], ["back", "late", "overtaken"],
     ["square", "table", "put"], ["box", "table", "delete"], ["disc", "arrived", "delivered"], ["cross", "fault", "drop, crash"],
+    ...printed ? [["tick", "other", "log"]] : [],
   ].map(([shape, tone, name]) => html("span", {}, svg("svg", {}, glyph(shape, tone, 7, 7)), name))]);
 }

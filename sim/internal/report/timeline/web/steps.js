@@ -1,9 +1,18 @@
 
+// outputViews fold what each process printed, so that it does not bury what they did.
+function outputViews(lines) {
+  return [...new Set(lines.map(e => e.actor))].map(actor => {
+    const own = lines.filter(e => e.actor === actor), errors = own.filter(e => e.warning).length;
+    return folded([`${actor} printed ${plural(own.length, "line")}`, errors && tag("fault", plural(errors, "error"))], () => paged(own, eventRow));
+  });
+}
+
 function stepView(step) {
   const count = (noun, tone, test) => {
     const n = step.events.filter(test).length;
     return n && tag(tone, `${n} ${noun}`);
   };
+  const deeds = step.events.slice(1).filter(e => !e.output), lines = step.events.filter(e => e.output);
   const failed = step.number === failure?.step;
   const view = folded([
     faint(`${step.first.line} `), textOf(step.first),
@@ -11,8 +20,9 @@ function stepView(step) {
     count("overtaken", "late", e => e.overtaken),
     count("crashed", "fault", e => e.type === "crash"),
     count("dropped", "fault", e => e.type === "packet" && e.warning),
-    faint(plural(step.events.length - 1, "event")),
-  ], () => paged(step.events.slice(1), eventRow), failed);
+    count("logged as error", "fault", e => e.output && e.warning),
+    faint(plural(deeds.length, "event")),
+  ], () => [paged(deeds, eventRow), outputViews(lines)], failed);
   view.classList.toggle("failed", failed);
   return view;
 }
