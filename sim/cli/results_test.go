@@ -112,6 +112,7 @@ get pod/db
 shell node/a cat /proc/net/dev; ls "$NETCHURN_PINS"/datapath
 shell web timeout 20 bash -c 'echo >/dev/tcp/10.0.1.1/9'
 shell pod/wbe
+log agent/a
 quit
 `)
 	out := outputOf(t, cmd)
@@ -125,6 +126,7 @@ quit
 		// The refusal has been to the other node and back, through ESP.
 		`Connection refused`,
 		`did you mean "pod/web"`,
+		`this cluster has no real agents`,
 		`1 passed, 1 failed, 0 skipped .*\nstatus 1`,
 	} {
 		assert.Regexp(t, want, out)

@@ -44,13 +44,17 @@ type console struct {
 }
 
 // Open takes commands until the input ends or says to go on. Meanwhile packets
-// move, taps and user-space ESP included, and the control plane stands still.
+// move, taps and user-space ESP included, and a virtual control plane stands still.
 func Open(ctx context.Context, w *world.World, in *os.File, out io.Writer) error {
 	c := &console{ctx, w, in, out}
 	if err := w.SyncUnderlay(); err != nil {
 		return err
 	}
-	fmt.Fprint(out, "\nThe cluster is alive, with its control plane frozen.\n", help)
+	state := "with its control plane frozen"
+	if len(w.Scenario.Agents) > 0 {
+		state = "and its agents run on"
+	}
+	fmt.Fprintf(out, "\nThe cluster is alive, %s.\n%s", state, help)
 	for {
 		fmt.Fprint(out, "netchurn> ")
 		line, err := c.readLine()

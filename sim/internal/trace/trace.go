@@ -143,7 +143,7 @@ func (e *Event) Text() string {
 	case FailedRead:
 		verb = "failed to read"
 	case Read:
-		return e.Detail + " " + e.Subject()
+		return "asked to " + e.Detail + " " + e.Subject()
 	case Step:
 		return e.Detail
 	}

@@ -205,7 +205,7 @@ func TestEachRealProcessHasThreeFiles(t *testing.T) {
 		"flannel/a/log.txt": start + `   0.004s  step 0  line 1   | E0101 </script><img src=x onerror=console.log(1)> ]]> \x1b[2J\xff
    0.010s  step 1  line 2   | I0101 line 0
 `,
-		"flannel/a/api.txt": start + "   0.005s  step 0  line 1   list node\n   0.009s  step 1  line 2   held node/b\n",
+		"flannel/a/api.txt": start + "   0.005s  step 0  line 1   asked to list node\n   0.009s  step 1  line 2   held node/b\n",
 		"flannel/a/kernel.txt": start + `   0.006s  step 0  line 1   put neighbors[vx 0e:00:00:00:00:02]: dst 198.18.0.2
    0.007s  step 0  line 1   put netfilter[ip filter, ip nat]: 2 rules added
    0.011s  step 1  line 2   failed to write routes[0 10.0.2.0/24]: timeout

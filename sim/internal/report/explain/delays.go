@@ -38,6 +38,8 @@ func FindDelays(events []trace.Event) *Delays {
 			d.held[e.Actor] = append(d.held[e.Actor], e)
 		case trace.Watch:
 			queue := waiting[e.Actor][o]
+			// A real agent also hears of changes that are no event's, so causes give the order only of what was held.
+			ordered := e.Actor.IsProcess() || len(queue) > 0
 			for ; len(queue) > 0 && queue[0].Cause <= e.Cause; queue = queue[1:] {
 				// What a release folded away may be followed by a change much later.
 				if until := d.Until[queue[0].ID]; until == 0 || events[until-1].Step == e.Step {
@@ -48,7 +50,7 @@ func FindDelays(events []trace.Event) *Delays {
 			// A first listing has no cause, and no order to keep.
 			if y := youngest[e.Actor]; y == nil || e.Cause > y.Cause {
 				youngest[e.Actor] = e
-			} else if e.Cause != 0 && e.Cause < y.Cause {
+			} else if ordered && e.Cause != 0 && e.Cause < y.Cause {
 				d.Overtaken[e.ID] = y.ID
 			}
 		case trace.Released, trace.Stop, trace.Crash:

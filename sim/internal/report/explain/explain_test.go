@@ -169,3 +169,13 @@ func TestFailureWithoutRowsPointsAtWhatItNames(t *testing.T) {
 	require.NotNil(t, a.Last)
 	assert.Equal(t, named, a.Last.ID)
 }
+
+func TestOnlyWhatWasHeldFromARealAgentIsOvertaken(t *testing.T) {
+	event := func(id, cause int, kind trace.Type, name string) trace.Event {
+		return trace.Event{ID: id, Cause: cause, Actor: ref.Parse("flannel/a"), Type: kind, Target: ref.API("node"), Key: name}
+	}
+	delays := FindDelays([]trace.Event{
+		{ID: 1}, {ID: 2}, {ID: 3}, event(4, 2, trace.Held, "b"), event(5, 3, trace.Watch, "c"), event(6, 1, trace.Watch, "a"), event(7, 2, trace.Watch, "b"),
+	})
+	assert.Equal(t, map[int]int{7: 5}, delays.Overtaken)
+}

@@ -69,7 +69,9 @@ func (t conntrackTable) List() (rows []seam.Row[flowKey, reply], err error) {
 		return err
 	})
 	for _, flow := range flows {
-		if key, back := keyOf(flow.Forward), keyOf(flow.Reverse); !key.Dst.IsLoopback() || !back.Src.IsLoopback() {
+		key, back := keyOf(flow.Forward), keyOf(flow.Reverse)
+		// The kernel sends IGMP by itself, at times of its own choosing.
+		if flow.Forward.Protocol != unix.IPPROTO_IGMP && (!key.Dst.IsLoopback() || !back.Src.IsLoopback()) {
 			rows = append(rows, seam.Row[flowKey, reply]{Key: key, Value: reply{back.Src, back.Dst, back.SrcPort, back.DstPort}})
 		}
 	}
