@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/netchurn/netchurn/sim/simtest"
+)
+
+func goCommand(t *testing.T, args ...string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "go", args...)
+	command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+	return string(output)
+}
+
+func TestScenarios(t *testing.T) {
+	// netchurn builds its API server with these flags, so Go has most of client-go compiled already.
+	bin := t.TempDir()
+	goCommand(t, "build", "-trimpath", "-gcflags=all=-dwarf=false", "-ldflags=-s", "-buildvcs=false", "-o", bin, ".")
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+
+	simtest.Run(t, "scenarios", simtest.Strict())
+}
+
+func TestProgramImportsNothingOfNetchurn(t *testing.T) {
+	for path := range strings.FieldsSeq(goCommand(t, "list", "-deps", "-buildvcs=false", ".")) {
+		if strings.Contains(path, "netchurn") {
+			t.Errorf("the program imports %s", path)
+		}
+	}
+}
