@@ -94,7 +94,17 @@ func (s *search) follow(link string) {
 
 func isScenario(file string) bool {
 	extension := strings.ToLower(filepath.Ext(file))
-	return extension == ".yaml" || extension == ".yml" || extension == ".json" && !companion(file)
+	return (extension == ".yaml" || extension == ".yml" || extension == ".json" && !companion(file)) && !belongsToAgent(file)
+}
+
+// belongsToAgent reports whether a file is an agent's description or one of its manifests.
+// A file in doubt is a scenario, so that its fault is told.
+func belongsToAgent(file string) bool {
+	docs, err := yamldoc.ReadFile(file)
+	return err == nil && len(docs) > 0 && !slices.ContainsFunc(docs, func(doc *yamldoc.Value) bool {
+		has := func(key string) bool { return doc.Get(key) != nil }
+		return has("steps") || has("cluster") || !has("binary") && !has("apiVersion")
+	})
 }
 
 // companion reports whether a JSON file is a JSON Schema or a CNI configuration, which

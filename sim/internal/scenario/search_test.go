@@ -50,6 +50,20 @@ func TestLoadFindsScenariosInFolders(t *testing.T) {
 	require.ErrorContains(t, err, "missing: no such file")
 }
 
+func TestLoadLeavesOutDescriptionsAndManifests(t *testing.T) {
+	const manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}"
+	scenarios, err := registry(t).Load(folderOf(t, map[string]string{
+		"a.yaml": noSteps, "agent.yaml": "{name: mine, binary: ./mine}", "objects.yml": manifest + "\n---\n" + manifest,
+	}))
+	require.NoError(t, err)
+	assert.Len(t, scenarios, 1)
+
+	for _, text := range []string{"{binary: ./mine, steps: []}", "{binary: ./mine, cluster: {}}", manifest + "\n---\nsteps: []", "binary: ["} {
+		_, err := registry(t).Load(folderOf(t, map[string]string{"a.yaml": noSteps, "doubtful.yaml": text}))
+		assert.ErrorContains(t, err, "doubtful.yaml:1:", text)
+	}
+}
+
 func TestLoadFollowsLinksAndReadsEachFileOnce(t *testing.T) {
 	t.Chdir(folderOf(t, map[string]string{
 		"suite/own/a.yaml": noSteps, "suite/alias": "-> own", "suite/again.yaml": "-> own/a.yaml", "suite/own/loop": "-> ..",
