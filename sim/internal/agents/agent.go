@@ -3,8 +3,10 @@
 package agents
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -60,6 +62,24 @@ var reservedNames = []string{
 	ref.Operator.Kind, ref.Collector.Kind, ref.SliceController.Kind, ref.Scenario.Kind, ref.Underlay.Kind, ref.Internet.Kind,
 }
 
+// KernelTables are the tables, besides BPF maps, whose reads and writes by a real program can be intercepted.
+var KernelTables = []string{"addresses", "conntrack", "links", "neighbors", "netfilter", "routes", "rules", "tc", "xfrm"}
+
+// otherTables are those that a cluster with agents can have besides.
+var otherTables = []string{"fdb", "reservations", "sandboxes"}
+
+func checkMaps(at *yamldoc.Value, names []string) error {
+	for _, name := range names {
+		switch {
+		case name == "" || strings.Contains(name, "/"):
+			return at.Errorf("maps: want the name of a map or of its pin, with no folder, not %q", name)
+		case slices.Contains(KernelTables, name) || slices.Contains(otherTables, name):
+			return at.Errorf("maps: %s is a table of the kernel already; give the name of the map's pin if that differs, or else rename the map", name)
+		}
+	}
+	return nil
+}
+
 func checkName(at *yamldoc.Value, what, name string) error {
 	switch {
 	case !namePattern.MatchString(name):
@@ -84,7 +104,7 @@ func (a *Agent) complete(at *yamldoc.Value) error {
 	if a.Once() && (a.CNI != nil || len(a.Maps) > 0) {
 		return at.Errorf("%s runs once, on no node, so it can have neither cni nor maps", a.Name)
 	}
-	if err := a.CNI.check(at); err != nil {
+	if err := cmp.Or(a.CNI.check(at), checkMaps(at, a.Maps)); err != nil {
 		return err
 	}
 	return a.readManifests(at)

@@ -16,9 +16,6 @@ import (
 // MaxRealAdvance bounds the sum of all advances in a cluster with agents, where they really wait.
 const MaxRealAdvance = 3 * time.Minute
 
-// KernelTables are the tables, besides BPF maps, whose reads and writes by a real program can be intercepted.
-var KernelTables = []string{"addresses", "conntrack", "links", "neighbors", "netfilter", "routes", "rules", "tc", "xfrm"}
-
 // IsProcess reports whether a name is that of a process in the scenario's cluster.
 func (sc *Scenario) IsProcess(name ref.Ref) bool {
 	return name.IsProcess() || sc.Agents.Named(name.Kind) != nil
@@ -83,7 +80,7 @@ func (p *parser) realTargets(a *agents.Agent) []string {
 	targets := []string{Any, ref.KindAPI}
 	if !a.Once() {
 		targets = append(targets, ref.KindTable)
-		for _, name := range slices.Concat(KernelTables, p.agents.Maps()) {
+		for _, name := range slices.Concat(agents.KernelTables, p.agents.Maps()) {
 			targets = append(targets, ref.Table(name).String())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/table"
 )
@@ -129,7 +130,7 @@ func (p *parser) checkProcess(c *Check, subject, options *yamldoc.Value) (err er
 		return options.Get("table").Errorf("table needs tableWrites; to read rows, check the node")
 	}
 	if p.agents.Named(c.Subject.Kind) != nil {
-		return oneOf(options.Get("table"), "table", slices.Concat(KernelTables, p.agents.Maps()))
+		return oneOf(options.Get("table"), "table", slices.Concat(agents.KernelTables, p.agents.Maps()))
 	}
 	_, err = p.table(options.Get("table"))
 	return err
