@@ -12,9 +12,9 @@ func cniVerb() verb {
 		"Makes a repeated or late CNI call for a pod, or a GC or STATUS on a node.",
 		yamldoc.AnyOf(subject(seam.KindPod), subject(seam.KindNode)),
 		[]form{
-			{"^pod/", fields[scenario.CNI]()},
-			{"^node/", fields[scenario.NodeCNI]()},
-			{"^[^/]+$", refine(fields[scenario.CNI](), "command", yamldoc.Enum("ADD", "DEL", "CHECK", "GC", "STATUS"))},
+			{text("^pod/"), fields[scenario.CNI]()},
+			{text("^node/"), fields[scenario.NodeCNI]()},
+			{text("^[^/]+$"), refine(fields[scenario.CNI](), "command", yamldoc.Enum("ADD", "DEL", "CHECK", "GC", "STATUS"))},
 		},
 	}
 }

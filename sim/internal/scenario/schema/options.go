@@ -38,14 +38,17 @@ func (b *builder) check(k *scenario.Kind) *schema {
 }
 
 func (b *builder) checkProcess() form {
-	return form{processes, refine(fields[scenario.ProcessCheck](), "table", names(b.TableNames()))}
+	return form{text(processes), refine(fields[scenario.ProcessCheck](), "table", b.tableNames())}
 }
+
+func (b *builder) tableNames() *schema { return b.orOwn(b.certain().TableNames(), ".") }
 
 // withRows gives options the columns of whichever table the step names.
 func (b *builder) withRows(s *schema, options ...string) *schema {
-	refine(s, "table", names(b.TableNames()))
-	for _, name := range b.TableNames() {
-		rows := oneOrMany(b.define("table."+name, func() *schema { return yamldoc.PartialSchema(b.Tables[name].Key, b.Tables[name].Value) }))
+	refine(s, "table", b.tableNames())
+	for _, name := range b.certain().TableNames() {
+		t := b.certain().Tables[name]
+		rows := oneOrMany(b.define("table."+name, func() *schema { return yamldoc.PartialSchema(t.Key, t.Value) }))
 		typed := &schema{Properties: map[string]*schema{}}
 		for _, option := range options {
 			if typed.Properties[option] = rows.OrNull(); option == "rows" {
@@ -58,11 +61,11 @@ func (b *builder) withRows(s *schema, options ...string) *schema {
 }
 
 func (b *builder) withKinds(s *schema) *schema {
-	return refine(s, "kinds", oneOrMany(names(b.KindNames())))
+	return refine(s, "kinds", oneOrMany(b.orOwn(b.certain().KindNames(), ownName+"$")))
 }
 
 func (b *builder) fault(s *schema) *schema {
-	target := b.define("target", func() *schema { return names(b.Targets()) })
+	target := b.define("target", b.targets)
 	refine(s, "read", target)
 	return refine(refine(s, "write", target), "nth", yamldoc.AnyOf(yamldoc.Enum("each"), fields[uint32]()))
 }

@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -22,12 +23,18 @@ const variable = `\$\{\w+\}`
 // builder collects the definitions that several places refer to.
 type builder struct {
 	*scenario.Language
-	defs map[string]*schema
+	// common is set while the steps of clusters with agents are described, and is what all of those have.
+	common *scenario.Language
+	defs   map[string]*schema
 }
+
+// certain is the language whose kinds and tables have the fields that it gives them.
+func (b *builder) certain() *scenario.Language { return cmp.Or(b.common, b.Language) }
 
 // Of returns the schema of a document.
 func Of(registry *scenario.Registry) *yamldoc.JSONSchema {
-	b := &builder{registry.All, map[string]*schema{}}
+	without, common := splitAgents(registry)
+	b := &builder{registry.All, common, map[string]*schema{}}
 	s := fields[scenario.Header]()
 	s.Schema, s.Title, s.Required, s.Defs = yamldoc.Draft, "netchurn scenario", []string{"steps"}, b.defs
 	symptom := names(slices.Concat(b.Invariants, b.Reasons,
@@ -43,12 +50,23 @@ func Of(registry *scenario.Registry) *yamldoc.JSONSchema {
 	refine(s, "allow", oneOrMany(names(slices.Concat(b.Invariants, b.Warnings))))
 	refine(s, "version", yamldoc.Enum("1", "2"))
 	s.Properties["cluster"] = described(b.cluster().OrNull(), "The cluster before the first step.")
-	s.Properties["steps"] = described(steps(), "Each is a verb with its subject, and then options.")
+	s.Properties["steps"] = described(&schema{Type: []string{"array"}}, "Each is a verb with its subject, and then options.")
 	s.PatternProperties = map[string]*schema{`^(x-|\$schema$)`: {Description: "Ignored: a place for notes and anchors."}}
-	b.defs["step"] = b.step()
-	// An alias may put a list of steps in the place of one.
-	b.defs["entry"] = &schema{If: &schema{Type: []string{"array"}}, Then: steps(), Else: ref("step")}
+	if plain := (&builder{without, nil, b.defs}).document(); common == nil {
+		s.AllOf = []*schema{plain}
+	} else {
+		s.If, s.Then, s.Else = hasAgents(), b.document(), plain
+	}
 	return s
+}
+
+// document holds the steps of a document to the builder's language.
+func (b *builder) document() *schema {
+	b.define("entry", func() *schema {
+		// An alias may put a list of steps in the place of one.
+		return &schema{If: &schema{Type: []string{"array"}}, Then: b.steps(), Else: b.define("step", b.step)}
+	})
+	return &schema{Properties: map[string]*schema{"steps": b.steps()}}
 }
 
 func (b *builder) cluster() *schema {
@@ -60,6 +78,9 @@ func (b *builder) cluster() *schema {
 	nodes := yamldoc.AnyOf(&schema{Type: []string{"array"}, Items: yamldoc.Schema(reflect.TypeFor[string]())}, yamldoc.Schema(reflect.TypeFor[uint16]()))
 	s.Properties["nodes"] = described(nodes.OrNull(), "Names, or a count: n1, n2, ...")
 	s.Properties["limits"] = described(yamldoc.Schema(structs(limits...)...).OrNull(), "Small spaces force reuse.")
+	if b.common != nil {
+		refine(s, "agents", agentEntries())
+	}
 	return s
 }
 
@@ -74,7 +95,9 @@ func object() *schema { return fields[struct{}]() }
 
 func ref(name string) *schema { return &schema{Ref: "#/$defs/" + name} }
 
-func steps() *schema { return &schema{Type: []string{"array"}, Items: ref("entry")} }
+func (b *builder) steps() *schema {
+	return &schema{Type: []string{"array"}, Items: ref(b.nameOf("entry"))}
+}
 
 func oneOrMany(item *schema) *schema {
 	return yamldoc.AnyOf(item, &schema{Type: []string{"array"}, Items: item})
@@ -127,8 +150,16 @@ func when(key string, value, then *schema) *schema {
 
 // define returns a reference to a definition, which it builds the first time.
 func (b *builder) define(name string, build func() *schema) *schema {
-	if b.defs[name] == nil {
+	if name = b.nameOf(name); b.defs[name] == nil {
 		b.defs[name] = build()
 	}
 	return ref(name)
+}
+
+// nameOf keeps the definitions for clusters with agents apart from the others.
+func (b *builder) nameOf(definition string) string {
+	if b.common != nil {
+		return "agents." + definition
+	}
+	return definition
 }

@@ -26,7 +26,7 @@ func generic(t *testing.T, x json.Marshaler) (out any) {
 // compile hands the schema to an independent validator.
 func compile(t *testing.T, more ...sim.System) (*scenario.Registry, *jsonschema.Schema) {
 	t.Helper()
-	registry, err := scenario.NewRegistry(append(systems.All(), more...)...)
+	registry, err := scenario.NewRegistry(systems.Extend(systems.All(), more)...)
 	require.NoError(t, err)
 	compiler := jsonschema.NewCompiler()
 	require.NoError(t, compiler.AddResource("schema.json", generic(t, Of(registry))))
@@ -62,13 +62,10 @@ type knob struct {
 	Turns int `yaml:"turns"`
 }
 
-func TestSchemaAgreesWithValidation(t *testing.T) {
-	registry, compiled := compile(t, sim.System{
-		Name: "outside", Settings: reflect.TypeFor[knob](), Reasons: []string{"jam/"},
-		Kinds: []sim.Kind{{Name: "widget", Spec: reflect.TypeFor[knob](), Status: reflect.TypeFor[knob]()}},
-		Verbs: []sim.Verb{sim.NewVerb("twist", "Twists.", []string{"widget"}, func(sim.World, string, knob) error { return nil })},
-	})
-	agree := func(text string, want bool) {
+// agreement returns a check that validation and the schema both accept a document, or both refuse it.
+func agreement(t *testing.T, more ...sim.System) func(text string, want bool) {
+	registry, compiled := compile(t, more...)
+	return func(text string, want bool) {
 		docs, err := yamldoc.Parse("test.yaml", []byte(text))
 		require.NoError(t, err)
 		_, err = registry.Parse(docs[0])
@@ -76,6 +73,14 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 		err = compiled.Validate(generic(t, docs[0]))
 		assert.Equal(t, want, err == nil, "schema on %s: %v", text, err)
 	}
+}
+
+func TestSchemaAgreesWithValidation(t *testing.T) {
+	agree := agreement(t, sim.System{
+		Name: "outside", Settings: reflect.TypeFor[knob](), Reasons: []string{"jam/"},
+		Kinds: []sim.Kind{{Name: "widget", Spec: reflect.TypeFor[knob](), Status: reflect.TypeFor[knob]()}},
+		Verbs: []sim.Verb{sim.NewVerb("twist", "Twists.", []string{"widget"}, func(sim.World, string, knob) error { return nil })},
+	})
 	for step, want := range map[string]bool{
 		"twist: widget/w, turns: 2":                              true,
 		"twist: widget/w, turn: 2":                               false,

@@ -19,13 +19,13 @@ type verb struct {
 	forms   []form
 }
 
-// form gives the options for the subjects that match a pattern, or for all.
+// form gives the options for the subjects that match, or for all if that is nil.
 type form struct {
-	subjects string
+	subjects *schema
 	options  *schema
 }
 
-func only(options *schema) []form { return []form{{"", options}} }
+func only(options *schema) []form { return []form{{nil, options}} }
 
 const processes = `^(operator$|agent/|cni/)`
 
@@ -59,8 +59,11 @@ func (b *builder) verbs() map[string]verb {
 		"inject":   {"Makes a crafted or captured packet arrive on a node's uplink.", node, only(b.inject())},
 		"probe":    {"Sends between pods, for reachable and undisturbed.", yamldoc.Enum("cluster"), none},
 		"advance":  {"Moves the clock, and fires timers in order.", fields[time.Duration](), none},
-		"together": {"Applies steps before anything runs; the seed interleaves the work.", steps(), none},
-		"repeat":   {"Runs steps so many times; ${i} stands for the round.", fields[uint32](), only(refine(fields[scenario.Repeat](), "steps", steps()))},
+		"together": {"Applies steps before anything runs; the seed interleaves the work.", b.steps(), none},
+		"repeat":   {"Runs steps so many times; ${i} stands for the round.", fields[uint32](), only(refine(fields[scenario.Repeat](), "steps", b.steps()))},
+	}
+	if b.common != nil {
+		b.withAgents(verbs)
 	}
 	for name, v := range b.Verbs {
 		verbs[name] = verb{v.Help, subject(v.Subjects...), only(merged(yamldoc.Schema(structs(v.Options)...)))}
@@ -81,11 +84,13 @@ func subject(kinds ...string) *schema {
 }
 
 func (b *builder) byKind(options func(*scenario.Kind) *schema) (forms []form) {
-	for _, name := range b.KindNames() {
-		forms = append(forms, form{"^" + regexp.QuoteMeta(name) + "/", options(b.Kinds[name])})
+	for _, name := range b.certain().KindNames() {
+		forms = append(forms, form{ofKind(name), options(b.Kinds[name])})
 	}
 	return forms
 }
+
+func ofKind(name string) *schema { return text("^" + regexp.QuoteMeta(name) + "/") }
 
 func spec(k *scenario.Kind) []reflect.Type {
 	return append(structs(k.Spec...), reflect.TypeFor[scenario.Metadata]())
@@ -105,13 +110,12 @@ func (b *builder) step() *schema {
 		body := &schema{Properties: map[string]*schema{name: v.subject}}
 		for _, f := range v.forms {
 			options := merged(f.options, &schema{Properties: map[string]*schema{name: {}}})
-			if f.subjects != "" {
-				options = when(name, text(f.subjects), options)
+			if f.subjects != nil {
+				options = when(name, f.subjects, options)
 			}
 			body.AllOf = append(body.AllOf, options)
 		}
-		b.defs["verb."+name] = body
-		s.AllOf = append(s.AllOf, &schema{If: &schema{Required: []string{name}, Not: b.asOption(name, verbs)}, Then: ref("verb." + name)})
+		s.AllOf = append(s.AllOf, &schema{If: &schema{Required: []string{name}, Not: b.asOption(name, verbs)}, Then: b.define("verb."+name, func() *schema { return body })})
 	}
 	return s
 }
