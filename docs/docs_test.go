@@ -67,6 +67,10 @@ func runExamples(t *testing.T, inGuest bool) {
 			continue
 		}
 		t.Run(sc.File+"/"+sc.Name, func(t *testing.T) {
+			if sc.Fails != "" {
+				enginetest.Known(t, sc)
+				return
+			}
 			enginetest.Passes(t, sc)
 			for bug, symptom := range sc.Reproduces {
 				_ = enginetest.Fails(t, sc, symptom, bug)
@@ -77,6 +81,15 @@ func runExamples(t *testing.T, inGuest bool) {
 
 func TestExamples(t *testing.T)      { runExamples(t, false) }
 func TestGuestExamples(t *testing.T) { runExamples(t, true) }
+
+func TestTheAgentThatRunsIsTheOneShown(t *testing.T) {
+	files, err := filepath.Glob("noderoutes/*")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		assert.True(t, strings.Contains(read(t, "your-agent.md"), "\n"+read(t, file)+"```"), "your-agent.md does not show %s as it is", file)
+	}
+}
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	for _, page := range pages(t) {
