@@ -8,6 +8,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -94,15 +95,8 @@ func (o *Oracle) tryService(f Flow) error {
 	if err != nil {
 		return err
 	}
-	fate, got := sent.Fate, o.describe(&sent.Probe)
-	switch reached := reachedBackend(sent, target); {
-	case len(target.Backends) == 0 && !fate.Delivered:
-		return nil
-	case reached && fate.Port != target.Port:
-		got += fmt.Sprintf(", on port %d", fate.Port)
-	case reached && sent.reply != nil && !sent.reply.Fate.Delivered:
-		fate, got = sent.reply.Fate, got+", but the reply was "+o.describe(&sent.reply.Probe)
-	case reached:
+	fate, got := o.faultOfService(sent, target)
+	if fate == nil || len(target.Backends) == 0 && !sent.Fate.Delivered {
 		return nil
 	}
 	flow, origin := "a new flow", "new flow"
@@ -113,6 +107,25 @@ func (o *Oracle) tryService(f Flow) error {
 		Symptom: scenario.ServiceBackend, Origin: origin, Objects: []ref.Ref{target.Service}, Want: describeTarget(target), Got: got,
 		Problem: fmt.Sprintf("%s from %s to %s at %s", flow, o.world.Trace.Events[sent.event-1].Actor, target.Service, front),
 	}, fate)
+}
+
+// faultOfService returns the fate of the packet or the reply that did not go as it should
+// have for a Service with backends, and tells how. It returns nil if both did.
+func (o *Oracle) faultOfService(sent *Packet, target service.Target) (_ *kernel.Fate, got string) {
+	got = o.describe(&sent.Probe)
+	switch reply := sent.reply; {
+	case !reachedBackend(sent, target):
+		return sent.Fate, got
+	case sent.Fate.Port != target.Port:
+		return sent.Fate, fmt.Sprintf("%s, on port %d", got, sent.Fate.Port)
+	case reply == nil:
+	case !reply.Fate.Delivered || sent.From != nil && reply.Fate.Place != ref.Pod(sent.From.Name).String():
+		return reply.Fate, got + ", but the reply was " + o.describe(&reply.Probe)
+	case sent.Protocol == probe.UDP && reply.Fate.Src != netip.AddrPortFrom(sent.Dst, sent.Port):
+		// The probe's socket takes an answer from anyone, and a client's does not.
+		return reply.Fate, fmt.Sprintf("%s, but the reply came from %s", got, reply.Fate.Src)
+	}
+	return nil, ""
 }
 
 // isOwedService is false if the sender is outside the cluster, or if it or a backend is on a
@@ -154,9 +167,13 @@ func podNames(pods []*sim.Pod) string {
 // says what it expects.
 func (o *Oracle) ExpectBackend(e scenario.Expect, sent *Packet) error {
 	target, known := service.TargetOf(o.world, service.Frontend{Addr: netip.AddrPortFrom(sent.Dst, sent.Port), Protocol: sent.Protocol})
-	if !known || e.Any || e.Drop || e.Delivered != "" || o.invariantsOnly || reachedBackend(sent, target) {
+	if !known || e.Any || e.Drop || e.Delivered != "" || o.invariantsOnly {
+		return nil
+	}
+	fate, got := o.faultOfService(sent, target)
+	if fate == nil {
 		return nil
 	}
 	want := "delivered to a ready backend of " + target.Service.String()
-	return sent.blame(&result.Failure{Symptom: result.SymptomExpect, Want: want, Got: o.describe(&sent.Probe)}, sent.Fate)
+	return sent.blame(&result.Failure{Symptom: result.SymptomExpect, Want: want, Got: got}, fate)
 }
