@@ -90,7 +90,9 @@ func (o *Oracle) tryService(f Flow) error {
 		o.tally.NotTried++
 		return nil
 	}
-	f.Send.Reply = true
+	if f.Send.Reply = true; f.Send.Flow != "" {
+		target = target.OfOpenFlow()
+	}
 	sent, err := o.Send(f.From, nil, f.Send)
 	if err != nil {
 		return err
@@ -164,11 +166,14 @@ func podNames(pods []*sim.Pod) string {
 }
 
 // ExpectBackend holds a step's packet to a Service to one of its backends, unless the step
-// says what it expects.
-func (o *Oracle) ExpectBackend(e scenario.Expect, sent *Packet) error {
+// says what it expects. A TCP connection that is open already stays with the pod that it has.
+func (o *Oracle) ExpectBackend(e scenario.Expect, sent *Packet, onOpenFlow bool) error {
 	target, known := service.TargetOf(o.world, service.Frontend{Addr: netip.AddrPortFrom(sent.Dst, sent.Port), Protocol: sent.Protocol})
-	if !known || e.Any || e.Drop || e.Delivered != "" || o.invariantsOnly {
+	if !known || e.Any || e.Drop || e.Delivered != "" || o.invariantsOnly || onOpenFlow && sent.Protocol == probe.TCP {
 		return nil
+	}
+	if onOpenFlow {
+		target = target.OfOpenFlow()
 	}
 	fate, got := o.faultOfService(sent, target)
 	if fate == nil {

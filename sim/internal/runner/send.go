@@ -65,6 +65,7 @@ func (s *sender) send(step *scenario.Send) error {
 	if err != nil {
 		return err
 	}
+	onOpenFlow := s.flows[step.Flow] != nil
 	s.updateFlow(l, sent.Fate)
 	s.oracle.Remember(from.Pod, sent)
 	expect := step.Expect
@@ -74,7 +75,7 @@ func (s *sender) send(step *scenario.Send) error {
 	if err := s.oracle.Expect(expect, sent, step.Reply); err != nil || !s.isService(l.to) {
 		return err
 	}
-	return s.oracle.ExpectBackend(expect, sent)
+	return s.oracle.ExpectBackend(expect, sent, onOpenFlow)
 }
 
 // withListeningNode has the node that a step names open a socket. In version 1 it opens

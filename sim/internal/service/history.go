@@ -92,7 +92,15 @@ type Target struct {
 	// Gone means that the Service is, or no longer has the frontend.
 	Gone     bool
 	Backends []*sim.Pod
+	// Draining are the pods that still serve while they terminate, beside ready ones.
+	Draining []*sim.Pod
 	Port     uint16
+}
+
+// OfOpenFlow returns the target of a UDP flow that is open already, and so may stay with a draining pod.
+func (t Target) OfOpenFlow() Target {
+	t.Backends, t.Draining = slices.Concat(t.Backends, t.Draining), nil
+	return t
 }
 
 // TargetOf reports false for an address and port that no Service has had.
@@ -102,7 +110,8 @@ func TargetOf(w sim.World, f Frontend) (Target, bool) {
 	o := w.Get(ref.KindService, name)
 	for _, p := range PortsOf(o) {
 		if frontendOf(o, p) == f {
-			t.Gone, t.Backends, t.Port = false, Backends(w, o), p.TargetPort
+			t.Gone, t.Port = false, p.TargetPort
+			t.Backends, t.Draining = backends(w, o)
 		}
 	}
 	return t, name != ""

@@ -73,9 +73,9 @@ func Selects(o, pod *seam.Object) bool {
 	return len(spec.Selector) > 0 && pod.Matches(spec.Selector) && seam.Spec[seam.PodSpec](pod).Namespace == spec.Namespace
 }
 
-// Backends returns the pods that should get a Service's packets: those that are ready, or
+// backends returns the pods that should get a Service's new flows: those that are ready, or
 // if there are none, those that still serve while they terminate.
-func Backends(w sim.World, o *seam.Object) []*sim.Pod {
+func backends(w sim.World, o *seam.Object) (chosen, draining []*sim.Pod) {
 	var ready, terminating []*sim.Pod
 	for _, p := range w.Pods() {
 		switch {
@@ -87,7 +87,7 @@ func Backends(w sim.World, o *seam.Object) []*sim.Pod {
 		}
 	}
 	if ready == nil {
-		return terminating
+		return terminating, nil
 	}
-	return ready
+	return ready, terminating
 }
