@@ -37,7 +37,7 @@ type Launch struct {
 type Ready struct {
 	HTTP    string        `yaml:"http" help:"A URL on the node's loopback that answers 200."`
 	Matches string        `yaml:"matches" help:"A regular expression that the answer must match."`
-	File    string        `yaml:"file" help:"A file that exists on the node."`
+	File    string        `yaml:"file" help:"A file on the node that it writes or touches at each start."`
 	Log     string        `yaml:"log" help:"Text that it prints."`
 	Within  time.Duration `yaml:"within" help:"How long that may take; 30s if not given."`
 }

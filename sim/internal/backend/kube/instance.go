@@ -48,6 +48,7 @@ func (c *ControlPlane) start(p *process) (err error) {
 	if in.files, err = c.filesOf(p); err != nil {
 		return err
 	}
+	in.readiness.leftFile = in.readyFile()
 	in.proxy, err = apiproxy.New(apiproxy.Options{
 		Upstream: c.mirror.server.Transport(), Listen: in.files.Listen, Generation: c.mirror.generations.of,
 		Held: c.among(p.held), Unreachable: in.cutOff,

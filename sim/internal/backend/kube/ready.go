@@ -22,6 +22,8 @@ type readiness struct {
 	// began is when it started, and blockedAt when something last kept it from getting ready.
 	began, blockedAt time.Time
 	askedAt          time.Time
+	// leftFile is the file of the readiness sign as an earlier instance left it, or nil.
+	leftFile os.FileInfo
 	// lacking is the sign that did not show when it was last asked.
 	lacking error
 }
@@ -78,14 +80,26 @@ func (in *instance) lackingSign(ctx context.Context) error {
 		return fmt.Errorf("it has not printed %q", signs.Log)
 	}
 	if signs.File != "" {
-		if _, err := os.Stat(in.files.Path(signs.File)); err != nil {
+		switch file, left := in.readyFile(), in.readiness.leftFile; {
+		case file == nil:
 			return fmt.Errorf("there is no %s", signs.File)
+		case left != nil && file.ModTime().Equal(left.ModTime()) && os.SameFile(file, left):
+			return fmt.Errorf("it has not written %s since it started", signs.File)
 		}
 	}
 	if signs.HTTP == "" {
 		return nil
 	}
 	return in.askPage(ctx, signs)
+}
+
+// readyFile returns nil if the description names no such file, or the node lacks it.
+func (in *instance) readyFile() os.FileInfo {
+	if in.launch.Ready.File == "" {
+		return nil
+	}
+	file, _ := os.Stat(in.files.Path(in.launch.Ready.File))
+	return file
 }
 
 // askPage dials inside the instance's own network namespace.
