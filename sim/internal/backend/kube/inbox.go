@@ -16,6 +16,8 @@ type report struct {
 	trace.Event
 	// lists means that the event is a request for all objects of a kind.
 	lists bool
+	// watches means that it is a watch which the server has accepted.
+	watches bool
 }
 
 func (in *instance) report(e trace.Event) { in.plane.post(report{from: in, Event: e}) }
@@ -65,7 +67,7 @@ func (in *instance) reportResponse(r apiproxy.Request, status int) {
 	case status >= http.StatusBadRequest:
 		e.Type, e.Detail = failedType(!r.Verb.IsWrite()), fmt.Sprintf("%s got %d %s", e.Detail, status, http.StatusText(status))
 	}
-	in.plane.post(report{in, e, r.Lists})
+	in.plane.post(report{in, e, r.Lists, r.Verb == apiproxy.Watch && status == http.StatusOK})
 }
 
 // drain traces what the instances have done, and brings the runner's faults up to date.
@@ -105,7 +107,11 @@ func (in *instance) record(r report) {
 	}
 	id := c.trace.Record(r.Event)
 	if r.Type == trace.Watch {
-		in.cause, in.rest.heardAt, in.rest.reached = id, time.Now(), false
+		in.cause = id
+	}
+	// A new watch follows a listing, on which an agent may sit as it does on an event.
+	if r.Type == trace.Watch || r.watches {
+		in.rest.heardAt, in.rest.reached = time.Now(), false
 	}
 	if r.IsWrite() {
 		in.rest.wroteAt = time.Now()
