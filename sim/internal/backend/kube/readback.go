@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,11 +21,11 @@ type served struct {
 		Finalizers        []string
 		DeletionTimestamp string
 	}
-	Spec, Status json.RawMessage
+	Spec, Data, Status json.RawMessage
 }
 
 // readBack brings to the store what agents have written: deletions and finalizers of every
-// kind, and the new objects and the status of their own kinds.
+// kind, and the new objects and the content of their own kinds.
 func (c *ControlPlane) readBack(ctx context.Context) error {
 	m := c.mirror
 	m.readingBack = true
@@ -51,11 +52,7 @@ func (c *ControlPlane) readBackKind(kind string, items []served) error {
 	name, own := c.world.Scenario.Agents.Kinds()[kind]
 	for _, item := range items {
 		if name.Derived && c.world.Get(kind, item.Metadata.Name) == nil {
-			spec, err := parseJSON(item.Spec)
-			if err == nil {
-				_, err = c.Writer().Create(seam.WithSpec(&seam.Object{Kind: kind, Name: item.Metadata.Name}, agents.Fields{Namespace: item.Metadata.Namespace, Spec: spec}))
-			}
-			if err != nil {
+			if _, err := c.Writer().Create(seam.WithSpec(&seam.Object{Kind: kind, Name: item.Metadata.Name}, agents.Fields{Namespace: item.Metadata.Namespace})); err != nil {
 				return err
 			}
 		}
@@ -73,15 +70,18 @@ func (c *ControlPlane) readBackKind(kind string, items []served) error {
 	return nil
 }
 
-func (c *ControlPlane) readBackObject(o *seam.Object, item served, withStatus bool) error {
+func (c *ControlPlane) readBackObject(o *seam.Object, item served, withContent bool) error {
 	next := *o
 	next.Finalizers = item.Metadata.Finalizers
-	if withStatus {
-		status, err := parseJSON(item.Status)
-		if err != nil {
+	if withContent {
+		fields, status, errs := seam.Spec[agents.Fields](o), agents.Status{}, [3]error{}
+		fields.Spec, errs[0] = parseJSON(item.Spec)
+		fields.Data, errs[1] = parseJSON(item.Data)
+		status.Status, errs[2] = parseJSON(item.Status)
+		if err := errors.Join(errs[:]...); err != nil {
 			return err
 		}
-		next = *seam.WithStatus(&next, agents.Status{Status: status})
+		next = *seam.WithStatus(seam.WithSpec(&next, fields), status)
 	}
 	stored, err := c.Writer().Update(&next)
 	switch {
