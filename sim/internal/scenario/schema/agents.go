@@ -101,7 +101,7 @@ func (b *builder) withAgents(verbs map[string]verb) {
 func (b *builder) targets() *schema {
 	known := b.certain().Targets()
 	if b.common != nil {
-		for _, name := range scenario.KernelTables {
+		for _, name := range agents.KernelTables {
 			known = append(known, "table/"+name)
 		}
 	}
