@@ -29,6 +29,7 @@ type config struct {
 	strict   bool
 	version  int
 	patience time.Duration
+	parallel int
 
 	registry *scenario.Registry
 }
@@ -59,6 +60,10 @@ func Strict() Option { return func(c *config) { c.strict = true } }
 // Patience waits that much longer for real agents to converge, as netchurn run --patience does.
 func Patience(d time.Duration) Option { return func(c *config) { c.patience = d } }
 
+// Parallel has Run play up to n scenarios at once. That suits those with real agents,
+// which mostly wait. Each of the n then has an API server of its own.
+func Parallel(n int) Option { return func(c *config) { c.parallel = n } }
+
 // Seed takes the place of each scenario's own seed, or is the explorer's.
 func Seed(seed uint64) Option { return func(c *config) { c.seed = &seed } }
 
@@ -70,6 +75,8 @@ type Scenario struct {
 	File, Name string
 	// Requires are the kernel features that it needs.
 	Requires []string
+	// Agents are the names of the real programs that it runs, if any.
+	Agents []string
 }
 
 // Select leaves out the scenarios that keep rejects, such as those that belong
@@ -84,12 +91,15 @@ func Vary(path string) Option { return func(c *config) { c.varied = append(c.var
 
 func configure(tb testing.TB, options []Option) *config {
 	tb.Helper()
-	c := &config{bugs: seam.Bugs{}, version: 1}
+	c := &config{bugs: seam.Bugs{}, version: 1, parallel: 1}
 	for _, option := range options {
 		option(c)
 	}
 	if c.patience < 0 {
 		tb.Fatalf("Patience(%s): a time to wait cannot be negative", c.patience)
+	}
+	if c.parallel < 1 {
+		tb.Fatalf("Parallel(%d): want 1 or more", c.parallel)
 	}
 	var err error
 	if c.registry, err = scenario.NewRegistry(systems.Extend(systems.All(), c.systems)...); err != nil {
@@ -110,7 +120,11 @@ func (c *config) load(tb testing.TB, paths ...string) []*scenario.Scenario {
 		tb.Fatal(err)
 	}
 	return slices.DeleteFunc(scenarios, func(sc *scenario.Scenario) bool {
-		return c.selected != nil && !c.selected(Scenario{sc.File, sc.Name, sc.Requires})
+		described := Scenario{File: sc.File, Name: sc.Name, Requires: sc.Requires}
+		for _, a := range sc.Agents {
+			described.Agents = append(described.Agents, a.Name)
+		}
+		return c.selected != nil && !c.selected(described)
 	})
 }
 

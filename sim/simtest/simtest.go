@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/netchurn/netchurn/internal/features"
@@ -34,11 +35,18 @@ func Run(t *testing.T, path string, options ...Option) {
 	c := configure(t, options)
 	scenarios := c.load(t, path)
 	testenv.Privileged(t)
+	var running sync.WaitGroup
+	defer running.Wait()
+	slots := make(chan struct{}, c.parallel)
 	for _, sc := range scenarios {
 		if c.seed != nil {
 			sc.Seed = *c.seed
 		}
-		t.Run(sc.Name, func(t *testing.T) { c.run(t, sc) })
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			t.Run(sc.Name, func(t *testing.T) { c.run(t, sc) })
+		})
 	}
 }
 
