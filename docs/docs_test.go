@@ -87,7 +87,8 @@ func TestTheAgentThatRunsIsTheOneShown(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {
-		assert.True(t, strings.Contains(read(t, "your-agent.md"), "\n"+read(t, file)+"```"), "your-agent.md does not show %s as it is", file)
+		shown := strings.Contains(read(t, "your-agent.md"), "\n"+read(t, file)+"```")
+		assert.True(t, shown, "your-agent.md does not show %s as it is", file)
 	}
 }
 

@@ -143,7 +143,7 @@ func (s *Settings) Unmet() error {
 // NamedFiles returns the descriptions, their manifests, and the binaries that lie with them.
 func (s *Settings) NamedFiles() (paths []string) {
 	for _, a := range s.list {
-		paths = slices.Concat(paths, a.files, a.Launch.NamedFiles())
+		paths = slices.Concat(paths, a.files, a.NamedFiles())
 	}
 	return paths
 }
