@@ -20,6 +20,9 @@ type Traffic struct {
 	Holders func(w World, addr netip.Addr) []*Pod
 	// WayOut reports whether the pod should reach the internet.
 	WayOut func(w World, pod *Pod, family int) bool
+	// Destinations are further addresses to probe, such as a load balancer's. The invariant
+	// reachable has every pod send to each, whenever the cluster is calm.
+	Destinations func(w World) []Destination
 	// Via names how a delivered probe travelled, or returns "". Ways lists the
 	// names. The engine knows local and plain.
 	Via  func(p *Probe) string
@@ -35,6 +38,18 @@ type Traffic struct {
 	// ExcusePending and ExcuseDrop are one more Excuse, which has the system's name.
 	ExcusePending func(w World, pod *Pod) bool
 	ExcuseDrop    func(w World, p *Probe) bool
+}
+
+// Destination is an address that stands for some pods.
+type Destination struct {
+	Addr netip.Addr
+	// Protocol is udp if empty, and Port the engine's usual one if 0.
+	Protocol string
+	Port     uint16
+	// Network is that of the pods which send, and is empty for the cluster network.
+	Network string
+	// Pods are the right receivers. If there are none, nobody may get the packet.
+	Pods []*Pod
 }
 
 // Excuse is one right reason for a pod to be pending, or for a packet to be lost. The

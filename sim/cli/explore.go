@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,9 +25,12 @@ type exploreOptions struct {
 	setup
 	search explore.Options
 	shard  string
-	json   bool
-	strict bool
-	noSkip bool
+	// clusterPath and knownPaths are those of --cluster and --known.
+	clusterPath string
+	knownPaths  []string
+	json        bool
+	strict      bool
+	noSkip      bool
 }
 
 func newExploreCommand(p program) *cobra.Command {
@@ -36,12 +40,14 @@ func newExploreCommand(p program) *cobra.Command {
 		Short: "Search for failures, and shrink each to a short scenario",
 		Long: `Search for scenarios that break an invariant, and shrink each to a few steps.
 
-With no file, scenarios are generated from the seed. With a file, its story is
+With no file, scenarios are generated from the seed: for the built-in systems, or
+for the cluster that --cluster names, real agents included. With a file, its story is
 kept, and interleavings and event delays vary. With neither --for nor --runs the
 search takes a minute. With --bug it ends once each named bug is reproduced.`,
 		Example: `  sudo netchurn explore --for 10m
   sudo netchurn explore --bug nodeid-from-pod-events --for 60s
   sudo netchurn explore scenarios/ipsec/rotation.yaml --crashes
+  sudo netchurn explore --cluster cluster.yaml --for 10m --known scenarios/upstream
   sudo netchurn explore --seed 7 --runs 400000 --shard 0/8`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: o.run,
@@ -52,12 +58,15 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
 	flags.DurationVar(&s.For, "for", 0, "start runs for this `DURATION`, such as 60s or 2h")
 	flags.IntVar(&s.Runs, "runs", 0, "do `N` runs, counted over all shards")
 	flags.Uint64Var(&s.Seed, "seed", 0, "derive all runs from the seed `N`")
+	flags.StringVar(&o.clusterPath, "cluster", "", "generate runs for the cluster of `FILE`, after its steps if it has any")
+	flags.StringArrayVar(&o.knownPaths, "known", nil, "search past the causes of the scenarios with fails under `FOLDER`")
+	flags.DurationVar(&s.Patience, "patience", explore.DefaultPatience, "give a failure of real agents this `DURATION` to heal")
 	flags.BoolVar(&s.Crashes, "crashes", false, "try a crash before every write of every process in FILE")
 	flags.StringVar(&o.shard, "shard", "0/1", "do share `I/N` of the runs, with I counted from 0")
 	flags.StringVar(&s.Out, "out", "failures", "write failing scenarios to the folder `DIR`")
 	flags.IntVar(&s.MaxFailures, "max-failures", 10, "stop at `N` distinct failures; 0 for no limit")
 	flags.BoolVar(&s.KeepGoing, "keep-going", false, "go on after each --bug has been reproduced")
-	flags.IntVar(&s.Workers, "workers", 0, "run `N` clusters at once (default: one for each CPU)")
+	flags.IntVar(&s.Workers, "workers", 0, "run `N` clusters at once (default: one for each CPU, or 3.5 for real agents)")
 	flags.BoolVar(&o.noSkip, "no-skip", false, noSkipHelp)
 	flags.BoolVar(&o.strict, "strict", false, "fail on a warning, such as a search that judged no packet")
 	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each failure, and one at the end")
@@ -81,6 +90,12 @@ func (o *exploreOptions) checkFlags(cmd *cobra.Command, paths []string) error {
 		return fmt.Errorf("--workers is 1 or more, not %d", s.Workers)
 	case s.MaxFailures < 0:
 		return fmt.Errorf("--max-failures is 0 or more, not %d", s.MaxFailures)
+	case s.Patience <= 0:
+		return fmt.Errorf("--patience is a duration above zero, not %s", s.Patience)
+	case given("cluster") && o.clusterPath == "":
+		return errors.New("--cluster needs the name of a file")
+	case o.clusterPath != "" && len(paths) > 0:
+		return errors.New("give a FILE to vary, or --cluster to generate runs, not both")
 	case s.Crashes && len(paths) == 0:
 		return errors.New("--crashes needs a scenario file, whose writes it goes through")
 	case s.Out == "":
@@ -111,6 +126,10 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	if err := o.loadClusterAndKnown(); err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), err)
+		return exitUsage
+	}
 	var esp string
 	if o.kernel == "" {
 		if esp, err = o.ready(cmd); err != nil {
@@ -121,17 +140,26 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if o.kernel != "" {
-		return o.inGuest(cmd, paths, scenarios, o.search.Out)
+		if cluster := o.search.Cluster; cluster != nil {
+			paths, scenarios = append(paths, o.clusterPath), append(scenarios, cluster)
+		}
+		return o.inGuest(cmd, slices.Concat(paths, o.knownPaths), slices.Concat(scenarios, o.search.Known), o.search.Out)
 	}
-	if o.search.Scenarios = runnable(cmd, scenarios); len(o.search.Scenarios) == 0 && len(paths) > 0 {
+	if cluster := o.search.Cluster; cluster != nil && runnable(cmd, []*scenario.Scenario{cluster}) == nil {
+		return ending{skipped: 1}
+	}
+	if o.search.Scenarios = ofOnePace(cmd, runnable(cmd, scenarios)); len(o.search.Scenarios) == 0 && len(paths) > 0 {
 		return ending{skipped: len(scenarios)}
 	}
+	o.search.Known = runnable(cmd, o.search.Known)
 	view := newSearchView(cmd, o, esp)
 	o.search.Registry, o.search.Bugs = o.registry, o.bugs
 	o.search.Progress, o.search.Found = view.progress, view.found
-	cpus, undo := explore.TuneRuntime()
-	defer undo()
-	o.search.Workers = cmp.Or(o.search.Workers, cpus)
+	if !o.search.InRealTime() {
+		cpus, undo := explore.TuneRuntime()
+		defer undo()
+		o.search.Workers = cmp.Or(o.search.Workers, cpus)
+	}
 	missingModules := guest.WatchModules()
 	result, err := explore.Explore(cmd.Context(), runner.NewPlayer, o.search)
 	view.finish(result)
@@ -141,9 +169,29 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	return o.end(cmd, result, err, len(scenarios)-len(o.search.Scenarios))
 }
 
+func (o *exploreOptions) loadClusterAndKnown() (err error) {
+	if o.clusterPath != "" {
+		if o.search.Cluster, err = o.registry.LoadCluster(o.clusterPath); err != nil {
+			return err
+		}
+	}
+	o.search.Known, err = o.registry.Load(o.knownPaths...)
+	return err
+}
+
+// ofOnePace leaves out the scenarios with agents, if there are others.
+func ofOnePace(cmd *cobra.Command, scenarios []*scenario.Scenario) []*scenario.Scenario {
+	simulated := slices.DeleteFunc(slices.Clone(scenarios), func(sc *scenario.Scenario) bool { return len(sc.Agents) > 0 })
+	if len(simulated) == 0 || len(simulated) == len(scenarios) {
+		return scenarios
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "SKIP %s with agents, which run in real time and so need a search of their own\n", plural(len(scenarios)-len(simulated), "scenario"))
+	return simulated
+}
+
 // end prints what the search left untested, if that is not plain already.
 func (o *exploreOptions) end(cmd *cobra.Command, r *explore.Report, err error, skipped int) ending {
-	e := ending{passed: r.Runs - r.Derailed - r.Failing, failed: len(r.Findings), skipped: skipped + len(r.Lacking), noSkip: o.noSkip}
+	e := ending{passed: r.Runs - r.Derailed, failed: len(r.Findings), skipped: skipped + len(r.Lacking), noSkip: o.noSkip}
 	for _, name := range r.Lacking {
 		fmt.Fprintf(cmd.ErrOrStderr(), "SKIP some moves: %v; use --kernel auto\n", features.Require(name))
 	}

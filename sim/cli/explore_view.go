@@ -119,7 +119,17 @@ func (v *searchView) finish(r *explore.Report) {
 		if len(f.Also) > 0 {
 			also = ", some as " + strings.Join(f.Also, " or ")
 		}
-		fmt.Fprintf(v.out, "FAIL %s  %s, first in run %d after %.1fs; in %s%s\n", f.File, f.Symptom, f.Run, f.After.Seconds(), plural(f.Hits, "run"), also)
+		label := "FAIL"
+		if f.HealsAfter > 0 {
+			label, also = "SLOW", also+fmt.Sprintf("; healed after %.0fs", f.HealsAfter.Seconds())
+		}
+		if f.Replays > 0 {
+			also += fmt.Sprintf("; repeats %d of %d", f.Repeats, f.Replays)
+		}
+		fmt.Fprintf(v.out, "%s %s  %s, first in run %d after %.1fs; in %s%s\n", label, f.File, f.Symptom, f.Run, f.After.Seconds(), plural(f.Hits, "run"), also)
+	}
+	for _, f := range r.Recognised {
+		fmt.Fprintf(v.out, "KNOWN %s  %s, in %s\n", f.File, f.Symptom, plural(f.Hits, "run"))
 	}
 	found := plural(len(r.Findings), "failure")
 	if len(r.Warnings) > 0 {
@@ -166,10 +176,27 @@ type jsonFinding struct {
 	Confirmed bool     `json:"confirmed"`
 	Bugs      []string `json:"bugs,omitempty"`
 	Also      []string `json:"also,omitempty"`
+
+	Defects    result.Defects `json:"defects,omitempty"`
+	Repeats    int            `json:"repeats,omitempty"`
+	Replays    int            `json:"replays,omitempty"`
+	HealsAfter float64        `json:"healsAfter,omitempty"`
+	Lasts      float64        `json:"lasts,omitempty"`
 }
 
+type jsonKnown struct {
+	File    string `json:"file"`
+	Symptom string `json:"symptom"`
+	Hits    int    `json:"hits"`
+}
+
+func seconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds() }
+
 func newJSONFinding(f *explore.Finding) jsonFinding {
-	return jsonFinding{f.Symptom, f.File, f.Steps, f.Message, f.Run, f.After.Round(time.Millisecond).Seconds(), f.Hits, f.Confirmed, f.Bugs, f.Also}
+	return jsonFinding{
+		f.Symptom, f.File, f.Steps, f.Message, f.Run, seconds(f.After), f.Hits, f.Confirmed, f.Bugs, f.Also,
+		f.Defects, f.Repeats, f.Replays, seconds(f.HealsAfter), seconds(f.Lasts),
+	}
 }
 
 type jsonSearch struct {
@@ -178,6 +205,7 @@ type jsonSearch struct {
 	Packets     int           `json:"packets"`
 	Seconds     float64       `json:"seconds"`
 	Failures    []jsonFinding `json:"failures"`
+	Known       []jsonKnown   `json:"known,omitempty"`
 	Derailed    int           `json:"derailed,omitempty"`
 	Unplayed    []string      `json:"unplayed,omitempty"`
 	Lacking     []string      `json:"lacking,omitempty"`
@@ -194,12 +222,15 @@ type jsonSearch struct {
 func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
 	line := jsonSearch{
 		Runs: r.Runs, Steps: r.Steps, Packets: r.Packets, Tally: r.Verdicts, Warnings: r.Warnings,
-		Seconds:  r.Took.Round(time.Millisecond).Seconds(),
+		Seconds:  seconds(r.Took),
 		Failures: []jsonFinding{}, Derailed: r.Derailed, Lacking: r.Lacking, Seed: v.search.Seed, Shard: v.shard,
 		Kernel: features.Release(), ESP: v.engine, Drops: r.Coverage.Drops, CrashPoints: r.Coverage.Crashes,
 	}
 	for _, f := range r.Findings {
 		line.Failures = append(line.Failures, newJSONFinding(f))
+	}
+	for _, f := range r.Recognised {
+		line.Known = append(line.Known, jsonKnown{f.File, f.Symptom, f.Hits})
 	}
 	for _, sc := range r.Unplayed {
 		line.Unplayed = append(line.Unplayed, sc.File)

@@ -60,6 +60,20 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 	if len(c.varied) > 0 && len(o.Scenarios) == 0 {
 		t.Fatal("Select has left no scenario to vary")
 	}
+	o.Patience = c.patience
+	var err error
+	if o.Known, err = c.registry.Load(c.known...); err != nil {
+		t.Fatal(err)
+	}
+	if c.cluster != "" {
+		if len(c.varied) > 0 {
+			t.Fatal("give Vary or ClusterOf, not both")
+		}
+		if o.Cluster, err = c.registry.LoadCluster(c.cluster); err != nil {
+			t.Fatal(err)
+		}
+		require(t, o.Cluster)
+	}
 	if c.seed != nil {
 		o.Seed = *c.seed
 	}
@@ -72,6 +86,9 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 		t.Fatal(err)
 	}
 	t.Logf("%d runs, %d steps, %s", result.Runs, result.Steps, result.Verdicts)
+	for _, f := range result.Recognised {
+		t.Logf("known: %s, in %d runs", f.File, f.Hits)
+	}
 	for _, name := range result.Lacking {
 		t.Run("moves that need "+name, func(t *testing.T) { testenv.Require(t, name) })
 	}

@@ -26,6 +26,8 @@ type config struct {
 	seed     *uint64
 	selected func(Scenario) bool
 	varied   []string
+	known    []string
+	cluster  string
 	strict   bool
 	version  int
 	patience time.Duration
@@ -88,6 +90,13 @@ func Select(keep func(Scenario) bool) Option {
 // Vary makes the explorer vary the timing of a scenario file, or of those under a
 // folder, and not make up stories of its own.
 func Vary(path string) Option { return func(c *config) { c.varied = append(c.varied, path) } }
+
+// ClusterOf makes the explorer make up its stories for the cluster of a file, as netchurn
+// explore --cluster does.
+func ClusterOf(path string) Option { return func(c *config) { c.cluster = path } }
+
+// Known makes the explorer search past the causes of the scenarios with fails under a folder.
+func Known(path string) Option { return func(c *config) { c.known = append(c.known, path) } }
 
 func configure(tb testing.TB, options []Option) *config {
 	tb.Helper()

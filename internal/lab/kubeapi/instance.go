@@ -28,6 +28,8 @@ var apiserverArguments = []string{
 	"--etcd-servers=" + etcdOrigin,
 	// Clients may list at the exact resource version of any earlier write.
 	"--etcd-compaction-interval=0",
+	// A consistent list would wait for the cache, for up to 100 ms after each write.
+	"--watch-cache=false",
 	"--etcd-db-metric-poll-interval=0",
 	"--bind-address=" + loopback,
 	"--secure-port=" + apiserverPort,

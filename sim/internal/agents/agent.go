@@ -23,6 +23,7 @@ type Agent struct {
 	Manifests []*yamldoc.Value    `yaml:"manifests" help:"Files of objects, such as CRDs, that exist before it starts."`
 	Kinds     map[string]KindName `yaml:"kinds" help:"Kinds for steps, besides those of its CRDs."`
 	Maps      []string            `yaml:"maps" help:"Its BPF maps, which become tables."`
+	Moves     []Move              `yaml:"moves" help:"What the explorer may do besides its own moves, such as changing the agent's kinds."`
 
 	// Objects are those of the manifests, in order.
 	Objects []*yamldoc.Value `yaml:"-"`

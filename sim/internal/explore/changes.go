@@ -19,7 +19,7 @@ func (g *generator) changeMoves() []sim.Move {
 		{Name: "replace a pod", Weight: 3, Make: g.replacePod},
 		{Name: "create an object again", Weight: 3, Make: g.createAgain},
 		{Name: "repeat a CNI call", Weight: 2, Make: g.repeatCall},
-		{Name: "advance", Weight: 3, Make: advance},
+		{Name: "advance", Weight: 3, Make: g.advance},
 	}, g.podIncidents()...)
 }
 
@@ -154,10 +154,17 @@ func (g *generator) repeatCall(sim.Gen) []string {
 	if pod := g.World.Pod(subjectOf(create).Name); pod != nil && (strings.HasSuffix(pod.Sandbox, ".1") || g.chance(30)) {
 		call = sim.Pick(g.Gen, "ADD", "ADD", "CHECK", "DEL")
 	}
+	// The specification forbids a second ADD, so real plugins need not bear one.
+	if call == "ADD" && scenario.PluginsOf(g.scenario.Settings) != nil {
+		call = "CHECK"
+	}
 	return step("cni: %s, command: %s", subjectOf(create), call)
 }
 
-// advance goes past a retry, past every retry, past one sweep or past two.
-func advance(g sim.Gen) []string {
-	return step("advance: %s", sim.Pick(g, "1s", "1s", "1m", "1m", "5m", "5m", "6m", "11m"))
+// advance goes past a retry, past every retry, past one sweep or past two. Real agents get only the first.
+func (g *generator) advance(sim.Gen) []string {
+	if g.isReal() {
+		return step("advance: 1s")
+	}
+	return step("advance: %s", sim.Pick(g.Gen, "1s", "1s", "1m", "1m", "5m", "5m", "6m", "11m"))
 }

@@ -45,9 +45,13 @@ type reached struct {
 // write is a process, or a class of them with no name, and a target that it writes.
 type write struct{ process, target ref.Ref }
 
-func newCoverage(registry *scenario.Registry) Coverage {
-	c := Coverage{Drops: Tally{}, Crashes: Tally{}}
-	for _, reason := range registry.All.Reasons {
+// newCoverage takes the cluster of the search, which may be nil.
+func newCoverage(registry *scenario.Registry, cluster *scenario.Scenario) Coverage {
+	c, language := Coverage{Drops: Tally{}, Crashes: Tally{}}, registry.All
+	if cluster != nil {
+		language = cluster.Language
+	}
+	for _, reason := range language.Reasons {
 		if !strings.HasSuffix(reason, "/") {
 			c.Drops[reason] = 0
 		}
@@ -55,15 +59,15 @@ func newCoverage(registry *scenario.Registry) Coverage {
 	return c
 }
 
-func reachedBy(events []trace.Event) reached {
+func reachedBy(sc *scenario.Scenario, events []trace.Event) reached {
 	r := reached{writes: map[write]int{}}
 	for i := range events {
 		switch e := &events[i]; {
 		case e.Type == trace.Packet && e.Fate.Reason != "":
 			include(&r.drops, e.Fate.Reason)
-		case e.Type == trace.Crash:
+		case e.Type == trace.Crash && e.Target != ref.Ref{}:
 			r.writes[write{ref.Ref{Kind: e.Actor.Kind}, e.Target}] = 1
-		case e.IsWrite() && e.Actor.IsProcess():
+		case e.IsWrite() && sc.IsProcess(e.Actor):
 			r.writes[write{ref.Ref{Kind: e.Actor.Kind}, e.Target}] += 0
 		}
 	}

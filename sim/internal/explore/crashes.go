@@ -34,7 +34,7 @@ func (s *search) planCrashes(ctx context.Context) (plan []crashPoint, err error)
 		g.first = len(plan)
 		counts := map[crashPoint]int{}
 		onEvent := func(e *trace.Event) {
-			if (e.IsWrite() || e.Type == trace.Failed) && e.Actor.IsProcess() && e.Step >= 1 && e.Step <= len(d.steps) {
+			if (e.IsWrite() || e.Type == trace.Failed) && g.IsProcess(e.Actor) && e.Step >= 1 && e.Step <= len(d.steps) {
 				p := crashPoint{given: g, draft: &d, step: e.Step - 1, process: e.Actor}
 				counts[p]++
 				p.nth = counts[p]
@@ -56,19 +56,22 @@ func (s *search) withExplicitStages(ctx context.Context, sc *scenario.Scenario) 
 		d.seed = s.Seed
 	}
 	var outset []*yamldoc.Value
-	if sc.Outset.Operator != "stopped" {
+	isReal := len(sc.Agents) > 0
+	if sc.Outset.Operator != "stopped" && !isReal {
 		outset = append(outset, newStep("start", ref.Operator))
 	}
 	for _, node := range d.nodes {
 		outset = append(outset, newStep("create", ref.Node(node)))
 	}
 	d = d.splice(0, 0, yamldoc.NewMap().With("together", yamldoc.NewList(outset...)))
-	d.nodes, d.settings = nil, d.settings.With("operator", yamldoc.Text("stopped"))
+	if d.nodes = nil; !isReal {
+		d.settings = d.settings.With("operator", yamldoc.Text("stopped"))
+	}
 	parsed, err := s.Registry.Parse(d.document())
 	if err != nil {
 		return d, err
 	}
-	h := newHistory()
+	h := newHistory(parsed)
 	run, err := s.player.Start(ctx, parsed, s.Bugs, h.observe)
 	if err != nil {
 		return d, err
@@ -81,7 +84,9 @@ func (s *search) withExplicitStages(ctx context.Context, sc *scenario.Scenario) 
 	for _, t := range h.disturbances {
 		d.steps = append(d.steps, newStep(string(t.until), t.subject))
 	}
-	d.steps = append(d.steps, newStep("advance", ref.Parse(longWait(sc.Language.Systems))))
+	if !isReal {
+		d.steps = append(d.steps, newStep("advance", ref.Parse(longWait(sc.Language.Systems))))
+	}
 	return d, nil
 }
 

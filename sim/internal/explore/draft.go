@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -21,13 +22,15 @@ type draft struct {
 	nodes   []string
 	// settings are the cluster's, less its nodes.
 	settings *yamldoc.Value
-	steps    []*yamldoc.Value
+	// agents are those of the settings.
+	agents agents.List
+	steps  []*yamldoc.Value
 }
 
 func draftOf(sc *scenario.Scenario) draft {
 	d := draft{
 		file: sc.File, version: sc.Settings.Version, seed: sc.Seed, nodes: sc.Nodes, settings: sc.Doc.Get("cluster").Without("nodes"),
-		header: sc.Doc.Without("name", "version", "seed", "reproduces", "fails", "cluster", "steps"),
+		agents: sc.Agents, header: sc.Doc.Without("name", "version", "seed", "reproduces", "fails", "cluster", "steps"),
 	}
 	for _, step := range sc.Steps {
 		if step.Verb != "check" {

@@ -10,6 +10,9 @@
 //     shrunk: edits propose simpler drafts, and one is kept if it has the same signature.
 //  5. If no earlier Finding has its cause, it is written, and replayed on a fresh cluster.
 //
+// Real agents are not exact, so their runs are read as they end (realtime.go), and their causes
+// are told apart by the defects in the kernel's state (inquiry.go).
+//
 // The package knows the systems only through package sim, and no choice that it makes in
 // a run depends on which bugs are switched on.
 package explore
@@ -36,6 +39,12 @@ type Options struct {
 	Bugs     seam.Bugs
 	// Scenarios, if any, are varied in turn. Otherwise runs are generated.
 	Scenarios []*scenario.Scenario
+	// Cluster, unless nil, is where every generated run starts: its cluster, and then its steps.
+	Cluster *scenario.Scenario
+	// Known are scenarios that say how they fail. Their causes are counted, and are no findings.
+	Known []*scenario.Scenario
+	// Patience is how long a failure of real agents is given to heal: DefaultPatience if 0.
+	Patience time.Duration
 	// Crashes tries a crash before every write of the scenarios.
 	Crashes bool
 
@@ -47,7 +56,7 @@ type Options struct {
 	For time.Duration
 	// Shard, from 0, takes every Shards-th run.
 	Shard, Shards int
-	// Workers is the number of clusters: one for each CPU if 0.
+	// Workers is the number of clusters: if 0, one for each CPU, or several for real agents.
 	Workers int
 	// NoSlowMoves leaves out the moves that are marked as slow.
 	NoSlowMoves bool
@@ -60,9 +69,22 @@ type Options struct {
 	Out string
 
 	// Progress is called after each run and each try at shrinking, and Found once
-	// for each cause. Both are called on the goroutine of Explore.
+	// for each cause. No two calls overlap.
 	Progress func(*Report)
 	Found    func(*Finding)
+}
+
+// sources are the scenarios that runs are made from.
+func (o *Options) sources() []*scenario.Scenario {
+	if o.Cluster != nil {
+		return []*scenario.Scenario{o.Cluster}
+	}
+	return o.Scenarios
+}
+
+// InRealTime reports whether the search is of real agents.
+func (o *Options) InRealTime() bool {
+	return slices.ContainsFunc(o.sources(), func(sc *scenario.Scenario) bool { return len(sc.Agents) > 0 })
 }
 
 // Report is the state of a search.
@@ -89,7 +111,9 @@ type Report struct {
 	// Shrinking is the length of the failing scenario at hand, or 0.
 	Shrinking int
 	Findings  []*Finding
-	Coverage  Coverage
+	// Recognised has a finding for each known scenario, whose File is that scenario's.
+	Recognised []*Finding
+	Coverage   Coverage
 }
 
 // Gaps says what a search that ran to its end has left untested.
@@ -127,15 +151,23 @@ type search struct {
 // Explore searches until a bound of the options is reached or ctx ends, which is
 // no error. The report is valid even with an error.
 func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report, error) {
-	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+	workers := runtime.GOMAXPROCS(0)
+	if o.InRealTime() {
+		workers = int(float64(workers) * realWorkersPerCPU)
+	}
+	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, workers)
 	s := &search{Options: o, began: time.Now(), causes: map[signature][]*Finding{}}
+	s.Known = s.knownFor()
 	capacity := 0
+	if o.Cluster != nil {
+		capacity = o.Cluster.Capacity + generatedCapacity
+	}
 	for i, sc := range o.Scenarios {
 		s.given = append(s.given, &given{Scenario: sc, first: i + 1})
 		capacity = max(capacity, sc.Capacity)
 	}
 	s.newPlayer = func() player.Player { return newPlayer(cmp.Or(capacity, generatedCapacity)) }
-	s.player, s.Coverage = s.newPlayer(), newCoverage(o.Registry)
+	s.player, s.Coverage = s.newPlayer(), newCoverage(o.Registry, o.Cluster)
 	err := errors.Join(s.search(ctx), s.player.Close())
 	if len(o.Scenarios) == 0 && s.Verdicts.Judged == 0 {
 		s.Warnings = append(s.Warnings, Warning{Warning: result.Warning{Name: scenario.NothingJudged, Message: "the search judged no packet"}})
@@ -148,6 +180,9 @@ func (s *search) search(ctx context.Context) (err error) {
 	if s.Shard < 0 || s.Shard >= s.Shards {
 		return fmt.Errorf("there is no shard %d of %d: they count from 0", s.Shard, s.Shards)
 	}
+	if s.InRealTime() && slices.ContainsFunc(s.Scenarios, func(sc *scenario.Scenario) bool { return len(sc.Agents) == 0 }) {
+		return errors.New("scenarios with agents run in real time, so they need a search of their own")
+	}
 	for _, sc := range s.Scenarios {
 		for _, w := range s.player.Replay(ctx, sc, s.Bugs).Warnings {
 			s.Warnings = append(s.Warnings, Warning{sc.File, w})
@@ -159,6 +194,12 @@ func (s *search) search(ctx context.Context) (err error) {
 	}
 	if limit > 0 {
 		s.Planned = (limit - s.Shard + s.Shards - 1) / s.Shards
+	}
+	if s.InRealTime() {
+		return s.searchInRealTime(ctx, play, limit)
+	}
+	if err := s.learnKnown(ctx); err != nil {
+		return err
 	}
 	workers := s.startWorkers(ctx, play, limit)
 	defer func() { err = errors.Join(err, workers.stop()) }()
@@ -173,8 +214,10 @@ func (s *search) search(ctx context.Context) (err error) {
 		if o.err != nil {
 			return fmt.Errorf("run %d: %w", o.number, o.err)
 		}
-		if err := s.take(ctx, o); err != nil {
-			return err
+		if s.count(o) {
+			if err := s.investigate(ctx, o); err != nil {
+				return err
+			}
 		}
 		if s.progress(); s.enough() || ctx.Err() != nil {
 			break
@@ -202,7 +245,8 @@ func (s *search) plan(ctx context.Context) (play playFunc, limit int, err error)
 	return s.generate, s.Options.Runs, nil
 }
 
-func (s *search) take(ctx context.Context, o *outcome) error {
+// count adds a run to the report, and reports whether it failed.
+func (s *search) count(o *outcome) (failed bool) {
 	s.Report.Runs++
 	s.Steps += o.steps
 	s.Packets += o.packets
@@ -220,9 +264,9 @@ func (s *search) take(ctx context.Context, o *outcome) error {
 		s.Derailment = cmp.Or(s.Derailment, o.failure.Title+": "+o.failure.Error())
 	case o.failure != nil:
 		s.Failing++
-		return s.investigate(ctx, o)
+		return true
 	}
-	return nil
+	return false
 }
 
 func (s *search) progress() {

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,7 +37,7 @@ func (g *generator) faultDuringWork(fault scenario.FaultType) {
 		g.finishPattern(untilResume, process)
 	default:
 		if g.chance(60) {
-			g.do("advance: %s", sim.Pick(g.Gen, "1s", "30s"))
+			g.wait(sim.Pick(g.Gen, "1s", "30s"))
 			g.probe()
 		}
 	}
@@ -60,7 +61,7 @@ func (g *generator) pauseRepeatedly() {
 		}
 		g.do("resume: %s", process)
 	}
-	if exists(g.World, process) {
+	if exists(g.World, g.scenario, process) {
 		// This ends the wait for a write that never came.
 		g.do("resume: %s", process)
 	}
@@ -81,7 +82,7 @@ func (g *generator) chooseWorkload() (p workload) {
 		g.probe()
 	}
 	p.steps = g.drawWork()
-	if len(p.steps) > 0 && len(g.history.effects[typeOf(p.steps[len(p.steps)-1])]) == 0 && g.chance(40) {
+	if !g.isReal() && len(p.steps) > 0 && len(g.history.effects[typeOf(p.steps[len(p.steps)-1])]) == 0 && g.chance(40) {
 		// Taking the move once with no fault shows which writes it causes.
 		g.take(p.steps...)
 		p.steps = nil
@@ -100,6 +101,10 @@ func (g *generator) chooseWorkload() (p workload) {
 	if effects := g.history.effects[typeOf(p.steps[0])]; len(effects) > 0 && g.chance(90) {
 		p.expected = sim.Pick(g.Gen, effects...)
 		role = p.expected.role
+	}
+	if g.isReal() {
+		p.process, p.expected = g.realProcessFor(p.steps[0]), nil
+		return p
 	}
 	if p.process = g.processFor(p.steps[0], role); p.process == ref.Operator && role != roleOperator {
 		// The write is that of a node's process, and may be to a table, which the operator lacks.
@@ -127,7 +132,7 @@ func (g *generator) drawWork() []scenario.Step {
 		}
 	}
 	// The work that tampering makes comes with the next sweep.
-	if len(steps) == 1 && steps[0].Verb == "tamper" {
+	if len(steps) == 1 && steps[0].Verb == "tamper" && !g.isReal() {
 		g.take(steps...)
 		return g.parse("advance: 5m")
 	}
@@ -172,6 +177,8 @@ func (g *generator) faultOptions(fault scenario.FaultType, p workload) string {
 	}
 	target, nth := ref.Ref{Kind: scenario.Any}, 1+g.Rand.IntN(1+g.Rand.IntN(10))
 	switch {
+	case g.isReal():
+		target, nth = cmp.Or(sim.Pick(g.Gen, g.history.written[p.process.Kind]...), target), sim.Pick(g.Gen, 1, 1, 1, 2, 3)
 	case operation == "read" && g.chance(70):
 	case p.expected != nil:
 		target, nth = p.expected.target, g.between(1, p.expected.most)

@@ -36,7 +36,30 @@ type Finding struct {
 	Replay    *report.Run
 	Confirmed bool
 
+	// These are set for real agents. Repeats of the Replays on fresh clusters had the symptom.
+	// With more patience the failure healed, once converging had waited HealsAfter; or it had
+	// not after Lasts. Both are 0 for one that no wait could make up for.
+	Defects           result.Defects
+	Repeats, Replays  int
+	HealsAfter, Lasts time.Duration
+
 	keyTypes []stepType
+	// forms are the sets of defects in which the cause has shown.
+	forms []result.Defects
+}
+
+// describe fills in what follows from the shrunk run. move is the one that could not be carried out, if any.
+func (f *Finding) describe(shrunk *outcome, move string) {
+	// A line that the failure cites is not one of the file that will be written.
+	failure := *shrunk.failure
+	failure.Problem = cmp.Or(failure.Unnumbered, failure.Problem)
+	f.Symptom, f.Steps, f.Message, f.keyTypes = failure.Symptom, len(shrunk.draft.steps), failure.Error(), keyTypes(shrunk.draft)
+	if f.Defects = shrunk.defects; f.Defects != nil {
+		f.forms = []result.Defects{f.Defects}
+	}
+	if move != "" {
+		f.Message = fmt.Sprintf("after the move %q: %s", move, shrunk.failure.Error())
+	}
 }
 
 // Reproduces reports whether the scenario breaks an invariant because of the bug.
@@ -60,24 +83,19 @@ func (s *search) investigate(ctx context.Context, o *outcome) error {
 			return nil
 		}
 	}
-	f := &Finding{Symptom: o.failure.Symptom, Run: o.number, After: o.ended.Sub(s.began), Hits: 1, Unshrunk: len(o.draft.steps)}
+	f := &Finding{Run: o.number, After: o.ended.Sub(s.began), Hits: 1, Unshrunk: len(o.draft.steps)}
 	shrunk, err := s.shrink(ctx, o)
 	if err != nil {
 		return fmt.Errorf("shrink run %d: %w", o.number, err)
 	}
 	// What was found is kept, even if the search has been interrupted.
 	ctx = context.WithoutCancel(ctx)
-	// A line that the failure cites is not one of the file that will be written.
-	failure := *shrunk.failure
-	failure.Problem = cmp.Or(failure.Unnumbered, failure.Problem)
-	f.Steps, f.Message, f.keyTypes = len(shrunk.draft.steps), failure.Error(), keyTypes(shrunk.draft)
-	if o.move != "" {
-		f.Message = fmt.Sprintf("after the move %q: %s", o.move, o.failure.Error())
-	}
+	f.describe(shrunk, o.move)
 	f.Bugs = s.neededBugs(ctx, shrunk)
-	if i := slices.IndexFunc(s.Findings, func(known *Finding) bool { return sameCause(known, f) }); i >= 0 {
-		includeAt(s.causes, sign, s.Findings[i])
-		s.Findings[i].hit(f.Symptom)
+	causes := slices.Concat(s.Findings, s.Recognised)
+	if i := slices.IndexFunc(causes, func(known *Finding) bool { return sameCause(known, f) }); i >= 0 {
+		includeAt(s.causes, sign, causes[i])
+		causes[i].hit(f.Symptom)
 		return nil
 	}
 	s.causes[sign], s.Findings = append(s.causes[sign], f), append(s.Findings, f)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim"
@@ -33,6 +34,8 @@ type generator struct {
 	run      player.Run
 	draft    draft
 	history  *history
+	// outcome is set once the run has ended.
+	outcome *outcome
 	// last is the change that was drawn last.
 	last    *sim.Move
 	nesting int
@@ -52,10 +55,11 @@ func (s *search) generate(ctx context.Context, p player.Player, number int) *out
 	if err != nil {
 		return &outcome{err: err}
 	}
-	o := summarize(g.run.Result(), g.draft)
+	o := g.outcome
 	o.lacking = g.lacking
 	if g.invalid != nil {
 		o.failure = parseFailure(g.invalid)
+		o.defects = result.Defects{{Fault: result.Harm, What: "a move that cannot be read"}}
 	}
 	if o.failure != nil && o.failure.Symptom == result.SymptomError && g.last != nil {
 		o.move = g.last.Name
@@ -65,25 +69,45 @@ func (s *search) generate(ctx context.Context, p player.Player, number int) *out
 
 // playGenerated plays one generated run to its end, and returns its generator.
 func (s *search) playGenerated(ctx context.Context, p player.Player, number int) (*generator, error) {
-	g := &generator{Gen: sim.Gen{Rand: s.random(number)}, history: newHistory()}
-	sc, err := g.chooseCluster(s.Registry)
+	g := &generator{Gen: sim.Gen{Rand: s.random(number)}}
+	sc, err := g.chooseCluster(s.Registry, s.Cluster)
 	if err != nil {
 		return nil, err
 	}
+	g.history = newHistory(sc)
 	if g.run, err = p.Start(ctx, sc, s.Bugs, g.history.observe); err != nil {
 		return nil, err
 	}
 	defer g.run.Close()
 	g.scenario, g.World, g.ended = sc, g.run.World(), g.run.Result().Failure != nil
 	g.mix = g.chooseMix(sc.Language.Systems, !s.NoSlowMoves && number%slowOneIn == 0)
-	g.takeSteps()
+	if s.Cluster != nil {
+		g.take(s.Cluster.Steps...)
+	}
+	if g.isReal() {
+		g.takeRealSteps()
+	} else {
+		g.takeSteps()
+	}
 	if g.invalid == nil {
 		g.run.Converge()
 	}
+	g.outcome = summarize(sc, g.run, g.draft)
 	return g, nil
 }
 
-func (g *generator) chooseCluster(registry *scenario.Registry) (*scenario.Scenario, error) {
+// chooseCluster draws one, unless it is given.
+func (g *generator) chooseCluster(registry *scenario.Registry, given *scenario.Scenario) (*scenario.Scenario, error) {
+	if given != nil {
+		g.draft = draftOf(given).with()
+		if len(given.Agents) == 0 {
+			g.draft.seed = g.drawSeed()
+		} else if !slices.Contains(given.Allow, scenario.ExitOnError) {
+			// To exit when a call fails is a way to retry it, as long as a kubelet starts the agent anew.
+			g.draft.header = g.draft.header.With("allow", words(append(slices.Clone(given.Allow), scenario.ExitOnError)...))
+		}
+		return registry.Parse(g.draft.document())
+	}
 	g.draft = draft{version: scenario.LatestVersion, nodes: nodeNames()[:sim.Pick(g.Gen, 1, 2, 2, 2, 2, 3, 3, 3)], seed: g.drawSeed()}
 	for _, system := range registry.Systems {
 		if system.Generate == nil {
@@ -165,6 +189,9 @@ func (g *generator) turn(patternChance int) {
 
 // someTurns takes a few turns in the middle of a pattern.
 func (g *generator) someTurns(least, most int) {
+	if g.isReal() {
+		most = min(most, 1)
+	}
 	for range g.between(least, most) {
 		g.turn(g.patternChance / 3)
 	}
@@ -198,7 +225,7 @@ func (g *generator) do(format string, args ...any) {
 
 func (g *generator) take(steps ...scenario.Step) {
 	for _, step := range steps {
-		if g.ended || g.overtaken(step) {
+		if g.ended || g.overtaken(step) || !g.affords(step) {
 			return
 		}
 		if step.Verb == "check" {

@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -18,12 +19,15 @@ import (
 // Every list is in the order of first appearance, so that draws from it repeat.
 type history struct {
 	writeStats
+	scenario     *scenario.Scenario
 	disturbances []disturbance
 	// watched and written hold the kinds and the targets of each class of process.
 	watched map[string][]string
 	written map[string][]ref.Ref
 	// held has the objects whose events are kept from each process.
 	held map[ref.Ref][]ref.Ref
+	// routes has the keys of those that processes have put on each node.
+	routes map[string][]string
 	// fired counts crashes, pauses and failed operations.
 	fired int
 	// creates are the steps that created objects other than nodes.
@@ -34,8 +38,9 @@ type history struct {
 	podAddresses []podAddress
 }
 
-func newHistory() *history {
+func newHistory(sc *scenario.Scenario) *history {
 	return &history{
+		scenario: sc, routes: map[string][]string{},
 		writeStats: writeStats{effects: map[stepType][]*effect{}},
 		watched:    map[string][]string{}, written: map[string][]ref.Ref{}, held: map[ref.Ref][]ref.Ref{},
 	}
@@ -92,19 +97,35 @@ func (h *history) observe(e *trace.Event) {
 	case trace.Resume:
 		h.end(untilResume, e.Actor)
 	case trace.Watch:
-		if e.Key == "" {
+		if e.Key == "" && h.canName(e.Target) {
 			includeAt(h.watched, e.Actor.Kind, e.Target.Name)
 		}
 	case trace.Held:
-		includeAt(h.held, e.Actor, e.Object())
+		if h.canName(e.Target) {
+			includeAt(h.held, e.Actor, e.Object())
+		}
 	}
 	if e.Type == trace.Crash || e.Type == trace.Pause || e.Type == trace.Failed || e.Type == trace.FailedRead {
 		h.fired++
 	}
-	if e.IsWrite() {
+	if e.Type == trace.Put && e.Target == ref.Table(string(kernel.Routes)) && h.scenario.IsProcess(e.Actor) {
+		includeAt(h.routes, e.Node, e.Key)
+	}
+	if e.IsWrite() && h.canName(e.Target) {
 		includeAt(h.written, e.Actor.Kind, e.Target)
 		h.wrote(e)
 	}
+}
+
+// canName reports whether a step can name a target. A real agent also uses kinds and maps that the scenario does not declare.
+func (h *history) canName(target ref.Ref) bool {
+	switch {
+	case len(h.scenario.Agents) == 0:
+		return true
+	case target.Kind == ref.KindAPI:
+		return h.scenario.Language.Kinds[target.Name] != nil
+	}
+	return slices.Contains(agents.KernelTables, target.Name) || slices.Contains(h.scenario.Agents.Maps(), target.Name)
 }
 
 // note records a step that has been taken.
@@ -138,10 +159,11 @@ func (h *history) note(step scenario.Step, w sim.World) {
 			include(&h.podAddresses, addressOf(pod))
 		}
 	}
-	h.disturbances = slices.DeleteFunc(h.disturbances, func(t disturbance) bool { return !exists(w, t.subject) })
+	h.disturbances = slices.DeleteFunc(h.disturbances, func(t disturbance) bool { return !exists(w, h.scenario, t.subject) })
 }
 
-// exists is false for a node that has no machine, and for its agent.
-func exists(w sim.World, subject ref.Ref) bool {
-	return subject.Kind != ref.KindAgent && subject.Kind != ref.KindNode || w.Node(subject.Name) != nil
+// exists is false for a node that has no machine, and for its agents.
+func exists(w sim.World, sc *scenario.Scenario, subject ref.Ref) bool {
+	ofNode := subject.Kind == ref.KindNode || slices.Contains(sc.ProcessesOn(subject.Name), subject)
+	return !ofNode || w.Node(subject.Name) != nil
 }

@@ -123,7 +123,12 @@ func (g *generator) renameNode(sim.Gen) []string {
 	if old == "" || name == "" || g.World.Node(name) != nil || !g.looseNodes() || g.scenario.Language.Kinds[seam.KindNode].HasField("machine") {
 		return nil
 	}
-	steps := g.withPod(name, step("create: node/%s, machine: node/%s", name, old))
+	create := step("create: node/%s, machine: node/%s", name, old)
+	// An allocator gives each node object a range of its own.
+	if g.isReal() {
+		create[0] += g.freshRange()
+	}
+	steps := g.withPod(name, create)
 	if g.chance(40) {
 		steps = append(steps, "probe: cluster", "delete: node/"+old)
 	}
@@ -136,6 +141,13 @@ func (g *generator) rangeField() string {
 	if !g.chance(20) || !nodesHave[seam.NodeRanges](g) || slices.Contains(g.ranges, cidr) {
 		return ""
 	}
+	g.ranges = append(g.ranges, cidr)
+	return ", podCIDR: " + cidr.String()
+}
+
+// freshRange returns a range that the run has not used, as a field of a step.
+func (g *generator) freshRange() string {
+	cidr := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(211 + len(g.ranges)), 0}), 24)
 	g.ranges = append(g.ranges, cidr)
 	return ", podCIDR: " + cidr.String()
 }
@@ -169,7 +181,7 @@ func (g *generator) apiOutage() {
 	}
 	g.someTurns(0, 2)
 	if g.chance(30) {
-		g.take(g.parse(advance(g.Gen)...)...)
+		g.take(g.parse(g.advance(g.Gen)...)...)
 	}
 	g.probe()
 	g.finishPattern(untilStart, ref.APIServer)

@@ -60,7 +60,7 @@ func (g *generator) replacePeer(kind, pod, node string) {
 		g.take(g.parse(g.replaceMachine(g.World.Node(node))...)...)
 	}
 	if g.chance(50) {
-		g.do("advance: %s", longWait(g.scenario.Language.Systems))
+		g.wait(longWait(g.scenario.Language.Systems))
 	}
 	if o := g.World.Get(seam.KindNode, node); o != nil && !o.Terminating && !g.ended {
 		g.take(g.parse(g.podOn(node)...)...)
@@ -116,9 +116,9 @@ func longWait(systems []sim.System) string {
 func (g *generator) releaseSome(process ref.Ref) {
 	switch object := sim.Pick(g.Gen, g.history.held[process]...); {
 	case object != ref.Ref{} && g.chance(40):
-		g.do("release: %s, only: [%s]%s", process, object, g.releaseMode())
+		g.do("release: %s, only: [%s]%s", process, object, g.partialReleaseMode())
 	case g.chance(50):
-		g.do("release: %s, count: %d%s", process, g.between(1, 3), g.releaseMode())
+		g.do("release: %s, count: %d%s", process, g.between(1, 3), g.partialReleaseMode())
 	default:
 		g.do("release: %s%s%s", process, g.someKinds(process), g.releaseMode())
 	}
@@ -154,7 +154,7 @@ func (g *generator) startHeld(verb string, process ref.Ref) {
 		g.releaseSome(process)
 	}
 	if g.chance(45) {
-		g.do("advance: 5m")
+		g.wait("5m")
 	}
 	g.someTurns(0, 2)
 	g.probe()
@@ -178,6 +178,17 @@ func (g *generator) someKinds(process ref.Ref) string {
 	return ", kinds: [" + strings.Join(kinds, ", ") + "]"
 }
 
+// partialReleaseMode has no relist for a real agent, which gets that whole.
+func (g *generator) partialReleaseMode() string {
+	if g.isReal() {
+		return sim.Pick(g.Gen, "", ", as: coalesced")
+	}
+	return g.releaseMode()
+}
+
 func (g *generator) releaseMode() string {
+	if g.isReal() {
+		return sim.Pick(g.Gen, "", "", ", as: coalesced", ", as: relist")
+	}
 	return sim.Pick(g.Gen, "", "", ", as: coalesced", ", as: coalesced", ", as: relist", ", as: relist, deletes: last")
 }

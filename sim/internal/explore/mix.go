@@ -60,6 +60,10 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	s.maxPods = sim.Pick(g.Gen, 2, 2, 3, 3, 3, 3, 4, 4, 5, 8)
 	// A later change may repair what an earlier one broke, so probe as often as is cheap.
 	s.probeChance = sim.Pick(g.Gen, 200, 500) / (s.maxPods * s.maxPods)
+	if g.isReal() {
+		s.maxPods, s.probeChance = 4, 15
+		systems = slices.DeleteFunc(slices.Clone(systems), g.ignoredByAgents)
+	}
 	var core weighted[*sim.Move]
 	g.addSome(&core, g.changeMoves(), slow, 50)
 	// Without pods nothing is judged.
@@ -67,7 +71,12 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	s.changes.addScaled(core, 2)
 	var nodes weighted[*sim.Move]
 	g.addSome(&nodes, g.nodeMoves(), slow, 55)
-	if shares := sim.Pick(g.Gen, 0, 0, 1, 1, 2, 6); shares > 0 {
+	shares := sim.Pick(g.Gen, 0, 0, 1, 1, 2, 6)
+	if g.isReal() {
+		// Agents that watch nothing but nodes have no use for other changes.
+		shares = 2*shares + 1
+	}
+	if shares > 0 {
 		s.changes.addScaled(nodes, shares)
 	}
 	// A run concentrates on one system, and seldom sees the others. Each gets its share
@@ -88,7 +97,7 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 		}
 	}
 	for s.patterns.total == 0 {
-		for _, p := range patterns() {
+		for _, p := range g.allPatterns() {
 			if g.chance(60) {
 				s.patterns.add(p.play, g.varyWeight(p.weight))
 			}

@@ -10,28 +10,37 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
 func nodeNames() []string { return []string{"a", "b", "c", "d"} }
 
 func (g *generator) nodeMoves() []sim.Move {
-	return append([]sim.Move{
+	moves := append([]sim.Move{
 		{Name: "create a node", Weight: 4, Make: g.createNode},
 		{Name: "delete a node", Weight: 3, Make: g.deleteNode},
 		{Name: "replace a node", Weight: 3, Make: g.replaceNode},
 		{Name: "readdress a node", Weight: 3, Make: g.readdressNode},
 		{Name: "register a node anew", Weight: 2, Make: g.registerAnew},
-		{Name: "reboot", Weight: 2, Make: reboot},
+		{Name: "reboot", Weight: 2, Make: g.reboot},
 		{Name: "rename a node", Weight: 2, Make: g.renameNode},
 	}, g.linkIncidents()...)
+	if g.isReal() {
+		return append(moves, g.realMoves()...)
+	}
+	return moves
 }
 
-func reboot(g sim.Gen) []string {
-	node := sim.Pick(g, g.World.Nodes()...)
+func (g *generator) reboot(sim.Gen) []string {
+	node := sim.Pick(g.Gen, g.World.Nodes()...)
 	if node == nil {
 		return nil
 	}
-	return step("reboot: node/%s%s", node.Name(), sim.Pick(g, "", ", del: false"))
+	// Real plugins keep their records on disk, and count on a DEL or a GC for each.
+	if scenario.PluginsOf(g.scenario.Settings) != nil {
+		return step("reboot: node/%s, del: true", node.Name())
+	}
+	return step("reboot: node/%s%s", node.Name(), sim.Pick(g.Gen, "", ", del: false"))
 }
 
 // liveNode returns a node that goes as soon as it is deleted, or nil.
@@ -56,10 +65,14 @@ func (g *generator) withPod(node string, steps []string) []string {
 
 func (g *generator) createNode(sim.Gen) []string {
 	name := freeNodeName(g.Gen)
-	if name == "" {
+	if name == "" || g.isReal() && g.World.Node(name) == nil && len(g.World.Nodes()) >= mostRealNodes {
 		return nil
 	}
-	create := "create: node/" + name + g.rangeField()
+	create := "create: node/" + name
+	// Real plugins leave pods with the addresses that they have.
+	if g.World.Node(name) == nil || scenario.PluginsOf(g.scenario.Settings) == nil {
+		create += g.rangeField()
+	}
 	if g.World.Node(name) == nil && g.chance(60) {
 		create += g.addressFields(sim.Pick(g.Gen, g.history.addresses...), nil)
 	}
@@ -98,7 +111,7 @@ func (g *generator) registerAnew(sim.Gen) []string {
 		return nil
 	}
 	name := ref.Node(node.Name()).String()
-	return g.withPod(node.Name(), oneOrTwo(g.Gen, "delete: "+name+g.keptMachine(), "create: "+name))
+	return g.withPod(node.Name(), g.withRestarts(node.Name(), oneOrTwo(g.Gen, "delete: "+name+g.keptMachine(), "create: "+name)))
 }
 
 func (g *generator) readdressNode(sim.Gen) []string {
@@ -116,7 +129,7 @@ func (g *generator) readdressNode(sim.Gen) []string {
 	if node == "" || fields == "" {
 		return nil
 	}
-	return step("update: node/%s%s", node, fields)
+	return g.withRestarts(node, step("update: node/%s%s", node, fields))
 }
 
 // addressFields returns all of the addresses or one, as fields of a step. It leaves out

@@ -46,12 +46,12 @@ func (d draft) rewrite(f func(key, text string) string) draft {
 }
 
 // refOf returns the object that a scalar names, in any of the ways to name one.
-func refOf(key, text string) ref.Ref {
+func (d draft) refOf(key, text string) ref.Ref {
 	r := ref.Parse(text)
 	switch {
 	case r.Name == "":
 		return ref.Ref{Kind: key, Name: text}
-	case r.Kind == ref.KindAgent:
+	case r.Kind == ref.KindAgent, d.agents.Named(r.Kind) != nil:
 		return ref.Node(r.Name)
 	case r.Kind == ref.KindCNI:
 		return ref.Pod(r.Name)
@@ -62,7 +62,7 @@ func refOf(key, text string) ref.Ref {
 // rename gives objects new names, wherever the draft names them.
 func (d draft) rename(names map[ref.Ref]string) draft {
 	f := func(key, text string) string {
-		name, ok := names[refOf(key, text)]
+		name, ok := names[d.refOf(key, text)]
 		if old := ref.Parse(text); ok && old.Name != "" {
 			return ref.Ref{Kind: old.Kind, Name: name}.String()
 		}
@@ -78,17 +78,17 @@ func (d draft) rename(names map[ref.Ref]string) draft {
 
 // without takes out the steps that name one of the objects, and then those that
 // name what those steps created.
-func without(steps []*yamldoc.Value, gone map[ref.Ref]bool) (kept []*yamldoc.Value) {
+func (d draft) without(steps []*yamldoc.Value, gone map[ref.Ref]bool) (kept []*yamldoc.Value) {
 	for _, step := range steps {
 		if verbOf(step) == "together" {
-			if inner := without(step.Entries[0].Value.Items, gone); len(inner) > 0 {
+			if inner := d.without(step.Entries[0].Value.Items, gone); len(inner) > 0 {
 				kept = append(kept, step.With("together", yamldoc.NewList(inner...)))
 			}
 			continue
 		}
 		names := false
 		rewrite(step, "", func(key, text string) string {
-			names = names || gone[refOf(key, text)]
+			names = names || gone[d.refOf(key, text)]
 			return text
 		})
 		if !names {
@@ -117,7 +117,7 @@ func (d draft) renumber(nth int) draft {
 // default addresses, so it also proposes drafts in which the addresses follow them.
 func dropObjects(d draft, propose proposer) {
 	for _, object := range slices.Backward(d.objects()) {
-		less := d.with(without(d.steps, map[ref.Ref]bool{object: true}))
+		less := d.with(d.without(d.steps, map[ref.Ref]bool{object: true}))
 		if object.Kind == ref.KindNode {
 			less.nodes = slices.DeleteFunc(slices.Clone(d.nodes), func(node string) bool { return node == object.Name })
 			created := slices.DeleteFunc(flat(less.steps), func(step *yamldoc.Value) bool { return !creates(step, ref.KindNode) })

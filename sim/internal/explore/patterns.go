@@ -18,7 +18,17 @@ type pattern struct {
 	play   func(*generator)
 }
 
-func patterns() []pattern {
+func (g *generator) allPatterns() []pattern {
+	if g.isReal() {
+		// After an outage a client backs off for many seconds, so those are rare.
+		return []pattern{
+			{30, (*generator).lag}, {16, (*generator).outage}, {6, (*generator).restart},
+			{8, func(g *generator) { g.faultDuringWork(scenario.Crash) }},
+			{3, func(g *generator) { g.faultDuringWork(scenario.Pause) }},
+			{10, func(g *generator) { g.faultDuringWork(scenario.FailCall) }},
+			{4, (*generator).race}, {2, (*generator).partition}, {1, (*generator).apiOutage}, {2, (*generator).delayDeletion},
+		}
+	}
 	return []pattern{
 		{10, (*generator).lag},
 		{6, (*generator).outage},
@@ -39,11 +49,11 @@ func (g *generator) watcher() ref.Ref {
 	node, pod := sim.Pick(g.Gen, g.World.Nodes()...), sim.Pick(g.Gen, g.World.Pods()...)
 	switch {
 	case node == nil || g.chance(30):
-		return ref.Operator
+		return g.operator()
 	case pod != nil && g.chance(60):
-		return ref.Agent(pod.Node)
+		return g.agentOn(pod.Node)
 	}
-	return ref.Agent(node.Name())
+	return g.agentOn(node.Name())
 }
 
 func (g *generator) disturbed(until ending, subject ref.Ref) bool {
@@ -90,9 +100,9 @@ func (g *generator) endAll() {
 		}
 	}
 	if slices.ContainsFunc(g.World.Nodes(), sim.Node.Tampered) {
-		g.do("advance: 5m")
+		g.wait("5m")
 	} else if !g.World.Calm() {
-		g.do("advance: 30s")
+		g.wait("30s")
 	}
 	if g.World.Calm() {
 		g.probe()

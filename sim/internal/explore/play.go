@@ -3,11 +3,13 @@ package explore
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -26,16 +28,17 @@ func (s *search) play(ctx context.Context, p player.Player, d draft, bugs seam.B
 		return &outcome{err: err}
 	}
 	defer run.Close()
-	sharedAddress := false
+	unservable := false
 	for _, step := range sc.Steps {
+		unservable = unservable || len(sc.Agents) > 0 && misleadsAboutRange(run.World(), step)
 		ok := run.Step(step)
-		if sharedAddress = sharedAddress || sharesAddress(run.World()); !ok {
+		if unservable = unservable || sharesAddress(run.World()); !ok {
 			break
 		}
 	}
 	run.Converge()
-	o := summarize(run.Result(), d)
-	o.sharedAddress = sharedAddress
+	o := summarize(sc, run, d)
+	o.unservable = unservable
 	return o
 }
 
@@ -44,12 +47,17 @@ func parseFailure(err error) *result.Failure {
 }
 
 // summarize leaves out the steps that a failure kept from running.
-func summarize(res result.Result, d draft) *outcome {
+func summarize(sc *scenario.Scenario, run player.Run, d draft) *outcome {
+	res := run.Result()
 	if res.Failure != nil && res.Failure.MachineFault {
 		return &outcome{err: fmt.Errorf("%s: %w", res.Failure.Title, res.Failure)}
 	}
 	d.steps = d.steps[:min(len(d.steps), res.Steps)]
-	return &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, verdicts: res.Tally, reached: reachedBy(res.Events)}
+	o := &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, verdicts: res.Tally, reached: reachedBy(sc, res.Events)}
+	if res.Failure != nil && len(sc.Agents) > 0 {
+		o.defects = run.Diagnose()
+	}
+	return o
 }
 
 // sharesAddress reports whether two machines have one address.
@@ -64,4 +72,17 @@ func sharesAddress(w sim.World) bool {
 		}
 	}
 	return false
+}
+
+// misleadsAboutRange reports whether a step gives a second node object the range of the first,
+// which no allocator does, or takes a range from pods that run on.
+func misleadsAboutRange(w sim.World, step scenario.Step) bool {
+	create, ok := lastOf(step).Action.(*scenario.Create)
+	if !ok || create.Object.Kind != seam.KindNode {
+		return false
+	}
+	if !seam.Spec[seam.NodeRanges](create.Object).PodCIDR.IsValid() {
+		return create.Machine != ""
+	}
+	return slices.ContainsFunc(w.Pods(), func(p *sim.Pod) bool { return p.Node == create.Object.Name })
 }

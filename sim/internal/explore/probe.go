@@ -11,7 +11,9 @@ import (
 // probe adds a probe of the cluster, unless the last step was one or too many packets have been sent.
 func (g *generator) probe() {
 	if len(g.draft.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < 2*packetBudget {
-		g.sendToFormerAddress()
+		if !g.isReal() {
+			g.sendToFormerAddress()
+		}
 		g.do("probe: cluster")
 		g.probed = len(g.draft.steps)
 	}

@@ -30,16 +30,40 @@ type proposer func(draft) bool
 
 type shrinker struct {
 	*search
-	best      *outcome
-	signature signature
-	tried     map[[sha256.Size]byte]bool
-	budget    int
-	err       error
+	best *outcome
+	// play runs a draft, cost says what that takes of the budget, and alike whether a failed
+	// run may take the place of the best.
+	play   func(context.Context, draft) *outcome
+	cost   func(*outcome) int
+	alike  func(*outcome) bool
+	tried  map[[sha256.Size]byte]bool
+	budget int
+	// grace is how long it may go on once the time for the search is up.
+	grace time.Duration
+	err   error
+}
+
+func (s *search) newShrinker(o *outcome, budget int, grace time.Duration) *shrinker {
+	return &shrinker{search: s, best: o, tried: map[[sha256.Size]byte]bool{}, budget: budget, grace: grace}
 }
 
 // shrink returns the simplest run that it can find which fails as o did.
 func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
-	k := &shrinker{search: s, best: o, signature: signatureOf(o.failure), tried: map[[sha256.Size]byte]bool{}, budget: shrinkBudget}
+	k, signature := s.newShrinker(o, shrinkBudget, shrinkGrace), signatureOf(o.failure)
+	k.alike = func(simpler *outcome) bool { return signatureOf(simpler.failure) == signature }
+	k.play = func(ctx context.Context, d draft) *outcome {
+		defer s.progress()
+		s.Shrinking = max(len(k.best.draft.steps), 1)
+		return s.play(ctx, s.player, d, s.Bugs, nil)
+	}
+	k.cost = func(o *outcome) int {
+		// Even a draft that never runs takes time to write and to read.
+		cost := len(o.draft.steps)/16 + 1 + o.steps
+		if o.failure != nil && o.failure.Symptom == result.SymptomLivelock {
+			cost += livelockCost
+		}
+		return cost
+	}
 	defer func() { s.Shrinking = 0 }()
 	// Any step can be made impossible by taking others away, so the steps that led
 	// to an error are all kept.
@@ -62,7 +86,7 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 }
 
 func (k *shrinker) spent(ctx context.Context) bool {
-	return k.budget <= 0 || k.err != nil || ctx.Err() != nil || k.For > 0 && time.Since(k.began) > k.For+shrinkGrace
+	return k.budget <= 0 || k.err != nil || ctx.Err() != nil || k.For > 0 && time.Since(k.began) > k.For+k.grace
 }
 
 // try keeps a draft if it fails in the same way.
@@ -70,22 +94,16 @@ func (k *shrinker) try(ctx context.Context, d draft) bool {
 	if k.spent(ctx) || !k.keepsStepsWhole(d) {
 		return false
 	}
-	// Even a draft that never runs takes time to write and to read.
-	k.budget -= len(d.steps)/16 + 1
 	key := sha256.Sum256([]byte(d.document().String()))
 	if k.tried[key] {
+		k.budget -= k.cost(&outcome{draft: d})
 		return false
 	}
 	k.tried[key] = true
-	o := k.play(ctx, k.player, d, k.Bugs, nil)
-	k.budget, k.err = k.budget-o.steps, o.err
-	if o.failure != nil && o.failure.Symptom == result.SymptomLivelock {
-		k.budget -= livelockCost
-	}
-	k.Shrinking = max(len(k.best.draft.steps), 1)
-	k.progress()
+	o := k.play(ctx, d)
+	k.budget, k.err = k.budget-k.cost(o), o.err
 	// A draft in which two machines come to share an address fails for that reason.
-	if o.failure == nil || signatureOf(o.failure) != k.signature || o.sharedAddress && !k.best.sharedAddress {
+	if o.failure == nil || o.unservable && !k.best.unservable || !k.alike(o) {
 		return false
 	}
 	k.best = o
@@ -141,9 +159,13 @@ func (k *shrinker) apply(ctx context.Context, edits ...edit) {
 // since later steps depend on earlier ones.
 func (k *shrinker) dropSteps(ctx context.Context) {
 	for size := max(len(k.best.draft.steps)/2, 1); size > 0; size /= 2 {
-		for end := len(k.best.draft.steps); end > 0 && !k.spent(ctx); end = min(end-size, len(k.best.draft.steps)) {
-			k.try(ctx, k.best.draft.splice(max(end-size, 0), end))
-		}
+		k.dropStretches(ctx, size)
+	}
+}
+
+func (k *shrinker) dropStretches(ctx context.Context, size int) {
+	for end := len(k.best.draft.steps); end > 0 && !k.spent(ctx); end = min(end-size, len(k.best.draft.steps)) {
+		k.try(ctx, k.best.draft.splice(max(end-size, 0), end))
 	}
 }
 

@@ -44,7 +44,7 @@ func (s *search) variationOf(sc *scenario.Scenario, number int) draft {
 	d.seed = 1 + g.Rand.Uint64N(9999)
 	v := variation{Gen: g, draft: d, gaps: make([][]*yamldoc.Value, len(d.steps)+1)}
 	for range g.Rand.IntN(4) {
-		v.delay(kindsIn(sc))
+		v.delay(sc)
 	}
 	for range g.Rand.IntN(4) {
 		gap := g.Rand.IntN(len(v.gaps))
@@ -109,12 +109,23 @@ func (v *variation) add(gap int, steps ...*yamldoc.Value) {
 }
 
 // delay holds a process's events over a stretch of the draft.
-func (v *variation) delay(kinds []string) {
-	processes := []ref.Ref{ref.Operator}
+func (v *variation) delay(sc *scenario.Scenario) {
+	kinds, processes, isReal := kindsIn(sc), []ref.Ref{ref.Operator}, len(sc.Agents) > 0
+	if isReal {
+		processes = nil
+	}
+	for _, a := range sc.Agents {
+		if a.Once() {
+			processes = append(processes, a.Process(""))
+		}
+	}
 	for _, object := range v.draft.objects() {
 		if object.Kind == ref.KindNode {
-			processes = append(processes, ref.Agent(object.Name))
+			processes = append(processes, sc.ProcessesOn(object.Name)...)
 		}
+	}
+	if processes == nil {
+		return
 	}
 	process := sim.Pick(v.Gen, processes...)
 	hold, release := newStep("hold", process), newStep("release", process)
@@ -123,7 +134,7 @@ func (v *variation) delay(kinds []string) {
 		hold, release = hold.With("kinds", kind), release.With("kinds", kind)
 	}
 	if as := sim.Pick(v.Gen, "", "", "coalesced", "relist"); as != "" {
-		if release = release.With("as", yamldoc.Text(as)); as == "relist" {
+		if release = release.With("as", yamldoc.Text(as)); as == "relist" && !isReal {
 			release = release.With("deletes", yamldoc.Text(sim.Pick(v.Gen, "first", "last")))
 		}
 	}
@@ -131,7 +142,7 @@ func (v *variation) delay(kinds []string) {
 	from := v.Rand.IntN(max(last, 1))
 	to := min(from+1+v.Rand.IntN(1+v.Rand.IntN(last+1)), last)
 	v.add(from, hold)
-	if v.Rand.IntN(4) == 0 {
+	if v.Rand.IntN(4) == 0 && (!isReal || release.Get("as") == nil) {
 		v.add(from+v.Rand.IntN(to-from+1), release.With("count", yamldoc.Text(strconv.Itoa(1+v.Rand.IntN(2)))))
 	}
 	v.add(to, release)

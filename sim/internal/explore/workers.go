@@ -29,8 +29,10 @@ type outcome struct {
 	number int
 	draft  draft
 	// given is the scenario that the run came from, unless it was generated.
-	given          *given
-	failure        *result.Failure
+	given   *given
+	failure *result.Failure
+	// defects are those of a failed run of real agents.
+	defects        result.Defects
 	steps, packets int
 	verdicts       result.Tally
 	reached        reached
@@ -39,8 +41,11 @@ type outcome struct {
 	move string
 	// lacking are the kernel features for want of which a move was left out.
 	lacking []string
-	// sharedAddress means that two machines had one address at some point.
-	sharedAddress bool
+	// unservable means that the cluster was at some point one that no control plane could serve.
+	unservable bool
+	// inquiries counts the times that its failure has been looked into, and lookedInto means that no more is to be learnt.
+	inquiries  int
+	lookedInto bool
 	// derailed means that a variation made a step of its draft impossible.
 	derailed bool
 	// abandoned means that the search ended before the run did.

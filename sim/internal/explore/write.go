@@ -22,6 +22,10 @@ func (s *search) write(f *Finding, d draft) error {
 	if len(f.Bugs) == 1 && f.Symptom != result.SymptomError {
 		head = head.With("reproduces", yamldoc.NewMap().With(f.Bugs[0], yamldoc.Text(f.Symptom)))
 	}
+	// No switch mends a real agent, so its file records the failure.
+	if len(d.agents) > 0 && f.Confirmed && f.Symptom != result.SymptomError {
+		head = head.With("fails", yamldoc.Text(f.Symptom))
+	}
 	// The draft of an error may not be valid, and is then written as it is.
 	if sc, err := s.Registry.Parse(doc); err == nil {
 		doc = rebase(doc, sc, s.Out)
@@ -31,7 +35,11 @@ func (s *search) write(f *Finding, d draft) error {
 	}
 	body := yamldoc.Merge(head, doc).Block()
 	message, _, _ := strings.Cut(f.Message, "\n")
-	f.YAML = fmt.Sprintf("# Found by netchurn explore, in run %d of seed %d.\n# %s: %s\n%s", f.Run, s.Seed, f.Symptom, message, body)
+	f.YAML = fmt.Sprintf("# Found by netchurn explore, in run %d of seed %d.\n# %s: %s\n", f.Run, s.Seed, f.Symptom, message)
+	for _, line := range f.realTimeFacts() {
+		f.YAML += "# " + line + "\n"
+	}
+	f.YAML += body
 	if s.Out == "" {
 		return nil
 	}
@@ -97,5 +105,27 @@ func (f *Finding) Text() string {
 	if f.Replay != nil {
 		b.WriteString(f.Replay.Text())
 	}
+	for _, line := range f.realTimeFacts() {
+		b.WriteString(line + "\n")
+	}
 	return b.String()
+}
+
+// realTimeFacts returns a line for each thing that is known only of a finding in real agents.
+func (f *Finding) realTimeFacts() (lines []string) {
+	if f.Defects == nil {
+		return nil
+	}
+	defects := make([]string, len(f.Defects))
+	for i, d := range f.Defects {
+		defects[i] = d.String()
+	}
+	repeats := fmt.Sprintf("It repeats on %d of %d fresh clusters", f.Repeats, f.Replays)
+	switch {
+	case f.HealsAfter > 0:
+		repeats += fmt.Sprintf(". It is slow, not lasting: it had healed after %.0fs", f.HealsAfter.Seconds())
+	case f.Lasts > 0:
+		repeats += fmt.Sprintf(", and had not healed after %.0fs", f.Lasts.Seconds())
+	}
+	return []string{"What is wrong: " + strings.Join(defects, "; ") + ".", repeats + "."}
 }

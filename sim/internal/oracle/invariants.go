@@ -45,6 +45,21 @@ func (o *Oracle) brokenInvariant(when sim.When) (f *result.Failure) {
 	return f
 }
 
+// Leaks returns the defects behind all that breaks no-leaks in a converged cluster.
+func (o *Oracle) Leaks() (defects result.Defects) {
+	for _, s := range o.world.Systems() {
+		for _, invariant := range s.Invariants {
+			if invariant.Name != scenario.NoLeaks || invariant.When != sim.Converged || o.Allowed(scenario.NoLeaks) {
+				continue
+			}
+			if found, ok := errors.AsType[*result.DefectError](invariant.Check(o.world)); ok {
+				defects = defects.With(found.Defects...)
+			}
+		}
+	}
+	return defects
+}
+
 // violation returns nil if the check passes, or if the scenario allows its invariant.
 func (o *Oracle) violation(invariant string, check func() error) *result.Failure {
 	if o.Allowed(invariant) {

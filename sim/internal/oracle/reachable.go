@@ -95,7 +95,7 @@ func (o *Oracle) probeCluster(converged bool) error {
 			return err
 		}
 	}
-	return nil
+	return o.probeDestinations(converged)
 }
 
 func (o *Oracle) checkRuns(p *world.Pod, converged bool) error {
@@ -105,7 +105,10 @@ func (o *Oracle) checkRuns(p *world.Pod, converged bool) error {
 	}
 	e := o.pendingExcuse(p, converged)
 	if e.name == "" && !o.Allowed(scenario.Reachable) {
-		return &result.Failure{Symptom: scenario.Reachable, Origin: "pending", Problem: pending.Error() + ", with no excuse", Objects: []ref.Ref{ref.Pod(p.Name)}}
+		return &result.Failure{
+			Symptom: scenario.Reachable, Origin: "pending", Defect: result.Defect{Fault: result.Harm, What: "a pod gets no network"},
+			Problem: pending.Error() + ", with no excuse", Objects: []ref.Ref{ref.Pod(p.Name)},
+		}
 	}
 	o.traceExcuse(trace.Event{Cause: o.world.Trace.Cause, Actor: ref.Pod(p.Name), Node: p.Node}, cmp.Or(e, allowed))
 	return nil
@@ -219,11 +222,14 @@ func detour(f *kernel.Fate, p path) string {
 	return ""
 }
 
+var wayNames = map[sim.Paths]string{sim.SameNode: "within a node", sim.OtherNodes: "between nodes", sim.Internet: "to the internet"}
+
 // unreachable is a failure of undisturbed if the trial has worked before, and of reachable otherwise.
 func (o *Oracle) unreachable(t trial, owed bool, got string) *result.Failure {
 	f := &result.Failure{
 		Symptom: scenario.Reachable, Problem: fmt.Sprintf("pod/%s -> %s over IPv%d%s", t.from.Owner.Name, t.receiver(), t.family, t.suffix),
 		Want: "delivered to " + t.receiver().String(), Got: got,
+		Defect: result.Defect{Fault: result.Harm, What: "traffic" + t.suffix + " is lost " + wayNames[t.way()]},
 	}
 	if t.to == nil {
 		f.Want += ", and answered"

@@ -41,22 +41,22 @@ func (o *Oracle) KeepAlive(flows []Flow) error {
 	return nil
 }
 
-// ProbeServices is the invariant service-backend, for a converged cluster. Open flows go
-// first, so that no other packet has touched what the kernel remembers of them.
+// ProbeServices is the invariant service-backend, for a converged cluster. New flows go first,
+// so that an open flow fails only for what the kernel remembers of it.
 func (o *Oracle) ProbeServices(open []Flow) error {
 	if o.Allowed(scenario.ServiceBackend) {
 		return nil
-	}
-	for _, f := range open {
-		if err := o.tryService(f); err != nil {
-			return err
-		}
 	}
 	for _, front := range service.Frontends(o.world) {
 		for _, pods := range groupPods(o.world.AllPods(), func(p *world.Pod) string { return p.Node }) {
 			if err := o.tryNewFlows(front, pods); err != nil {
 				return err
 			}
+		}
+	}
+	for _, f := range open {
+		if err := o.tryService(f); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -86,7 +86,11 @@ func (o *Oracle) tryService(f Flow) error {
 	if !isService {
 		return nil
 	}
-	if !o.isOwedService(f.From, target) {
+	sender := f.From.Node
+	if f.From.Pod != nil {
+		sender = f.From.Pod.Current.Node
+	}
+	if !o.areMembers(sender, target.Backends) {
 		o.tally.NotTried++
 		return nil
 	}
@@ -101,12 +105,13 @@ func (o *Oracle) tryService(f Flow) error {
 	if fate == nil || len(target.Backends) == 0 && !sent.Fate.Delivered {
 		return nil
 	}
-	flow, origin := "a new flow", "new flow"
+	flow, harm := "a new flow", harmToService(sent, target)
+	defect := result.Defect{Fault: result.Harm, What: "a new flow " + harm}
 	if f.Send.Flow != "" {
-		flow, origin = "the open flow "+f.Send.Flow, "open flow"
+		flow, defect = "the open flow "+f.Send.Flow, result.Defect{Fault: result.Extra, What: "tracked connection, by which an open flow " + harm}
 	}
 	return sent.blame(&result.Failure{
-		Symptom: scenario.ServiceBackend, Origin: origin, Objects: []ref.Ref{target.Service}, Want: describeTarget(target), Got: got,
+		Symptom: scenario.ServiceBackend, Defect: defect, Objects: []ref.Ref{target.Service}, Want: describeTarget(target), Got: got,
 		Problem: fmt.Sprintf("%s from %s to %s at %s", flow, o.world.Trace.Events[sent.event-1].Actor, target.Service, front),
 	}, fate)
 }
@@ -116,7 +121,7 @@ func (o *Oracle) tryService(f Flow) error {
 func (o *Oracle) faultOfService(sent *Packet, target service.Target) (_ *kernel.Fate, got string) {
 	got = o.describe(&sent.Probe)
 	switch reply := sent.reply; {
-	case !reachedBackend(sent, target):
+	case !reachedOneOf(sent, target.Backends):
 		return sent.Fate, got
 	case sent.Fate.Port != target.Port:
 		return sent.Fate, fmt.Sprintf("%s, on port %d", got, sent.Fate.Port)
@@ -130,21 +135,19 @@ func (o *Oracle) faultOfService(sent *Packet, target service.Target) (_ *kernel.
 	return nil, ""
 }
 
-// isOwedService is false if the sender is outside the cluster, or if it or a backend is on a
-// machine that has no node object or shares an address.
-func (o *Oracle) isOwedService(from world.Sender, target service.Target) bool {
-	nodes := []*world.Node{from.Node}
-	if from.Pod != nil {
-		nodes[0] = from.Pod.Current.Node
+// harmToService says what became of a packet for which faultOfService has found fault.
+func harmToService(sent *Packet, target service.Target) string {
+	switch {
+	case !sent.Fate.Delivered:
+		return "is lost"
+	case target.Gone:
+		return "outlives its Service's port"
+	case !reachedOneOf(sent, target.Backends):
+		return "reaches what is no backend"
+	case sent.Fate.Port != target.Port:
+		return "reaches the wrong port"
 	}
-	for _, p := range target.Backends {
-		nodes = append(nodes, o.world.Machine(p.Node))
-	}
-	return !slices.ContainsFunc(nodes, func(n *world.Node) bool { return n == nil || n.Object() == nil || n.Clashes() != nil })
-}
-
-func reachedBackend(sent *Packet, target service.Target) bool {
-	return sent.receiver != nil && sent.receiver.Owner != nil && slices.Contains(target.Backends, &sent.receiver.Owner.Pod)
+	return "gets no right reply"
 }
 
 func describeTarget(target service.Target) string {

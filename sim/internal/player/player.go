@@ -3,6 +3,7 @@ package player
 
 import (
 	"context"
+	"time"
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -33,5 +34,10 @@ type Run interface {
 	// Result is the state so far. It is cheap, and can be called after Close. Its Events
 	// last until the Player starts another run.
 	Result() result.Result
+	// Diagnose and AwaitHealing are for a run of real agents that has failed. Each goes on
+	// with the cluster, so Result comes before them. Diagnose returns what is wrong.
+	// AwaitHealing waits up to patience for every invariant to hold again.
+	Diagnose() result.Defects
+	AwaitHealing(patience time.Duration) (waited time.Duration, healed bool)
 	Close()
 }

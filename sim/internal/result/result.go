@@ -79,6 +79,8 @@ type Failure struct {
 	// the line that panicked, or the verb that could not be carried out. It names
 	// nothing of the run, so two runs that fail alike have the same.
 	Origin string
+	// Defect says how traffic suffered, if it did.
+	Defect Defect
 	// MachineFault means that the machine could not carry the run, as when it is out of
 	// descriptors. The symptom is then error, and says nothing of the code under test.
 	MachineFault bool

@@ -136,6 +136,23 @@ func checkRealCluster(cluster *yamldoc.Value) error {
 	return nil
 }
 
+// checkMoves reads the steps of the agents' moves, with samples for their placeholders.
+func checkMoves(sc *Scenario) error {
+	kinds := slices.DeleteFunc(sc.Language.KindNames(), func(kind string) bool { return kind == ref.KindEndpointSlice })
+	for _, a := range sc.Agents {
+		for _, move := range a.Moves {
+			samples, err := move.Samples(kinds)
+			for i := 0; err == nil && i < len(samples); i++ {
+				_, err = newParser(sc, newReading()).steps(samples[i])
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // launches returns those that steps give to real processes.
 func launches(steps []Step) (all []*agents.Launch) {
 	for _, step := range steps {

@@ -39,6 +39,9 @@ const (
 	NothingJudged     = "nothing-judged"
 )
 
+// ExitOnError, under allow, lets a real agent exit once a fault or an outage has failed one of its calls.
+const ExitOnError = "exit-on-error"
+
 // Registry is the set of systems that scenarios can use. It is safe for
 // concurrent use.
 type Registry struct {
@@ -70,12 +73,14 @@ func (r *Registry) language(settings sim.Settings) (*Language, error) {
 			key.WriteString(s.Name + " ")
 		}
 	}
+	var more []sim.System
 	for _, part := range settings.Parts {
 		if extender, ok := reflect.TypeAssert[Extender](part); ok {
-			if more := extender.Extension(settings); more != nil {
-				return newLanguage(append(enabled, more...))
-			}
+			more = append(more, extender.Extension(settings)...)
 		}
+	}
+	if more != nil {
+		return newLanguage(append(enabled, more...))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -244,7 +249,7 @@ func core() sim.System {
 			{Name: seam.KindNode, Spec: reflect.TypeFor[seam.NodeSpec]()},
 			{Name: seam.KindPod, Spec: reflect.TypeFor[seam.PodSpec](), Status: reflect.TypeFor[seam.PodStatus]()},
 		},
-		Warnings: []sim.Warning{{Name: PodNeverRan}, {Name: PodWithoutAddress}, {Name: EmptySetting}, {Name: NothingJudged}},
+		Warnings: []sim.Warning{{Name: PodNeverRan}, {Name: PodWithoutAddress}, {Name: EmptySetting}, {Name: NothingJudged}, {Name: ExitOnError}},
 		Tables:   machineTables(),
 		Layers:   packet.Layers(),
 		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "link_mtu", "connection_reset", "connection_lost"}, xfrmCounters()...),

@@ -3,6 +3,7 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -45,6 +46,29 @@ func (r *Registry) Load(paths ...string) ([]*Scenario, error) {
 		}
 	}
 	return scenarios, errors.Join(errs...)
+}
+
+// LoadCluster reads a file of one scenario, for the explorer to go on from. It may lack
+// steps, and is of the latest version unless it names one.
+func (r *Registry) LoadCluster(path string) (*Scenario, error) {
+	docs, err := yamldoc.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	doc := docs[0]
+	switch {
+	case len(docs) > 1:
+		return nil, docs[1].Errorf("the file of a cluster is one document")
+	case doc.Get("cluster").IsNull():
+		return nil, doc.Errorf("this file has no `cluster` to explore")
+	}
+	if !given(doc.Get("steps")) {
+		doc = doc.With("steps", yamldoc.NewList())
+	}
+	if !given(doc.Get("version")) {
+		doc = doc.With("version", yamldoc.Text(strconv.Itoa(LatestVersion)))
+	}
+	return r.Parse(doc)
 }
 
 // readOnce returns no documents for a file that has been seen by another path.

@@ -99,6 +99,9 @@ func (r *Registry) parse(doc *yamldoc.Value, shared *reading) (*Scenario, error)
 	if err := r.parseCluster(sc, b.Cluster); err != nil {
 		return nil, err
 	}
+	if err := checkMoves(sc); err != nil {
+		return nil, err
+	}
 	shared.file.values += len(sc.Nodes)
 	if err := shared.file.checkFile(doc); err != nil {
 		return nil, err

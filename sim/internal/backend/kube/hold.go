@@ -69,7 +69,7 @@ func (c *ControlPlane) FollowReach() {
 	c.ControlPlane.FollowReach()
 	for _, in := range c.instances() {
 		if reaches := c.world.ReachesAPI(c.nodeOf(in.process)); in.cutOff == reaches {
-			in.cutOff = !reaches
+			in.cutOff, in.everCutOff = !reaches, true
 			if err := in.proxy.SetReachable(reaches); err != nil {
 				c.Abort(err)
 			}

@@ -113,6 +113,9 @@ func (in *instance) record(r report) {
 	if r.Type == trace.Watch || r.watches {
 		in.rest.heardAt, in.rest.reached = time.Now(), false
 	}
+	if r.IsWrite() && r.Target.Kind == ref.KindAPI {
+		c.mirror.origins[r.Object()] = id
+	}
 	if r.IsWrite() {
 		in.rest.wroteAt = time.Now()
 	}

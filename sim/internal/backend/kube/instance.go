@@ -26,12 +26,12 @@ type instance struct {
 	started chan struct{}
 
 	// These belong to the runner's goroutine. cause is the event that it last heard of.
-	cause     int
-	cutOff    bool
-	status    apiproxy.Status
-	output    output
-	readiness readiness
-	rest      rest
+	cause              int
+	cutOff, everCutOff bool
+	status             apiproxy.Status
+	output             output
+	readiness          readiness
+	rest               rest
 
 	// These are guarded by the mutex. ending means that no fault applies any more, and
 	// killed that no operation may go ahead.
@@ -44,6 +44,7 @@ func (c *ControlPlane) start(p *process) (err error) {
 		return err
 	}
 	in := &instance{plane: c, process: p, launch: p.launch, started: make(chan struct{}), cutOff: !c.world.ReachesAPI(c.nodeOf(p))}
+	in.everCutOff = in.cutOff
 	defer close(in.started)
 	if in.files, err = c.filesOf(p); err != nil {
 		return err
@@ -140,7 +141,8 @@ func (c *ControlPlane) reap(p *process) error {
 	exit := fmt.Sprintf("exited with status %d", in.daemon.Status())
 	c.recordSignal(p, trace.Crash, exit)
 	p.exits++
-	switch allowed := slices.Contains(c.world.Scenario.Allow, scenario.AgentExit); {
+	allow := c.world.Scenario.Allow
+	switch allowed := slices.Contains(allow, scenario.AgentExit) || slices.Contains(allow, scenario.ExitOnError) && in.gaveUp(); {
 	case c.lacksNode(p):
 		// No agent is bound to serve a node that the cluster does not have.
 		p.awaitsNode = true
@@ -152,6 +154,16 @@ func (c *ControlPlane) reap(p *process) error {
 		return in.failure(scenario.AgentExit, exit+", and no step asked it to")
 	}
 	return nil
+}
+
+// gaveUp reports whether a program that has exited had met a fault or an outage, and ended in
+// good order. Status 2 is that of a panic in Go.
+func (in *instance) gaveUp() bool {
+	const panicked, firstSignal = 2, 128
+	in.plane.mu.Lock()
+	defer in.plane.mu.Unlock()
+	status := in.daemon.Status()
+	return (in.everCutOff || !in.failures.first.IsZero()) && status != panicked && status <= firstSignal
 }
 
 // failure blames the instance, and shows the end of its log.

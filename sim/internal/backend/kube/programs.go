@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -77,7 +78,10 @@ func versionOf(ctx context.Context, launch *agents.Launch) (string, error) {
 	return fmt.Sprintf("sha256:%x", sum[:6]), err
 }
 
-// askVersion returns the first line that the program prints, or nothing if it fails.
+var versionNumber = regexp.MustCompile(`\bv?\d+\.\d+[\w.+-]*`)
+
+// askVersion returns the number in the first line that the program prints, or else all of that
+// line. It returns nothing if the program fails.
 func askVersion(ctx context.Context, launch *agents.Launch) (string, error) {
 	island, err := spawn.NewIsland(ctx)
 	if err != nil {
@@ -91,5 +95,5 @@ func askVersion(ctx context.Context, launch *agents.Launch) (string, error) {
 		return "", err
 	}
 	line, _, _ := strings.Cut(cmp.Or(strings.TrimSpace(string(ran.Stdout)), strings.TrimSpace(string(ran.Stderr))), "\n")
-	return line, nil
+	return cmp.Or(versionNumber.FindString(line), line), nil
 }

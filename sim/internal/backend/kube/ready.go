@@ -54,10 +54,10 @@ func (in *instance) isStarting(ctx context.Context) (bool, error) {
 			in.plane.everReady[in.process.agent.Name] = true
 		}
 	}
-	switch {
+	switch _, backoff := in.faulted(); {
 	case r.ready:
 		return false, nil
-	case in.cutOff || in.status.Withheld || in.plane.lacksNode(in.process):
+	case backoff > 0 || in.cutOff || in.status.Withheld || in.plane.lacksNode(in.process):
 		r.blockedAt = now
 		return false, nil
 	case now.Before(r.deadline(in.launch.Ready.Within)):

@@ -1,11 +1,14 @@
 package kernelstate
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
 // noLeaks reports the first leak by node, kind of state and key, and counts the others.
@@ -19,6 +22,7 @@ func noLeaks(w sim.World, maps []string, owners Owners) error {
 		return nil
 	}
 	var leaks []*sim.AtRow
+	var defects result.Defects
 	for _, node := range w.Nodes() {
 		if node.Object() == nil {
 			continue
@@ -28,7 +32,8 @@ func noLeaks(w sim.World, maps []string, owners Owners) error {
 			return fmt.Errorf("search node/%s: %w", node.Name(), err)
 		}
 		for _, it := range state {
-			if named := j.firstGone(it.names); named != "" {
+			if named, holder := j.firstGone(it.names); named != "" {
+				defects = defects.With(defectOf(it, node, holder))
 				leaks = append(leaks, &sim.AtRow{Node: node.Name(), Table: it.table, Key: it.key, Problem: "names " + named})
 			}
 		}
@@ -43,9 +48,19 @@ func noLeaks(w sim.World, maps []string, owners Owners) error {
 		first.Problem += fmt.Sprintf("; there are %d more leaks", more)
 	}
 	if first.Table == "" {
-		return fmt.Errorf("node/%s %s %s", first.Node, first.Key, first.Problem)
+		return &result.DefectError{Err: fmt.Errorf("node/%s %s %s", first.Node, first.Key, first.Problem), Defects: defects}
 	}
-	return first
+	return &result.DefectError{Err: first, Defects: defects}
+}
+
+// defectOf says of a leak on a node only where it is, and what sort of thing it names.
+func defectOf(it item, on sim.Node, holder ref.Ref) result.Defect {
+	whose := "a " + holder.Kind
+	// A machine that has taken a new name has its addresses from its old one.
+	if holder == ref.Node(on.Name()) || it.table == string(addresses) {
+		whose = "its own node"
+	}
+	return result.Defect{Fault: result.Extra, What: cmp.Or(it.table, "state") + " of " + whose}
 }
 
 // judge tells whether a name is that of something gone.
@@ -54,22 +69,23 @@ type judge struct {
 	live, gone holdings
 }
 
-// firstGone describes the first of the names that only something gone has had, or returns "".
-func (j judge) firstGone(n names) string {
+// firstGone describes the first of the names that only something gone has had, and returns what
+// had it. It returns "" if there is none.
+func (j judge) firstGone(n names) (described string, holder ref.Ref) {
 	for _, prefix := range n.prefixes {
 		if h, ok := j.gone.prefixes[prefix]; ok && (h.role != objectPrefix || !j.spansLiveRange(prefix)) {
-			return fmt.Sprintf("%s, %s", network{prefix}, j.describe(h))
+			return fmt.Sprintf("%s, %s", network{prefix}, j.describe(h)), h.holder
 		}
 		if around, ok := j.goneRangeAround(prefix); ok {
-			return fmt.Sprintf("%s, in %s, %s", network{prefix}, around, j.describe(j.gone.prefixes[around]))
+			return fmt.Sprintf("%s, in %s, %s", network{prefix}, around, j.describe(j.gone.prefixes[around])), j.gone.prefixes[around].holder
 		}
 	}
 	for _, m := range n.macs {
 		if h, ok := j.gone.macs[m]; ok {
-			return fmt.Sprintf("%s, %s", m, j.describe(h))
+			return fmt.Sprintf("%s, %s", m, j.describe(h)), h.holder
 		}
 	}
-	return ""
+	return "", holder
 }
 
 // goneRangeAround finds the narrowest gone range that has the prefix in it, unless something live covers the prefix.

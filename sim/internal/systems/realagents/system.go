@@ -35,6 +35,7 @@ func System() sim.System {
 		},
 		Addresses: []sim.AddressForm{{Prefix: ref.KindService, Kind: ref.KindService, Resolve: service.Resolve}},
 		Observe:   service.Observe,
+		Moves:     service.Moves(),
 		Traffic:   sim.Traffic{WayOut: wayOut},
 	}
 }
@@ -63,6 +64,7 @@ func (*settings) Extension(s sim.Settings) []sim.System {
 			Disturbs: func(*seam.Object, *sim.Pod) bool { return true },
 		})
 	}
+	own.Moves = describedMoves(list, append(slices.Sorted(maps.Keys(kinds)), ref.KindNode, ref.KindPod, ref.KindService))
 	return []sim.System{own, kernelstate.System(list.Maps(), owners)}
 }
 

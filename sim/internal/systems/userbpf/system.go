@@ -39,6 +39,23 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 	return err
 }
 
+// Extension gives the explorer a move, in a cluster that has an object.
+func (*Settings) Extension(s sim.Settings) []sim.System {
+	if objectOf(s) == nil {
+		return nil
+	}
+	return []sim.System{{Name: "bpf moves", LooseNodes: true, Moves: []sim.Move{{Name: "load the object anew", Weight: 3, Make: reload}}}}
+}
+
+// reload is an upgrade to the cluster's own object, as when the program that loads it restarts.
+func reload(g sim.Gen) []string {
+	object, node := objectOf(g.World.Settings()), g.Node()
+	if node == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("bpf: node/%s, upgrade: {object: %s}", node, object.File)}
+}
+
 // holders lets a program send an address that no pod has, such as a service's,
 // to any pod of the cluster network.
 func holders(w sim.World, addr netip.Addr) (pods []*sim.Pod) {

@@ -39,6 +39,7 @@ func System() sim.System {
 			{Name: "no-leaks", When: sim.Converged, Check: noStrayReservations},
 			{Name: "no-leaks", When: sim.Converged, Check: noLeftovers},
 		},
+		Moves:   moves(),
 		Boot:    boot,
 		Observe: observe,
 		Agent:   serve,
