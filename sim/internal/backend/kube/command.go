@@ -14,7 +14,7 @@ import (
 	"github.com/netchurn/netchurn/internal/lab/apiproxy"
 	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/sim/internal/agents"
-	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
+	"github.com/netchurn/netchurn/sim/internal/nodefiles"
 )
 
 const (

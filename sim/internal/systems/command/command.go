@@ -16,7 +16,7 @@ import (
 	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
+	"github.com/netchurn/netchurn/sim/internal/nodefiles"
 )
 
 // System has the verb, and nothing else.

@@ -12,8 +12,8 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/nodefiles"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
-	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
 )
 
 // Owners has the addresses and prefixes that API objects name now, each with its

@@ -14,10 +14,10 @@ import (
 
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/enginetest"
+	"github.com/netchurn/netchurn/sim/internal/nodefiles"
 	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems/kernelstate"
-	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
 )
 
 const longName = "a_name_beyond_the_kernels_limit"

@@ -11,7 +11,7 @@ import (
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/backend"
-	"github.com/netchurn/netchurn/sim/internal/systems/nodefiles"
+	"github.com/netchurn/netchurn/sim/internal/nodefiles"
 	"github.com/netchurn/netchurn/sim/internal/systems/plain"
 )
 
