@@ -123,6 +123,9 @@ func (v *searchView) finish(r *explore.Report) {
 		if f.HealsAfter > 0 {
 			label, also = "SLOW", also+fmt.Sprintf("; healed after %.0fs", f.HealsAfter.Seconds())
 		}
+		if !f.Confirmed && f.Symptom != result.SymptomError {
+			also += "; NOT CONFIRMED"
+		}
 		if f.Replays > 0 {
 			also += fmt.Sprintf("; repeats %d of %d", f.Repeats, f.Replays)
 		}
@@ -132,6 +135,9 @@ func (v *searchView) finish(r *explore.Report) {
 		fmt.Fprintf(v.out, "KNOWN %s  %s, in %s\n", f.File, f.Symptom, plural(f.Hits, "run"))
 	}
 	found := plural(len(r.Findings), "failure")
+	if r.Unexplained > 0 {
+		found += ", " + plural(r.Unexplained, "failed run") + " not looked into"
+	}
 	if len(r.Warnings) > 0 {
 		found += ", " + plural(len(r.Warnings), "warning")
 	}
@@ -206,6 +212,7 @@ type jsonSearch struct {
 	Seconds     float64       `json:"seconds"`
 	Failures    []jsonFinding `json:"failures"`
 	Known       []jsonKnown   `json:"known,omitempty"`
+	Unexplained int           `json:"unexplained,omitempty"`
 	Derailed    int           `json:"derailed,omitempty"`
 	Unplayed    []string      `json:"unplayed,omitempty"`
 	Lacking     []string      `json:"lacking,omitempty"`
@@ -223,7 +230,7 @@ func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
 	line := jsonSearch{
 		Runs: r.Runs, Steps: r.Steps, Packets: r.Packets, Tally: r.Verdicts, Warnings: r.Warnings,
 		Seconds:  seconds(r.Took),
-		Failures: []jsonFinding{}, Derailed: r.Derailed, Lacking: r.Lacking, Seed: v.search.Seed, Shard: v.shard,
+		Failures: []jsonFinding{}, Unexplained: r.Unexplained, Derailed: r.Derailed, Lacking: r.Lacking, Seed: v.search.Seed, Shard: v.shard,
 		Kernel: features.Release(), ESP: v.engine, Drops: r.Coverage.Drops, CrashPoints: r.Coverage.Crashes,
 	}
 	for _, f := range r.Findings {

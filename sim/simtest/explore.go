@@ -86,6 +86,9 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 		t.Fatal(err)
 	}
 	t.Logf("%d runs, %d steps, %s", result.Runs, result.Steps, result.Verdicts)
+	if result.Unexplained > 0 {
+		t.Logf("%d failed runs were not looked into", result.Unexplained)
+	}
 	for _, f := range result.Recognised {
 		t.Logf("known: %s, in %d runs", f.File, f.Hits)
 	}
@@ -108,6 +111,9 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 }
 
 func describe(f *explore.Finding, again string) string {
+	if !f.Confirmed && f.Defects != nil {
+		return "\n" + f.YAML + "NOT CONFIRMED: it did not fail so again on a fresh cluster."
+	}
 	if !f.Confirmed {
 		return "\n" + f.YAML + "It did not fail so again on a fresh cluster: does the system depend on map order or the wall clock?"
 	}

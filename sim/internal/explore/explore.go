@@ -52,7 +52,7 @@ type Options struct {
 	Seed uint64
 	// Runs bounds the numbers of the runs, over all shards together.
 	Runs int
-	// For is how long new runs are started. Shrinking may take 30 s more.
+	// For is how long new runs are started. Shrinking may take 30 s more, or 3 min for real agents.
 	For time.Duration
 	// Shard, from 0, takes every Shards-th run.
 	Shard, Shards int
@@ -99,6 +99,9 @@ type Report struct {
 	Planned int
 	// Failing counts the runs that failed.
 	Failing int
+	// Unexplained counts the failed runs of real agents that have a defect which no finding or
+	// known scenario has, as when the search ended before it had looked into them.
+	Unexplained int
 	// Derailed counts variations in which a step of the scenario was not possible,
 	// and Derailment tells of the first.
 	Derailed   int
@@ -123,6 +126,9 @@ func (r *Report) Gaps() (gaps []string) {
 	}
 	if r.Runs == r.Derailed {
 		return []string{"every run ended early, the first at " + r.Derailment}
+	}
+	if r.Unexplained > 0 {
+		gaps = append(gaps, "not every failed run was traced to its cause: give the search more time")
 	}
 	for _, sc := range r.Unplayed {
 		gaps = append(gaps, fmt.Sprintf("%s:%d was never played: give the search more time or more runs", sc.File, sc.Doc.Pos.Line))
@@ -166,7 +172,11 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 		s.given = append(s.given, &given{Scenario: sc, first: i + 1})
 		capacity = max(capacity, sc.Capacity)
 	}
-	s.newPlayer = func() player.Player { return newPlayer(cmp.Or(capacity, generatedCapacity)) }
+	capacity = cmp.Or(capacity, generatedCapacity)
+	for _, sc := range s.Known {
+		capacity = max(capacity, sc.Capacity)
+	}
+	s.newPlayer = func() player.Player { return newPlayer(capacity) }
 	s.player, s.Coverage = s.newPlayer(), newCoverage(o.Registry, o.Cluster)
 	err := errors.Join(s.search(ctx), s.player.Close())
 	if len(o.Scenarios) == 0 && s.Verdicts.Judged == 0 {

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
@@ -29,50 +27,63 @@ const (
 // lookInto shrinks a failed run of real agents. If that leaves a cause of its own, it is
 // confirmed and written. open follows the defects of the simplest draft so far.
 func (r *realSearch) lookInto(ctx context.Context, o *outcome, open *result.Defects) {
-	f, err := r.inquire(ctx, o, open)
+	f, shrunk, err := r.inquire(ctx, o, open)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
 		r.end(fmt.Errorf("shrink run %d: %w", o.number, err))
 	}
-	if f != nil {
-		r.Findings = append(r.Findings, f)
-		if r.Found != nil {
-			r.Found(f)
-		}
+	// Another inquiry may have ended meanwhile, with the same cause or with the last that is wanted.
+	if !r.joinsKnownCause(shrunk) && !r.enough() {
+		r.keep(f, shrunk)
 	}
-	// A run that shrank to a part of its defects may have a second cause in the rest.
-	own := *o
-	own.lookedInto = len(*open) == len(o.defects) || o.inquiries > 0
-	own.inquiries++
-	r.closeCase(ctx, open, &own)
-	if f != nil {
-		f.Hits = max(f.Hits, 1)
+	r.recount()
+	r.closeCase(ctx, open, o)
+}
+
+// keep adds a finding to the report. It needs the mutex.
+func (r *realSearch) keep(f *Finding, shrunk *outcome) {
+	if err := r.write(f, shrunk.draft); err != nil {
+		r.end(err)
+	}
+	if f.Replay != nil {
+		f.Replay.Scenario.File = cmp.Or(f.File, f.Replay.Scenario.File)
+	}
+	r.Findings = append(r.Findings, f)
+	if r.recount(); r.Found != nil {
+		r.Found(f)
+	}
+	if r.enough() {
+		r.end(errEnough)
 	}
 }
 
-// inquire returns nil if the failure has turned out to be of a cause that is known by now.
-func (r *realSearch) inquire(ctx context.Context, o *outcome, open *result.Defects) (*Finding, error) {
-	f := &Finding{Run: o.number, After: o.ended.Sub(r.began), Unshrunk: len(o.draft.steps)}
-	best := o
+// inquire returns the simplest run that it has come to, even with an error or after an
+// interrupt. The finding is that run's, unless its cause is known by now.
+func (r *realSearch) inquire(ctx context.Context, o *outcome, open *result.Defects) (f *Finding, best *outcome, _ error) {
+	best = o
 	for _, tries := range []int{1, retries} {
-		var err error
-		if best, err = r.shrinkInRealTime(ctx, best, tries, open); err != nil || r.joinsKnownCause(best) {
-			return nil, err
+		shrunk, err := r.shrinkInRealTime(ctx, best, tries, open)
+		r.mu.Lock()
+		known := r.joinsKnownCause(shrunk)
+		r.mu.Unlock()
+		if known {
+			return nil, shrunk, err
 		}
-		f.describe(best, o.move)
-		if err := r.confirmInRealTime(ctx, f, best); err != nil {
-			return nil, err
+		next := &Finding{Run: o.number, After: o.ended.Sub(r.began), Unshrunk: len(o.draft.steps)}
+		if next.describe(shrunk, o.move); err == nil {
+			err = r.confirmInRealTime(ctx, next, shrunk)
+		}
+		// A longer story that repeats is worth more than a shorter one that does not.
+		if f == nil || next.Confirmed {
+			f, best = next, shrunk
 		}
 		// A failure that does not always come has made the shrinker keep steps that it could spare.
-		if f.Repeats == f.Replays || f.Repeats == 0 || ctx.Err() != nil {
-			break
+		if err != nil || f.Repeats == f.Replays || f.Repeats == 0 || ctx.Err() != nil {
+			return f, best, err
 		}
 	}
-	if r.joinsKnownCause(best) {
-		return nil, nil
-	}
-	return f, r.write(f, best.draft)
+	return f, best, nil
 }
 
 func (r *realSearch) shrinkInRealTime(ctx context.Context, o *outcome, tries int, open *result.Defects) (*outcome, error) {
@@ -85,6 +96,9 @@ func (r *realSearch) shrinkInRealTime(ctx context.Context, o *outcome, tries int
 		for try := 0; try < tries && (try == 0 || o.failure == nil && o.err == nil); try++ {
 			o = r.pool.play(ctx, r.search, d)
 		}
+		if o.abandoned {
+			return &outcome{}
+		}
 		return o
 	}
 	// A simpler draft may lose defects, as long as no known cause explains those that are left.
@@ -92,7 +106,7 @@ func (r *realSearch) shrinkInRealTime(ctx context.Context, o *outcome, tries int
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		defer r.progress()
-		if _, explained := r.explain(simpler.defects); explained || simpler.abandoned || !simpler.defects.Within(k.best.defects) {
+		if _, explained := r.explain(simpler.defects); explained || !simpler.defects.Within(k.best.defects) {
 			return false
 		}
 		*open = simpler.defects
@@ -114,10 +128,8 @@ func dropAllowances(d draft, propose proposer) {
 }
 
 // joinsKnownCause reports whether a shrunk failure is of a cause that has been found or
-// written down. Its defects then become another form of that cause.
+// written down. Its defects then become another form of that cause. It needs the mutex.
 func (r *realSearch) joinsKnownCause(o *outcome) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if _, explained := r.explain(o.defects); explained {
 		return true
 	}
@@ -141,74 +153,4 @@ func (f *Finding) hasAsForm(o *outcome) bool {
 		known := form.InState()
 		return slices.Equal(known, state) || sameSteps && len(known) > 0 && (known.Within(state) || state.Within(known))
 	})
-}
-
-// confirmInRealTime plays the finding's file on fresh clusters, and on one more to see if it heals.
-func (r *realSearch) confirmInRealTime(ctx context.Context, f *Finding, o *outcome) error {
-	f.Repeats, f.Replays, f.Replay, f.HealsAfter, f.Lasts = 0, 0, nil, 0, 0
-	sc, invalid := r.Registry.Parse(o.draft.document())
-	if invalid != nil {
-		return nil
-	}
-	var mu sync.Mutex
-	var playing sync.WaitGroup
-	var err error
-	replay := func() {
-		on := r.pool.take(true)
-		run := &report.Run{Scenario: sc, Result: on.Replay(ctx, sc, nil)}
-		r.pool.put(on)
-		mu.Lock()
-		defer mu.Unlock()
-		if ctx.Err() != nil {
-			return
-		}
-		if f.Replays++; run.Failure != nil && run.Failure.Symptom == f.Symptom {
-			f.Repeats, f.Replay = f.Repeats+1, run
-		}
-		f.Replay = cmp.Or(f.Replay, run)
-	}
-	playing.Go(func() { err = r.timeHealing(ctx, f, sc) })
-	for round := 0; round < 2 && f.Repeats == 0; round++ {
-		var round sync.WaitGroup
-		for range replays {
-			round.Go(replay)
-		}
-		round.Wait()
-	}
-	playing.Wait()
-	f.Confirmed = f.Repeats > 0
-	return err
-}
-
-// timeHealing leaves out the failures for which no wait makes up, such as an exit.
-func (r *realSearch) timeHealing(ctx context.Context, f *Finding, sc *scenario.Scenario) error {
-	if !slices.Contains([]string{scenario.Reachable, scenario.Undisturbed, scenario.ServiceBackend, scenario.NoLeaks}, f.Symptom) {
-		return nil
-	}
-	on := r.pool.take(true)
-	defer r.pool.put(on)
-	for range retries {
-		run, err := on.Start(ctx, sc, nil, nil)
-		if err != nil {
-			return err
-		}
-		for _, step := range sc.Steps {
-			run.Step(step)
-		}
-		// A path that a step's fault broke comes back when converging ends the fault, which shows no slowness.
-		brokenByFault := run.Result().Failure != nil && f.Symptom == scenario.Undisturbed
-		failed := !run.Converge()
-		if failed {
-			switch waited, healed := run.AwaitHealing(cmp.Or(r.Patience, DefaultPatience)); {
-			case !healed:
-				f.Lasts = waited
-			case !brokenByFault:
-				f.HealsAfter = waited
-			}
-		}
-		if run.Close(); failed || ctx.Err() != nil {
-			break
-		}
-	}
-	return nil
 }

@@ -27,9 +27,13 @@ func (s *search) knownFor() []*scenario.Scenario {
 	})
 }
 
+func (o *outcome) failsAs(known *scenario.Scenario) bool {
+	return o.failure != nil && o.failure.Symptom == known.Fails
+}
+
 // recognise takes the run of a known scenario. One that does not fail as it says explains nothing.
 func (s *search) recognise(sc *scenario.Scenario, o *outcome) {
-	if o.failure == nil || o.failure.Symptom != sc.Fails {
+	if !o.failsAs(sc) {
 		message := fmt.Sprintf("it does not fail with %s here, so the search cannot know its cause", sc.Fails)
 		s.Warnings = append(s.Warnings, Warning{sc.File, result.Warning{Name: "not-known", Line: sc.Doc.Pos.Line, Message: message}})
 		return
@@ -44,6 +48,9 @@ func (s *search) recognise(sc *scenario.Scenario, o *outcome) {
 func (s *search) learnKnown(ctx context.Context) error {
 	for _, sc := range s.Known {
 		o := s.play(ctx, s.player, draftOf(sc).withNth(1), nil, nil)
+		if ctx.Err() != nil {
+			break
+		}
 		if o.err != nil {
 			return fmt.Errorf("%s: %w", sc.File, o.err)
 		}

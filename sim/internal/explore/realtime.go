@@ -18,7 +18,7 @@ type realSearch struct {
 	*search
 	pool    *pool
 	running sync.WaitGroup
-	// end stops the search, for a fault of the machine or the program.
+	// end stops the search, with errEnough or a fault of the machine or the program.
 	end context.CancelCauseFunc
 
 	// mu guards the report, and all below.
@@ -27,7 +27,15 @@ type realSearch struct {
 	open []*result.Defects
 	// waiting are the failed runs that only those explain.
 	waiting []*outcome
+	// failed has the defects of every failed run.
+	failed []result.Defects
 }
+
+// errEnough ends the runs and inquiries that are under way once MaxFailures is reached.
+var errEnough = errors.New("enough failures")
+
+// mostInquiries bounds how often one run is looked into, each time for another of its causes.
+const mostInquiries = 2
 
 // realWorkersPerCPU is how many clusters of a few nodes keep one core busy.
 const realWorkersPerCPU = 3.5
@@ -52,16 +60,14 @@ func (s *search) searchInRealTime(ctx context.Context, play playFunc, limit int)
 	}
 	r.running.Wait()
 	err := context.Cause(ctx)
-	if r.end(nil); errors.Is(err, context.Cause(interrupted)) {
+	if r.end(nil); errors.Is(err, errEnough) || errors.Is(err, context.Cause(interrupted)) {
 		err = nil
 	}
 	return errors.Join(err, r.pool.close())
 }
 
 func (r *realSearch) goesOn(ctx context.Context) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return ctx.Err() == nil && !r.enough() && (r.For == 0 || time.Since(r.began) < r.For)
+	return ctx.Err() == nil && (r.For == 0 || time.Since(r.began) < r.For)
 }
 
 func (r *realSearch) take(ctx context.Context, o *outcome) {
@@ -75,25 +81,46 @@ func (r *realSearch) take(ctx context.Context, o *outcome) {
 	case o.err != nil:
 		r.end(fmt.Errorf("run %d: %w", o.number, o.err))
 	case r.count(o):
+		if len(o.defects) == 0 {
+			// Any cause would explain a run with no defect, such as one that could not be read.
+			o.defects = result.Defects{{Fault: result.Harm, What: o.failure.Symptom}}
+		}
+		r.failed = append(r.failed, o.defects)
+		r.recount()
 		r.sort(ctx, o)
 	}
 	r.progress()
 }
 
-// sort counts a failed run towards its causes, or has it looked into. It needs the mutex.
+// sort has a failed run looked into, unless known causes explain it. It needs the mutex.
 func (r *realSearch) sort(ctx context.Context, o *outcome) {
-	causes, explained := r.explain(o.defects)
-	switch {
+	switch _, explained := r.explain(o.defects); {
 	case explained:
-		for _, f := range causes {
-			f.hit(f.Symptom)
-		}
 	case slices.ContainsFunc(r.open, func(open *result.Defects) bool { return open.Within(o.defects) || o.defects.Within(*open) }):
 		r.waiting = append(r.waiting, o)
-	case !r.enough() && ctx.Err() == nil && !o.lookedInto:
+	case ctx.Err() == nil && o.inquiries < mostInquiries && !r.overdue(realShrinkGrace):
 		defects := o.defects
+		o.inquiries++
 		r.open = append(r.open, &defects)
 		r.running.Go(func() { r.lookInto(ctx, o, &defects) })
+	}
+}
+
+// recount counts every failed run anew, since a cause may explain runs that ended before it
+// was found. It needs the mutex.
+func (r *realSearch) recount() {
+	for _, f := range slices.Concat(r.Findings, r.Recognised) {
+		f.Hits = 0
+	}
+	r.Unexplained = 0
+	for _, defects := range r.failed {
+		causes, explained := r.explain(defects)
+		for _, f := range causes {
+			f.Hits++
+		}
+		if !explained {
+			r.Unexplained++
+		}
 	}
 }
 
@@ -131,8 +158,11 @@ func (r *realSearch) learnKnown(ctx context.Context) {
 	var playing sync.WaitGroup
 	for i, sc := range r.Known {
 		playing.Go(func() {
-			for try := 0; try < retries && (try == 0 || outcomes[i].failure == nil && outcomes[i].err == nil); try++ {
-				outcomes[i] = r.pool.play(ctx, r.search, draftOf(sc).withNth(1))
+			for range retries {
+				o := r.pool.play(ctx, r.search, draftOf(sc).withNth(1))
+				if outcomes[i] = o; o.err != nil || o.failsAs(sc) {
+					return
+				}
 			}
 		})
 	}

@@ -86,7 +86,12 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 }
 
 func (k *shrinker) spent(ctx context.Context) bool {
-	return k.budget <= 0 || k.err != nil || ctx.Err() != nil || k.For > 0 && time.Since(k.began) > k.For+k.grace
+	return k.budget <= 0 || k.err != nil || ctx.Err() != nil || k.overdue(k.grace)
+}
+
+// overdue reports whether the time for the search has been up for longer than grace.
+func (s *search) overdue(grace time.Duration) bool {
+	return s.For > 0 && time.Since(s.began) > s.For+grace
 }
 
 // try keeps a draft if it fails in the same way.

@@ -43,9 +43,8 @@ type outcome struct {
 	lacking []string
 	// unservable means that the cluster was at some point one that no control plane could serve.
 	unservable bool
-	// inquiries counts the times that its failure has been looked into, and lookedInto means that no more is to be learnt.
-	inquiries  int
-	lookedInto bool
+	// inquiries counts the times that its failure has been looked into.
+	inquiries int
 	// derailed means that a variation made a step of its draft impossible.
 	derailed bool
 	// abandoned means that the search ended before the run did.

@@ -17,6 +17,34 @@ import (
 // write names the file after its content, so that shards and later searches can
 // share a folder without overwriting each other.
 func (s *search) write(f *Finding, d draft) error {
+	body := s.compose(f, d)
+	if s.Out == "" {
+		return nil
+	}
+	stem := strings.Join(append(slices.Clone(f.Bugs), f.Symptom), "-")
+	sum := sha256.Sum256([]byte(body))
+	file := filepath.Join(s.Out, fmt.Sprintf("%s-%x.yaml", strings.ReplaceAll(stem, "/", "-"), sum[:3]))
+	if err := userfile.Write(file, 0o666, userfile.Text(f.YAML)); err != nil {
+		return fmt.Errorf("keep a failing scenario: %w", err)
+	}
+	f.File = file
+	return nil
+}
+
+// readBack returns the scenario that the finding's file will hold if it is confirmed, with the
+// same paths and line numbers. It lacks fails, so that its run fails.
+func (s *search) readBack(f Finding, d draft) (*scenario.Scenario, error) {
+	f.Confirmed = true
+	s.compose(&f, d)
+	scenarios, err := s.Registry.Read(filepath.Join(s.Out, f.Symptom+".yaml"), []byte(strings.Replace(f.YAML, "\nfails:", "\n#", 1)))
+	if err != nil {
+		return nil, err
+	}
+	return scenarios[0], nil
+}
+
+// compose sets the finding's YAML, and returns that without its comments.
+func (s *search) compose(f *Finding, d draft) (body string) {
 	doc := d.document()
 	head := yamldoc.NewMap().With("name", yamldoc.Text(title(f.Symptom, d)))
 	if len(f.Bugs) == 1 && f.Symptom != result.SymptomError {
@@ -33,24 +61,14 @@ func (s *search) write(f *Finding, d draft) error {
 			head, doc = head.With("requires", words(required...)), doc.Without("requires")
 		}
 	}
-	body := yamldoc.Merge(head, doc).Block()
+	body = yamldoc.Merge(head, doc).Block()
 	message, _, _ := strings.Cut(f.Message, "\n")
 	f.YAML = fmt.Sprintf("# Found by netchurn explore, in run %d of seed %d.\n# %s: %s\n", f.Run, s.Seed, f.Symptom, message)
 	for _, line := range f.realTimeFacts() {
 		f.YAML += "# " + line + "\n"
 	}
 	f.YAML += body
-	if s.Out == "" {
-		return nil
-	}
-	stem := strings.Join(append(slices.Clone(f.Bugs), f.Symptom), "-")
-	sum := sha256.Sum256([]byte(body))
-	file := filepath.Join(s.Out, fmt.Sprintf("%s-%x.yaml", strings.ReplaceAll(stem, "/", "-"), sum[:3]))
-	if err := userfile.Write(file, 0o666, userfile.Text(f.YAML)); err != nil {
-		return fmt.Errorf("keep a failing scenario: %w", err)
-	}
-	f.File = file
-	return nil
+	return body
 }
 
 func title(symptom string, d draft) string {
@@ -74,7 +92,11 @@ func rebase(doc *yamldoc.Value, sc *scenario.Scenario, out string) *yamldoc.Valu
 		if _, err := os.Stat(path); err != nil || filepath.IsAbs(text) || !slices.Contains(named, path) {
 			return text
 		}
-		return relative(out, path)
+		// A binary's name without a slash would be looked for in PATH.
+		if path = relative(out, path); strings.Contains(text, "/") && !strings.Contains(path, "/") {
+			return "./" + path
+		}
+		return path
 	})
 }
 
@@ -99,6 +121,8 @@ func (f *Finding) Text() string {
 	b.WriteString("\n")
 	if f.Symptom == result.SymptomError {
 		fmt.Fprintf(&b, "The run could not be carried out, so a move or the engine is at fault: %s\n", f.Message)
+	} else if f.Defects != nil && f.Replays == 0 {
+		fmt.Fprintf(&b, "NOT CONFIRMED: the search ended before it had tried fresh clusters. It saw: %s\n", f.Message)
 	} else if !f.Confirmed {
 		fmt.Fprintf(&b, "NOT CONFIRMED: fresh namespaces gave another result than the search, which saw: %s\n", f.Message)
 	}
@@ -122,6 +146,8 @@ func (f *Finding) realTimeFacts() (lines []string) {
 	}
 	repeats := fmt.Sprintf("It repeats on %d of %d fresh clusters", f.Repeats, f.Replays)
 	switch {
+	case f.Replays == 0:
+		repeats = "It was not tried on a fresh cluster"
 	case f.HealsAfter > 0:
 		repeats += fmt.Sprintf(". It is slow, not lasting: it had healed after %.0fs", f.HealsAfter.Seconds())
 	case f.Lasts > 0:
