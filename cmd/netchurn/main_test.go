@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func command(t *testing.T, args ...string) *exec.Cmd {
+func command(t testing.TB, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", args...)
 	cmd.Env = append(os.Environ(), asCommand+"=1")
 	return cmd
@@ -38,7 +38,7 @@ type outcome struct {
 }
 
 // begin starts the command, and returns the wait for its end.
-func begin(t *testing.T, cmd *exec.Cmd) (wait func() outcome) {
+func begin(t testing.TB, cmd *exec.Cmd) (wait func() outcome) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout = &stdout
@@ -55,7 +55,7 @@ func begin(t *testing.T, cmd *exec.Cmd) (wait func() outcome) {
 	}
 }
 
-func netchurn(t *testing.T, args ...string) outcome {
+func netchurn(t testing.TB, args ...string) outcome {
 	t.Helper()
 	return begin(t, command(t, args...))()
 }
@@ -79,7 +79,7 @@ type result struct {
 	}
 }
 
-func (o outcome) results(t *testing.T) (results []result) {
+func (o outcome) results(t testing.TB) (results []result) {
 	t.Helper()
 	for line := range strings.Lines(o.stdout) {
 		var r result
