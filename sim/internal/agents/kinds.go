@@ -48,6 +48,7 @@ func (a *Agent) readManifests(at *yamldoc.Value) error {
 		if err != nil {
 			return err
 		}
+		objects = withoutLists(objects)
 		for _, o := range objects {
 			if o.Get("apiVersion").IsNull() || o.Get("kind").IsNull() || o.Get("metadata").Get("name").IsNull() {
 				return o.Errorf("an object of a manifest needs apiVersion, kind and metadata.name")
@@ -71,6 +72,18 @@ func (a *Agent) readManifests(at *yamldoc.Value) error {
 	return nil
 }
 
+// withoutLists puts the items of each List, as kubectl get writes one, in its place.
+func withoutLists(docs []*yamldoc.Value) (objects []*yamldoc.Value) {
+	for _, doc := range docs {
+		if kind, items := doc.Get("kind"), doc.Get("items"); !kind.IsNull() && kind.Text == "List" && !items.IsNull() {
+			objects = append(objects, items.Items...)
+		} else {
+			objects = append(objects, doc)
+		}
+	}
+	return objects
+}
+
 // addKindOf adds the kind of a CRD, under its name in lower case. One whose name is
 // reserved is left for the field kinds to add under another.
 func (a *Agent) addKindOf(crd *yamldoc.Value) error {
@@ -80,7 +93,8 @@ func (a *Agent) addKindOf(crd *yamldoc.Value) error {
 		return crd.Errorf("a CRD needs spec.group, spec.names.kind and spec.versions")
 	}
 	stored := slices.IndexFunc(versions.Items, func(v *yamldoc.Value) bool {
-		return !v.Get("name").IsNull() && !v.Get("storage").IsNull() && v.Get("storage").Text == "true"
+		var storage bool
+		return !v.Get("name").IsNull() && !v.Get("storage").IsNull() && yamldoc.Decode(v.Get("storage"), &storage) == nil && storage
 	})
 	if stored < 0 {
 		return versions.Errorf("one version of a CRD needs a name and storage: true")

@@ -1,6 +1,7 @@
 package agents_test
 
 import (
+	"encoding/json"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -23,9 +24,9 @@ metadata: {name: widgets.example.com}
 spec:
   group: example.com
   names: {kind: Widget, plural: widgets}
-  versions: [{name: v1, storage: false}, {name: v2, storage: true}]
+  versions: [{name: v1, storage: false}, {name: v2, storage: True}]
 ---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
+{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}]}
 `
 
 const description = `name: mine
@@ -84,7 +85,10 @@ func TestADescriptionInAFile(t *testing.T) {
 	assert.Equal(t, program, a.Path)
 	assert.Equal(t, agents.Periods{Retry: time.Second, Shutdown: 2 * time.Second}, a.Periods)
 	assert.Equal(t, map[string]agents.KindName{"widget": {APIVersion: "example.com/v2", Kind: "Widget"}, "settings": {APIVersion: "v1", Kind: "ConfigMap"}}, a.Kinds)
-	assert.Len(t, a.Objects, 2)
+	require.Len(t, a.Objects, 2)
+	sent, err := json.Marshal(a.Objects[0])
+	require.NoError(t, err)
+	assert.Contains(t, string(sent), `"storage":true`)
 	assert.Subset(t, sc.NamedFiles(), []string{"mine/agent.yaml", "mine/crd.yaml", "mine/program"})
 	assert.Equal(t, agents.Command{
 		Args: []string{"b", "${HOME}", "--range=10.0.2.0/24", "--v=1"}, Env: []string{"SERVER=http://127.0.0.1:1"},

@@ -19,7 +19,7 @@ func refuses(t *testing.T, text, want string) {
 func TestBadEntries(t *testing.T) {
 	inFolder(t, map[string]string{
 		"typo.yaml": "name: x\nbinry: sh", "two.yaml": "name: x\n---\nname: y", "broken.yaml": "name: x\nargs: [",
-		"nameless.yaml": "---\n{apiVersion: v1, kind: ConfigMap}", "unstored.yaml": strings.Replace(manifest, "storage: true", "storage: false", 1),
+		"nameless.yaml": "---\n{apiVersion: v1, kind: ConfigMap}", "unstored.yaml": strings.Replace(manifest, "storage: True", "storage: false", 1),
 		"groupless.yaml": strings.Replace(manifest, "group:", "grop:", 1),
 	})
 	with := func(fields string) string { return "{name: x, binary: sh, " + fields + "}" }
