@@ -15,7 +15,7 @@ const lineWidth = 100
 var (
 	// plainText is what every YAML parser reads without quotes, in any context.
 	plainText   = regexp.MustCompile(`^(-?[0-9]|[A-Za-z_/])([A-Za-z0-9_./-]|:+[A-Za-z0-9/]| [A-Za-z0-9_])*$`)
-	jsonLiteral = regexp.MustCompile(`^(true|false|0|-?[1-9][0-9]*)$`)
+	jsonLiteral = regexp.MustCompile(`^(true|True|TRUE|false|False|FALSE|0|-?[1-9][0-9]*)$`)
 )
 
 // looksTyped reports whether other tools would take the text for a number or a
@@ -106,13 +106,13 @@ func fits(v *Value, used int) bool {
 }
 
 // MarshalJSON keeps the order of keys. A scalar is a string, unless it is an
-// unquoted decimal number, true or false.
+// unquoted decimal number, or true or false in one of YAML's three spellings.
 func (v *Value) MarshalJSON() ([]byte, error) {
 	switch v = v.orNull(); {
 	case v.Kind == Null:
 		return []byte("null"), nil
 	case v.Kind == Scalar && !v.Quoted && looksTyped(v.Text):
-		return []byte(v.Text), nil
+		return []byte(strings.ToLower(v.Text)), nil
 	case v.Kind == Scalar:
 		return json.Marshal(v.Text)
 	case v.Kind == List:
