@@ -30,10 +30,11 @@ type Source struct {
 // readEntry reads one item of cluster.agents: the name of a shipped description, the path
 // of a file, or a map that is a whole description or changes one of those.
 func readEntry(entry *yamldoc.Value) (a *Agent, err error) {
-	changes := entry
+	// A fault that no one field has is put at the map that had the last word.
+	changes, at := entry, entry
 	switch name, file := entry.Get("name"), entry.Get("file"); {
 	case entry.Kind == yamldoc.Scalar && strings.ContainsAny(entry.Text, "/."):
-		a, err = readDescription(entry)
+		a, at, err = readDescription(entry)
 		changes = nil
 	case entry.Kind == yamldoc.Scalar:
 		if a, err = readShipped(entry.Text); a == nil && err == nil {
@@ -43,7 +44,7 @@ func readEntry(entry *yamldoc.Value) (a *Agent, err error) {
 	case entry.Kind != yamldoc.Map:
 		err = entry.Errorf("an agent is a name, the path of a description or a map, not %s", entry.Describe())
 	case !file.IsNull():
-		a, err = readDescription(file)
+		a, _, err = readDescription(file)
 	case !name.IsNull():
 		a, err = readShipped(name.Text)
 	}
@@ -56,7 +57,7 @@ func readEntry(entry *yamldoc.Value) (a *Agent, err error) {
 	if err := yamldoc.Update(changes, a, &Source{}); err != nil {
 		return nil, err
 	}
-	return a, a.complete(entry)
+	return a, a.complete(at)
 }
 
 // readShipped returns nil if there is no description of that name.
@@ -74,16 +75,16 @@ func readShipped(name string) (*Agent, error) {
 	return a, yamldoc.Decode(docs[0], a)
 }
 
-func readDescription(file *yamldoc.Value) (*Agent, error) {
+func readDescription(file *yamldoc.Value) (_ *Agent, doc *yamldoc.Value, _ error) {
 	docs, err := readFile(file)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(docs) > 1 {
-		return nil, docs[1].Errorf("a description is one document")
+		return nil, nil, docs[1].Errorf("a description is one document")
 	}
 	a := &Agent{Dir: filepath.Dir(PathOf(file)), files: []string{PathOf(file)}}
-	return a, yamldoc.Decode(docs[0], a)
+	return a, docs[0], yamldoc.Decode(docs[0], a)
 }
 
 // readFile puts an error that has no place in the file at the value that names the file.

@@ -20,6 +20,7 @@ func TestBadEntries(t *testing.T) {
 	inFolder(t, map[string]string{
 		"typo.yaml": "name: x\nbinry: sh", "two.yaml": "name: x\n---\nname: y", "broken.yaml": "name: x\nargs: [",
 		"nameless.yaml": "---\n{apiVersion: v1, kind: ConfigMap}", "unstored.yaml": strings.Replace(manifest, "storage: True", "storage: false", 1),
+		"unnamed.yaml":   "binary: sh",
 		"groupless.yaml": strings.Replace(manifest, "group:", "grop:", 1),
 	})
 	with := func(fields string) string { return "{name: x, binary: sh, " + fields + "}" }
@@ -30,6 +31,7 @@ func TestBadEntries(t *testing.T) {
 		"kube-proxy, kube-proxy":         "s.yaml:2:13 the agent kube-proxy is named twice",
 		"none.yaml":                      "s.yaml:2:1 no such file",
 		"typo.yaml":                      `typo.yaml:2:1 unknown field "binry"`,
+		"unnamed.yaml":                   "unnamed.yaml:1:1 an agent needs a name",
 		"two.yaml":                       "two.yaml:3:1 a description is one document",
 		"broken.yaml":                    "broken.yaml:2 ",
 		"{binary: sh}":                   "s.yaml:2:1 an agent needs a name",
