@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -67,18 +66,18 @@ func hostSettings() map[string]string {
 
 // remains are the processes of a run, and the namespaces that it has made.
 type remains struct {
-	// programs has the name of each process, by its pidfd.
-	programs map[int]string
+	// programs has the name of each process, by its folder in /proc, which no later process can take over.
+	programs map[*os.Root]string
 	// namespaces are kept open, so that the kernel gives their numbers to no other.
 	namespaces []os.FileInfo
 }
 
 func remainsOf(t *testing.T, root int) remains {
-	r := remains{programs: map[int]string{}}
+	r := remains{programs: map[*os.Root]string{}}
 	for _, pid := range family(root) {
-		if pidfd, ended := unix.PidfdOpen(pid, 0); ended == nil {
-			t.Cleanup(func() { unix.Close(pidfd) })
-			r.programs[pidfd] = programOf(pid)
+		if folder, ended := os.OpenRoot(fmt.Sprint("/proc/", pid)); ended == nil {
+			t.Cleanup(func() { folder.Close() })
+			r.programs[folder] = programOf(pid)
 		}
 		for _, kind := range []string{"net", "mnt"} {
 			file, ended := os.Open(fmt.Sprintf("/proc/%d/ns/%s", pid, kind))
@@ -101,12 +100,12 @@ func remainsOf(t *testing.T, root int) remains {
 
 // assertGone waits for the processes to end, and then looks for any other in the namespaces.
 func (r remains) assertGone(t *testing.T) {
-	for pidfd, name := range r.programs {
-		ended, err := 0, error(unix.EINTR)
-		for errors.Is(err, unix.EINTR) {
-			ended, err = unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, int(time.Minute.Milliseconds()))
-		}
-		require.Equal(t, 1, ended, "%s outlived netchurn", name)
+	for folder, name := range r.programs {
+		// A process has ended once it has left its namespaces. Whoever inherits it may be slow to reap it.
+		require.Eventually(t, func() bool {
+			_, ended := folder.Readlink("ns/mnt")
+			return ended != nil
+		}, time.Minute, time.Millisecond, "%s outlived netchurn", name)
 	}
 	links, err := filepath.Glob("/proc/[0-9]*/ns/[nm][en]t")
 	require.NoError(t, err)
