@@ -20,7 +20,8 @@ const ownName = `^[a-z][a-z0-9-]*`
 // agents has. The second is nil if the registry has no such clusters.
 func splitAgents(registry *scenario.Registry) (without, common *scenario.Language) {
 	i := slices.IndexFunc(registry.Systems, func(s sim.System) bool {
-		return s.Settings != nil && reflect.PointerTo(s.Settings).Implements(reflect.TypeFor[scenario.Extender]())
+		return s.Settings != nil && reflect.PointerTo(s.Settings).Implements(reflect.TypeFor[scenario.Extender]()) &&
+			slices.Contains(yamldoc.Keys(s.Settings), "agents")
 	})
 	if i < 0 {
 		return registry.All, nil
