@@ -6,7 +6,7 @@ flags:
   kube-subnet-mgr: true
   ip-masq: true
   iface: ${nodeIP}
-  iptables-resync: 1
+  iptables-resync: 2
 env:
   NODE_NAME: ${node}
 files:
@@ -14,7 +14,7 @@ files:
     {"Network": "10.0.0.0/16", "Backend": {"Type": "vxlan"}}
 # Versions without /readyz print this too.
 ready: {log: Running backend}
-periods: {retry: 1s, sync: 1s}
+periods: {retry: 500ms, sync: 2s}
 internet: true
 # This is what flannel's own CNI plugin passes to the bridge plugin.
 cni:

@@ -106,8 +106,11 @@ func (c *ControlPlane) backlogged(p *process) bool {
 }
 
 func (in *instance) backlogged() bool {
-	paused, backoff := in.faulted()
-	return paused || backoff > 0 || !in.readiness.ready || in.status.Withheld
+	in.plane.mu.Lock()
+	defer in.plane.mu.Unlock()
+	// Some work is retried only by the next sync.
+	recovering := time.Since(in.failures.retryBy) < in.launch.Periods.Sync
+	return in.paused || recovering || !in.readiness.ready || in.status.Withheld
 }
 
 func (c *ControlPlane) Periods() (longest time.Duration) {

@@ -70,9 +70,14 @@ func (in *instance) atRest(ctx context.Context) (_ bool, err error) {
 	return r.reached, nil
 }
 
-// isStill takes one more sample of the instance's threads.
+// isStill takes one more sample of the instance's threads, unless the last is too recent to
+// show anything. Two equal samples prove that none has run in between.
 func (in *instance) isStill() bool {
-	r, usage := &in.rest, in.daemon.Usage()
+	r := &in.rest
+	if time.Since(r.still.at) < stillFor {
+		return false
+	}
+	usage := in.daemon.Usage()
 	now := sample{time.Now(), usage.CPU}
 	if usage.Runnable || r.still.cpu != now.cpu || !r.still.at.After(r.heardAt) {
 		r.still = now
