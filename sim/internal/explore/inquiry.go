@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 	// replays is how many fresh clusters confirm a failure. They double if none fails.
 	replays = 3
 	// realShrinkPlays bounds the runs that shrinking one failure may take.
-	realShrinkPlays = 45
+	realShrinkPlays = 36
 	// realShrinkGrace is shrinkGrace for real agents.
 	realShrinkGrace = 3 * time.Minute
 	// DefaultPatience is how long a failure is given to heal.
@@ -112,19 +114,51 @@ func (r *realSearch) shrinkInRealTime(ctx context.Context, o *outcome, tries int
 		*open = simpler.defects
 		return true
 	}
+	// With fewer agents and nodes, every later run is cheaper.
+	k.apply(ctx, dropAgents)
 	k.dropSteps(ctx)
-	k.apply(ctx, dropObjects, ungroup, dropPairs)
+	k.apply(ctx, dropObjects, ungroup, dropUndone, dropOptions, plainerVerbs, hoistNodes, foldUpdates)
 	k.dropStretches(ctx, 1)
-	k.apply(ctx, dropOptions, plainerVerbs, hoistNodes, foldUpdates, dropAllowances)
-	return k.best, k.err
+	best := *k.best
+	best.draft = withoutNeedlessAllowance(best.draft)
+	return &best, k.err
 }
 
-// dropAllowances takes out what the generator allowed in case a fault needed it.
-func dropAllowances(d draft, propose proposer) {
-	if allow := d.header.Get("allow"); allow != nil && len(allow.Items) == 1 && allow.Items[0].Text == scenario.ExitOnError {
-		d.header = d.header.Without("allow")
-		propose(d)
+// dropAgents takes out an agent, with the steps about its processes and about Services.
+func dropAgents(d draft, propose proposer) {
+	entries := d.settings.Get("agents").Items
+	for i := len(entries) - 1; len(entries) > 1 && i >= 0; i-- {
+		less, name := d, d.agents[i].Name
+		less.agents = slices.Concat(d.agents[:i], d.agents[i+1:])
+		less.settings = d.settings.With("agents", yamldoc.NewList(slices.Concat(entries[:i], entries[i+1:])...))
+		// It may be the one that serves Services, and without it they would fail for that reason.
+		services := map[ref.Ref]bool{}
+		for _, object := range d.objects() {
+			services[object] = object.Kind == ref.KindService
+		}
+		less.steps = slices.DeleteFunc(d.without(d.steps, services), func(step *yamldoc.Value) bool { return subjectOf(step).Kind == name })
+		propose(less)
 	}
+}
+
+// dropUndone is dropPairs for only those pairs that are about one object or process.
+func dropUndone(d draft, propose proposer) {
+	for j, second := range slices.Backward(d.steps) {
+		if i := d.lastBefore(j, func(first *yamldoc.Value) bool { return subjectOf(first) == subjectOf(second) }); i >= 0 {
+			propose(d.with(d.steps[:i], d.steps[i+1:j], d.steps[j+1:]))
+		}
+	}
+}
+
+// withoutNeedlessAllowance takes out exit-on-error if no step of the draft can fail a call.
+func withoutNeedlessAllowance(d draft) draft {
+	failsCalls := func(step *yamldoc.Value) bool {
+		return verbOf(step) == "fail" || verbOf(step) == "cut" || subjectOf(step) == ref.APIServer
+	}
+	if allow := d.header.Get("allow"); allow != nil && len(allow.Items) == 1 && allow.Items[0].Text == scenario.ExitOnError && !slices.ContainsFunc(flat(d.steps), failsCalls) {
+		d.header = d.header.Without("allow")
+	}
+	return d
 }
 
 // joinsKnownCause reports whether a shrunk failure is of a cause that has been found or

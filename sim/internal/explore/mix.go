@@ -73,8 +73,7 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	g.addSome(&nodes, g.nodeMoves(), slow, 55)
 	shares := sim.Pick(g.Gen, 0, 0, 1, 1, 2, 6)
 	if g.isReal() {
-		// Agents that watch nothing but nodes have no use for other changes.
-		shares = 2*shares + 1
+		shares = g.realNodeShares(systems)
 	}
 	if shares > 0 {
 		s.changes.addScaled(nodes, shares)

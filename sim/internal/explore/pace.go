@@ -156,3 +156,12 @@ func (g *generator) ignoredByAgents(s sim.System) bool {
 	}
 	return s.Agent != nil && g.scenario.Agents.WithCNI() != nil
 }
+
+// realNodeShares is how much of a run goes to changes of nodes. A failure that these cause hides
+// all that it makes unreachable, so where systems have moves, half of the runs have none.
+func (g *generator) realNodeShares(systems []sim.System) int {
+	if slices.ContainsFunc(systems, func(s sim.System) bool { return len(s.Moves) > 0 }) && g.chance(50) {
+		return 0
+	}
+	return sim.Pick(g.Gen, 3, 6, 12)
+}

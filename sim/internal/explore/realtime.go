@@ -46,6 +46,7 @@ func (s *search) searchInRealTime(ctx context.Context, play playFunc, limit int)
 	interrupted := ctx
 	ctx, r.end = context.WithCancelCause(ctx)
 	r.learnKnown(ctx)
+	r.pool.setSearching(true)
 	for number := s.Shard + 1; limit == 0 || number <= limit; number += s.Shards {
 		on := r.pool.take(false)
 		if !r.goesOn(ctx) {
@@ -58,6 +59,7 @@ func (s *search) searchInRealTime(ctx context.Context, play playFunc, limit int)
 			r.take(ctx, o)
 		})
 	}
+	r.pool.setSearching(false)
 	r.running.Wait()
 	err := context.Cause(ctx)
 	if r.end(nil); errors.Is(err, errEnough) || errors.Is(err, context.Cause(interrupted)) {
