@@ -102,7 +102,7 @@ func TestAnEntryChangesADescription(t *testing.T) {
 	twin, flannel := list.Named("twin"), list.Named("flannel")
 	assert.Equal(t, map[string]string{"v": "2"}, twin.Flags)
 	assert.Equal(t, agents.Periods{Retry: time.Second, Sync: 5 * time.Second, Shutdown: 2 * time.Second}, twin.Periods)
-	assert.Equal(t, []string{"other"}, twin.Launch.NamedFiles(), "a path starts from the file in which it is written")
+	assert.Equal(t, []string{"other"}, twin.NamedFiles(), "a path starts from the file in which it is written")
 	assert.Subset(t, flannel.Flags, map[string]string{"v": "3", "ip-masq": "true"})
 	assert.NotContains(t, read(t, story("flannel", "", "")).Agents[0].Flags, "v")
 }

@@ -38,7 +38,7 @@ func (in *instance) reportLine(line string) {
 }
 
 func (in *instance) reportWatchEvent(e apiproxy.Event) {
-	event := trace.Event{Type: trace.Watch, Target: in.plane.mirror.targetOf(e.Resource), Key: e.Name, Detail: string(e.Type)}
+	event := trace.Event{Type: trace.Watch, Target: in.plane.mirror.targetOf(e.Resource), Key: e.Name, Detail: e.Type}
 	if e.Held {
 		event.Type, event.Detail = trace.Held, ""
 	}

@@ -122,7 +122,7 @@ func (a *toy) patch(path, change string) {
 	request.Header.Set("Content-Type", "application/merge-patch+json")
 	response, err := http.DefaultClient.Do(request)
 	must(err)
-	defer response.Body.Close()
+	must(response.Body.Close())
 	if response.StatusCode != http.StatusOK {
 		log.Fatalf("patch %s: %s", path, response.Status)
 	}
