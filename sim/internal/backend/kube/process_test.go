@@ -71,7 +71,7 @@ func TestTheResultNamesEachProgram(t *testing.T) {
 		steps:   []string{`restart: script/a, binary: bash, version: []`},
 	}.play(t)
 	require.Len(t, res.Programs, 4)
-	for i, want := range []string{"^kube-apiserver " + tools.Version("kube-apiserver") + " /", `^etcd 3\.\d+\.\d+ /`, "^script script 1.2 /.*sh$", "^script sha256:[0-9a-f]{12} /.*bash$"} {
+	for i, want := range []string{"^kube-apiserver " + tools.Version("kube-apiserver") + " /", `^etcd 3\.\d+\.\d+ /`, "^script 1.2 /.*sh$", "^script sha256:[0-9a-f]{12} /.*bash$"} {
 		p := res.Programs[i]
 		assert.Regexp(t, want, p.Name+" "+p.Version+" "+p.Path)
 	}
