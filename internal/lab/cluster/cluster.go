@@ -53,6 +53,7 @@ type Cluster struct {
 	pumps    *pumps
 	underlay *underlay
 	internet *internet
+	talk     talk
 
 	machines []*Machine
 	spare    []*Machine
@@ -148,6 +149,7 @@ func (c *Cluster) release(e Endpoint) {
 
 // Reset removes all machines and routes, and leaves the cluster as good as new.
 func (c *Cluster) Reset() error {
+	c.talk = talk{}
 	var errs []error
 	// Newest first, so that each machine is likely to play the same node again.
 	for _, m := range slices.Backward(c.machines) {

@@ -174,7 +174,7 @@ func (t *tracer) decode(raw []byte) (err error) {
 		return fmt.Errorf("an event has the unknown kind %d", header.Kind)
 	}
 	switch {
-	case !ok:
+	case !ok, ns.cluster.isTalk(event.EtherType, event.Packet):
 		return err
 	case event.At != nil:
 		event.Hop.Place = event.At.Place()

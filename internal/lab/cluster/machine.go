@@ -201,6 +201,7 @@ func (m *Machine) setAddresses(a kernel.Addresses) error {
 		return err
 	}
 	m.addresses = a
+	m.noteDaemonAddresses()
 	held := slices.DeleteFunc([]netip.Addr{a.IP, a.IPv6, a.RouterIP}, func(a netip.Addr) bool { return !a.IsValid() })
 	m.cluster.underlay.claim(m, held)
 	return m.cluster.syncUnderlay()

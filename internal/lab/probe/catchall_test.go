@@ -10,8 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/probe"
@@ -116,14 +114,7 @@ func TestFailedHandshakeLeavesNothingAtAnUnexpectedReceiver(t *testing.T) {
 // The outer packets are UDP too, and arrive at a node with another destination than the probe's.
 func TestTunnelKeepsItsOwnPackets(t *testing.T) {
 	w := newWorld(t, cluster.Options{})
-	for i, m := range w.Nodes {
-		tunnel := &netlink.Vxlan{LinkAttrs: netlink.LinkAttrs{Name: "vx", Flags: 1}, VxlanId: 1, Port: 4789, Group: address(w.Nodes[1-i], false).AsSlice()}
-		require.NoError(t, m.Netlink().LinkAdd(tunnel))
-		w.addAddress(m.Netlink(), tunnel, fmt.Sprintf("10.9.0.%d/24", i+1))
-		require.NoError(t, m.Netlink().RouteAdd(&netlink.Route{
-			Dst: netlink.NewIPNet(address(w.Pods[1-i][0], false).AsSlice()), Gw: []byte{10, 9, 0, byte(2 - i)}, Flags: unix.RTNH_F_ONLINK, LinkIndex: tunnel.Index,
-		}))
-	}
+	w.tunnel(4789)
 	fate := w.send(probe.Send{From: w.a, To: address(w.b, false), Reply: true})
 	assert.Equal(t, "delivered to pod/n2-1", outcome(fate))
 	assert.Equal(t, "delivered to pod/n1-1", outcome(fate.Reply))

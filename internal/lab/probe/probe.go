@@ -78,6 +78,7 @@ type Prober struct {
 	idle      idleSockets
 	flows     map[string]*flow
 	serial    uint32
+	marks     cluster.Marks
 	buffer    []byte
 	decoder   decoder
 	echo      gopacket.SerializeBuffer
@@ -127,6 +128,8 @@ func (p *Prober) Send(s Send) (*kernel.Fate, error) {
 		return nil, err
 	}
 	defer p.finish()
+	p.marks = cluster.Marks{Ports: []uint16{f.client.peer.Port(), f.server.local.Port()}}
+	p.cluster.Expect(&p.marks)
 	if m, ok := s.From.(*cluster.Machine); ok && s.To == m.Addresses().RouterIP {
 		// This address is on the loopback, where an idle socket would take the probe.
 		p.idle.close(func(idle *socket) bool { return idle.at == s.From })
@@ -163,6 +166,7 @@ func checkProtocol(protocol string) error {
 
 func (p *Prober) finish() {
 	p.cluster.Disarm()
+	p.cluster.Expect(nil)
 	p.catchAll.stop()
 	p.closeUnkept()
 }
@@ -176,6 +180,7 @@ func (p *Prober) payload(size int) []byte {
 	for len(data) < size {
 		data = append(data, 'a'+byte(len(data)%26))
 	}
+	p.marks.Payload = data[:size]
 	return data[:size]
 }
 

@@ -138,6 +138,7 @@ func (p *Prober) connect(s Send, f *flow) (_ *kernel.Fate, err error) {
 	// The numbers are a megabyte apart, so that no connection is taken for the one before.
 	p.serial++
 	sequence := p.serial<<20 | 1
+	p.marks.Sequence = sequence
 	defer p.catchAll.stop()
 	err = errors.Join(f.client.conn.startAt(sequence),
 		p.catchAll.expect(signature{protocol: TCP, to: f.client.peer, receivers: s.Receivers, sequence: sequence}), p.cluster.Arm())
