@@ -8,8 +8,6 @@ RUNFLAGS ?=
 AS_ROOT := '$(CURDIR)/scripts/as-root'
 IN_GUEST := '$(CURDIR)/bin/netchurn' guest --
 EXAMPLES := $(patsubst %/go.mod,%,$(wildcard examples/*/go.mod))
-# Real agents are too slow for an emulated guest, and a run of scenarios passes over testdata.
-GUEST_SCENARIOS := $(filter-out $(addprefix scenarios/,agents/ upstream/ testdata/),$(wildcard scenarios/*.yaml scenarios/*/))
 
 .PHONY: build run test test-host test-guest test-examples test-oldest bench lint check-api record-release generate tools packages qemu root
 .NOTPARALLEL:
@@ -43,7 +41,7 @@ test-oldest: packages build
 	kernel=$$(scripts/oldest-kernel) && \
 	scripts/packages-with TestAnyKernel | \
 		xargs -r go test -count=1 -exec "'$(CURDIR)/bin/netchurn' guest --kernel '$$kernel' --" -run '^TestAnyKernel' $(TESTFLAGS) && \
-	bin/netchurn run --strict --kernel "$$kernel" $(GUEST_SCENARIOS) | scripts/judge-oldest-kernel
+	scripts/run-on-oldest-kernel "$$kernel"
 
 bench: qemu root build
 	go test -exec "$(AS_ROOT)" -run '^$$' -bench . -skip '^BenchmarkGuest' $(TESTFLAGS) ./...
