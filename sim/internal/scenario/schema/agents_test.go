@@ -49,9 +49,11 @@ func TestSchemaAgreesWithValidationOnAgents(t *testing.T) {
 	}
 	for entries, want := range map[string]bool{
 		"flannel": true,
-		"[flannel, {name: kube-proxy, flags: {v: 2}, ready: null}]": true,
-		"[../../agents/shipped/flannel.yaml]":                       true,
-		"{file: ../../agents/shipped/flannel.yaml, internet: no}":   true,
+		"[flannel, {name: kube-proxy, flags: {v: 2}, ready: null}]":                                   true,
+		"[../../agents/shipped/flannel.yaml]":                                                         true,
+		"{file: ../../agents/shipped/flannel.yaml, internet: no}":                                     true,
+		"{name: flannel, moves: [{steps: [{delete: 'pod/${pod}'}], choose: {n: [1, x]}, weight: 2}]}": true,
+		"{name: flannel, moves: [{step: [{delete: 'pod/${pod}'}]}]}":                                  false,
 		"null":                                  true,
 		"[flanel]":                              false,
 		"[[flannel]]":                           false,

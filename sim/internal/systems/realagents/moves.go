@@ -2,7 +2,6 @@ package realagents
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/ref"
@@ -40,14 +39,12 @@ func makeDescribed(g sim.Gen, m agents.Move, kinds []string) (texts []string) {
 	if p := g.World.Pod(values[seam.KindPod]); p != nil && p.IP.IsValid() {
 		values["podIP"] = p.IP.String()
 	}
-	for _, name := range slices.Sorted(maps.Keys(m.Choose)) {
-		values[name] = sim.Pick(g, m.Choose[name]...)
-	}
 	if slices.ContainsFunc(slices.Concat(kinds, []string{"nodeIP", "podIP"}), func(name string) bool { return values[name] == "" && m.Uses(name) }) {
 		return nil
 	}
+	pick := func(choices []*yamldoc.Value) *yamldoc.Value { return sim.Pick(g, choices...) }
 	exists := map[ref.Ref]bool{}
-	for _, step := range m.Filled(values).Items {
+	for _, step := range m.Filled(values, pick).Items {
 		if !isPossible(g.World, step, exists) {
 			return nil
 		}
