@@ -108,7 +108,7 @@ func (h *history) observe(e *trace.Event) {
 	if e.Type == trace.Crash || e.Type == trace.Pause || e.Type == trace.Failed || e.Type == trace.FailedRead {
 		h.fired++
 	}
-	if e.Type == trace.Put && e.Target == ref.Table(string(kernel.Routes)) && h.scenario.IsProcess(e.Actor) {
+	if e.Type == trace.Put && e.Target == ref.Table(string(kernel.Routes)) && h.scenario.Agents.Named(e.Actor.Kind) != nil {
 		includeAt(h.routes, e.Node, e.Key)
 	}
 	if e.IsWrite() && h.canName(e.Target) {
