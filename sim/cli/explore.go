@@ -54,6 +54,7 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
 	}
 	o.addBugFlag(cmd)
 	o.addKernelFlags(cmd)
+	addProgramFlag(cmd, &o.overrides)
 	flags, s := cmd.Flags(), &o.search
 	flags.DurationVar(&s.For, "for", 0, "start runs for this `DURATION`, such as 60s or 2h")
 	flags.IntVar(&s.Runs, "runs", 0, "do `N` runs, counted over all shards")
@@ -122,13 +123,20 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 	if err := o.checkFlags(cmd, paths); err != nil {
 		return err
 	}
-	scenarios, err := o.load(cmd, paths)
+	scenarios, err := o.read(cmd, paths)
 	if err != nil {
 		return err
 	}
 	if err := o.loadClusterAndKnown(); err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), err)
 		return exitUsage
+	}
+	all := slices.Concat(scenarios, o.search.Known)
+	if o.search.Cluster != nil {
+		paths, all = append(paths, o.clusterPath), append(all, o.search.Cluster)
+	}
+	if err := checkOverrides(o.overrides, all); err != nil {
+		return err
 	}
 	var esp string
 	if o.kernel == "" {
@@ -140,15 +148,12 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if o.kernel != "" {
-		if cluster := o.search.Cluster; cluster != nil {
-			paths, scenarios = append(paths, o.clusterPath), append(scenarios, cluster)
-		}
-		return o.inGuest(cmd, slices.Concat(paths, o.knownPaths), slices.Concat(scenarios, o.search.Known), o.search.Out)
+		return o.inGuest(cmd, slices.Concat(paths, o.knownPaths), all, o.search.Out)
 	}
 	if cluster := o.search.Cluster; cluster != nil && runnable(cmd, []*scenario.Scenario{cluster}) == nil {
 		return ending{skipped: 1}
 	}
-	if o.search.Scenarios = ofOnePace(cmd, runnable(cmd, scenarios)); len(o.search.Scenarios) == 0 && len(paths) > 0 {
+	if o.search.Scenarios = ofOnePace(cmd, runnable(cmd, scenarios)); len(o.search.Scenarios) == 0 && len(scenarios) > 0 {
 		return ending{skipped: len(scenarios)}
 	}
 	o.search.Known = runnable(cmd, o.search.Known)

@@ -33,6 +33,11 @@ func TestExploreRefusesBadFlags(t *testing.T) {
 		"--bug nodeid":                      `unknown bug "nodeid"`,
 		"missing.yaml":                      "missing.yaml: no such file",
 		"one.yaml two.yaml":                 "at most 1 arg",
+		"--cluster=":                        "--cluster needs the name of a file",
+		"--cluster one.yaml two.yaml":       "not both",
+		"--cluster missing.yaml":            "missing.yaml: no such file",
+		"--known missing":                   "missing: no such file",
+		"--patience 0s":                     "--patience is a duration above zero",
 		"--out=":                            "--out needs the name of a folder",
 		"--kernel=auto --out " + os.DevNull: "not a folder",
 	} {

@@ -70,8 +70,17 @@ func (s *setup) prepare() (err error) {
 	return nil
 }
 
-// load reads scenarios, and prints what is wrong with them.
+// load is read for a command that has no scenarios but these.
 func (s *setup) load(cmd *cobra.Command, paths []string) ([]*scenario.Scenario, error) {
+	scenarios, err := s.read(cmd, paths)
+	if err != nil {
+		return nil, err
+	}
+	return scenarios, checkOverrides(s.overrides, scenarios)
+}
+
+// read reads scenarios, and prints what is wrong with them.
+func (s *setup) read(cmd *cobra.Command, paths []string) ([]*scenario.Scenario, error) {
 	if err := s.prepare(); err != nil {
 		return nil, err
 	}

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/netchurn/netchurn/internal/lab/tools"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
 func newToolsCommand() *cobra.Command {
@@ -49,4 +52,19 @@ func addProgramFlag(cmd *cobra.Command, overrides *[]override) {
 		*overrides = append(*overrides, override{name, path})
 		return err
 	})
+}
+
+// checkOverrides refuses a --program that would change nothing, as a misspelt one would.
+func checkOverrides(overrides []override, scenarios []*scenario.Scenario) error {
+	names := tools.Names()
+	for _, sc := range scenarios {
+		names = append(names, sc.ProgramNames()...)
+	}
+	slices.Sort(names)
+	for _, o := range overrides {
+		if !slices.ContainsFunc(names, func(name string) bool { return tools.Variable(name) == tools.Variable(o.name) }) {
+			return fmt.Errorf("--program: %s", yamldoc.Unknown("program", o.name, slices.Compact(names)))
+		}
+	}
+	return nil
 }

@@ -35,7 +35,7 @@ func TestDoctorReportsWhatAgentsNeed(t *testing.T) {
 }
 
 func TestABadProgramFlagIsAUsageError(t *testing.T) {
-	for _, command := range []string{"run", "validate", "bugs", "doctor"} {
+	for _, command := range []string{"run", "validate", "bugs", "doctor", "explore"} {
 		for value, want := range map[string]string{"etcd": "want NAME=PATH", "=/bin/sh": "want NAME=PATH", "etcd=/": "/ is not an executable file"} {
 			status, output := withoutPrograms(t, command, "--program", value)
 			assert.Equal(t, int(exitUsage), status)
@@ -52,4 +52,19 @@ func TestToolsSaysWhyItCannotBuild(t *testing.T) {
 	status, output = withoutPrograms(t, "tools")
 	assert.Equal(t, int(exitUnavailable), status)
 	assert.Contains(t, output, "needs go in PATH")
+}
+
+func TestAProgramFlagThatChangesNothingIsRefused(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv(tools.Variable("mien"), "")
+	t.Setenv(tools.Variable("newer"), "")
+	const story = "{cluster: {nodes: [a], datapath: false, agents: [{name: x, binary: mine}]}, steps: [{restart: x/a, binary: newer}]}"
+	require.NoError(t, os.WriteFile("s.yaml", []byte(story), 0o666))
+	for _, command := range []string{"run", "validate", "bugs --verify", "explore", "explore --cluster"} {
+		status, output := withoutPrograms(t, strings.Fields(command+" s.yaml --program mien=/bin/sh")...)
+		assert.Equal(t, int(exitUsage), status)
+		assert.Contains(t, output, `--program: unknown program "mien" (did you mean "mine"?)`)
+	}
+	status, output := withoutPrograms(t, strings.Fields("validate s.yaml --program mine=/bin/sh --program newer=/bin/sh --program etcd=/bin/sh")...)
+	assert.Equal(t, int(exitPassed), status, output)
 }

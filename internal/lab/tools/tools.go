@@ -52,6 +52,12 @@ func Override(name, path string) (string, error) {
 	return path, os.Setenv(Variable(name), path)
 }
 
+// Overridden returns the absolute path of the file that a program's variable names, if it is usable.
+func Overridden(name string) (path string, ok bool) {
+	path, err := executable(os.Getenv(Variable(name)))
+	return path, err == nil
+}
+
 // Find returns the absolute path of a program: the file that its variable names, or else
 // the pinned build. It never searches PATH, where any version might be.
 func Find(name string) (path string, err error) { return pinned().find(name) }

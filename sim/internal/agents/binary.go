@@ -25,11 +25,14 @@ func (l *Launch) findBinary(at *yamldoc.Value) (err error) {
 		return at.Errorf("an agent needs a binary: one path or name, with its arguments under args or flags")
 	}
 	name, folder := l.Binary.Text, filepath.Dir(l.Binary.Pos.File)
-	if l.missing = nil; strings.Contains(name, "/") {
-		if l.Path, err = spawn.Find(folder, name); err != nil {
-			return l.Binary.Errorf("binary: %v", err)
+	if l.missing = nil; strings.ContainsAny(name, "/ ") {
+		switch l.Path, err = spawn.Find(folder, name); {
+		case err == nil:
+			return nil
+		case strings.Contains(name, " "):
+			return l.Binary.Errorf("binary: %v; it is one path or name, and its arguments go under args", err)
 		}
-		return nil
+		return l.Binary.Errorf("binary: %v", err)
 	}
 	switch l.Path, err = tools.Find(name); {
 	case errors.Is(err, tools.ErrMissing):
@@ -42,6 +45,14 @@ func (l *Launch) findBinary(at *yamldoc.Value) (err error) {
 		return l.Binary.Errorf("%v", err)
 	}
 	return nil
+}
+
+// ProgramName returns the name by which --program can replace the binary, or "" if that is a path.
+func (l *Launch) ProgramName() string {
+	if strings.Contains(l.Binary.Text, "/") {
+		return ""
+	}
+	return l.Binary.Text
 }
 
 // NamedFiles returns the binary, if it lies with the scenario.

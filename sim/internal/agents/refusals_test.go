@@ -38,6 +38,8 @@ func TestBadEntries(t *testing.T) {
 		"{name: x}":                      "s.yaml:2:1 an agent needs a binary",
 		"{name: x, binary: [sh, -c]}":    "s.yaml:2:1 with its arguments under args or flags",
 		"{name: x, binary: ./none}":      "s.yaml:2:19 binary: ",
+		"{name: x, binary: ./x --v}":     "s.yaml:2:19 its arguments go under args",
+		"{name: x, binary: sh -c}":       "s.yaml:2:19 its arguments go under args",
 		"{name: My_Agent, binary: sh}":   "s.yaml:2:1 cannot name an agent: use lower-case",
 		"{name: service, binary: sh}":    "s.yaml:2:1 since scenarios use that word already",
 		with("flags: {--v: 1}"):          "s.yaml:2:1 write the flag --v without its dashes",

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
+	"github.com/netchurn/netchurn/internal/lab/tools"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -65,6 +66,11 @@ func (r *Run) Flags() string {
 	words := []string{"--seed", strconv.FormatUint(r.Scenario.Seed, 10)}
 	for _, bug := range slices.Sorted(maps.Keys(r.Bugs)) {
 		words = append(words, "--bug", Quote(bug))
+	}
+	for _, name := range r.Scenario.ProgramNames() {
+		if path, ok := tools.Overridden(name); ok {
+			words = append(words, "--program", Quote(name+"="+path))
+		}
 	}
 	if r.Strict {
 		words = append(words, "--strict")

@@ -1,11 +1,13 @@
 package scenario
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/lab/tools"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/agents"
@@ -151,6 +153,27 @@ func checkMoves(sc *Scenario) error {
 		}
 	}
 	return nil
+}
+
+// ProgramNames returns, sorted, the names for which --program may change what the scenario runs.
+func (sc *Scenario) ProgramNames() []string {
+	if len(sc.Agents) == 0 {
+		return nil
+	}
+	names := tools.Names()
+	for _, a := range sc.Agents {
+		names = append(names, a.ProgramName())
+	}
+	for _, launch := range launches(sc.Steps) {
+		names = append(names, launch.ProgramName())
+	}
+	if plugins := PluginsOf(sc.Settings); plugins != nil {
+		for _, path := range plugins.PluginPaths() {
+			names = append(names, filepath.Base(path))
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
 // launches returns those that steps give to real processes.
