@@ -3,11 +3,13 @@ package report_test
 import (
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/lab/tools"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -42,4 +44,35 @@ func TestWhatAProgramPrintsStaysText(t *testing.T) {
 	}
 	assert.NotContains(t, xml.String(), "<img")
 	assert.Regexp(t, `(?s)level=warning msg="log output: E0101.*level=info msg="log output: I0101`, log.String())
+}
+
+func TestPatienceIsSuggestedWhereItCanHelp(t *testing.T) {
+	for _, c := range []struct {
+		title, symptom string
+		waited         time.Duration
+		suggested      bool
+	}{
+		{result.ConvergeTitle, "no-leaks", 0, true},
+		{result.ConvergeTitle, "reachable", time.Second, true},
+		{result.ConvergeTitle, result.SymptomError, time.Second, false},
+		{"probe cluster", "reachable", 0, false},
+	} {
+		run := enginetest.AgentsRun(t, 0)
+		run.Failure.Title, run.Failure.Symptom, run.Waited = c.title, c.symptom, c.waited
+		assert.Equal(t, c.suggested, strings.Contains(run.Text(), "--patience waits longer"), "%+v", c)
+	}
+}
+
+func TestTheCommandRepeatsARunWithTheSamePrograms(t *testing.T) {
+	t.Chdir("/bin")
+	for _, name := range tools.Names() {
+		t.Setenv(tools.Variable(name), "")
+	}
+	for _, name := range []string{"flanneld", "sh", "unused"} {
+		t.Setenv(tools.Variable(name), "./true")
+	}
+	run := enginetest.AgentsRun(t, 0)
+	assert.Equal(t, "--seed 0 --program flanneld=/bin/true --program sh=/bin/true", run.Flags())
+	run.Scenario = enginetest.Parse(t, enginetest.Systems(), "steps: []")
+	assert.Equal(t, "--seed 0", run.Flags())
 }

@@ -130,7 +130,7 @@ func TestReportsNameTheProgramsAndTheWait(t *testing.T) {
 	run := ended(t, "fails", result.Fail, &result.Failure{Symptom: "no-leaks", Problem: "a route"})
 	run.Waited = 2100 * time.Millisecond
 	run.Programs = []result.Program{{Name: "flannel", Version: "v0.28.11", Path: "/bin/flanneld"}, {Name: "mine", Path: "/bin/mine"}}
-	assert.Contains(t, run.Text(), "  time  waited 2.1s for the agents' periods; --patience waits longer\n  ran   flannel v0.28.11, mine (/bin/mine)\n")
+	assert.Contains(t, run.Text(), "  time  waited 2.1s for the agents' periods\n  ran   flannel v0.28.11, mine (/bin/mine)\n")
 
 	var out bytes.Buffer
 	var junit report.JUnit

@@ -104,6 +104,9 @@ type Failure struct {
 	Unnumbered string
 }
 
+// ConvergeTitle is the Title of a failure that came after the last step.
+const ConvergeTitle = "converge after the last step"
+
 // Row names a row of a node's table. An empty Key stands for all of them.
 type Row struct {
 	Node, Table, Key string

@@ -7,6 +7,7 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/stablehash"
 	"github.com/netchurn/netchurn/sim/internal/world"
@@ -19,7 +20,7 @@ const retryPatience = 2 * time.Minute
 // cluster to the invariants of a finished run.
 func (r *Run) Converge() bool {
 	r.converged = r.converged || r.failure == nil
-	s := stage{line: r.trace.Line, title: "converge after the last step", text: "converge", hash: stablehash.Text(0, "converge")}
+	s := stage{line: r.trace.Line, title: result.ConvergeTitle, text: "converge", hash: stablehash.Text(0, "converge")}
 	return r.do(s, func() error {
 		giveTime := r.giveVirtualTime
 		if r.real != nil {

@@ -220,3 +220,22 @@ func TestEachRealProcessHasThreeFiles(t *testing.T) {
 	write(t, dir, passed(t, "test.yaml"))
 	assert.NoDirExists(t, filepath.Join(dir, "test/agents"), "they would pass for the later run's")
 }
+
+func TestTheFilesOfARealAgentAreCopied(t *testing.T) {
+	source, out := t.TempDir(), t.TempDir()
+	put(t, filepath.Join(source, "stories/s.yaml"), "{cluster: {nodes: [a], datapath: false, agents: [../agent.yaml]}, steps: []}")
+	put(t, filepath.Join(source, "agent.yaml"), "{name: mine, binary: ./mine, manifests: [deploy/map.yaml]}")
+	put(t, filepath.Join(source, "deploy/map.yaml"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: m}}")
+	require.NoError(t, os.WriteFile(filepath.Join(source, "mine"), nil, 0o755))
+	registry := enginetest.Registry(t, systems.All())
+	told, err := registry.Load(filepath.Join(source, "stories/s.yaml"))
+	require.NoError(t, err)
+	write(t, out, &report.Run{Scenario: told[0], Result: result.Result{Outcome: result.Pass}})
+	require.NoError(t, os.RemoveAll(source))
+
+	assert.Contains(t, read(t, out, "s/reproduce.sh"), `"$(dirname "$0")"/testdata/stories/s.yaml `)
+	copied, err := registry.Load(filepath.Join(out, "s/testdata/stories/s.yaml"))
+	require.NoError(t, err)
+	assert.Equal(t, filepath.Join(out, "s/testdata/mine"), copied[0].Agents[0].Path)
+	assert.Len(t, copied[0].Agents[0].Objects, 1)
+}
