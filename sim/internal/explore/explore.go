@@ -152,6 +152,8 @@ type search struct {
 	newPlayer func() player.Player
 	// causes maps each signature seen so far to the findings that have had it.
 	causes map[signature][]*Finding
+	// unpinned has the warnings about maps that every run has had which passed.
+	unpinned []result.Warning
 }
 
 // Explore searches until a bound of the options is reached or ctx ends, which is
@@ -181,6 +183,12 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 	err := errors.Join(s.search(ctx), s.player.Close())
 	if len(o.Scenarios) == 0 && s.Verdicts.Judged == 0 {
 		s.Warnings = append(s.Warnings, Warning{Warning: result.Warning{Name: scenario.NothingJudged, Message: "the search judged no packet"}})
+	}
+	if o.Cluster != nil {
+		for _, w := range s.unpinned {
+			w.Line = o.Cluster.Doc.Pos.Line
+			s.Warnings = append(s.Warnings, Warning{o.Cluster.File, w})
+		}
 	}
 	s.Took, s.Unplayed = time.Since(s.began), s.unplayed()
 	return &s.Report, err
@@ -275,6 +283,10 @@ func (s *search) count(o *outcome) (failed bool) {
 	case o.failure != nil:
 		s.Failing++
 		return true
+	case s.Report.Runs-s.Failing-s.Derailed == 1:
+		s.unpinned = o.unpinned
+	default:
+		s.unpinned = slices.DeleteFunc(s.unpinned, func(w result.Warning) bool { return !slices.Contains(o.unpinned, w) })
 	}
 	return false
 }

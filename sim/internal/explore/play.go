@@ -54,6 +54,7 @@ func summarize(sc *scenario.Scenario, run player.Run, d draft) *outcome {
 	}
 	d.steps = d.steps[:min(len(d.steps), res.Steps)]
 	o := &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, verdicts: res.Tally, reached: reachedBy(sc, res.Events)}
+	o.unpinned = slices.DeleteFunc(slices.Clone(res.Warnings), func(w result.Warning) bool { return w.Name != scenario.MapNeverPinned })
 	if res.Failure != nil && len(sc.Agents) > 0 {
 		o.defects = run.Diagnose()
 	}

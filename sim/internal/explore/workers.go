@@ -36,7 +36,9 @@ type outcome struct {
 	steps, packets int
 	verdicts       result.Tally
 	reached        reached
-	ended          time.Time
+	// unpinned has the warnings of a run that converged, about maps that it never saw.
+	unpinned []result.Warning
+	ended    time.Time
 	// move made the step that could not be carried out, if one did.
 	move string
 	// lacking are the kernel features for want of which a move was left out.

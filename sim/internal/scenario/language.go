@@ -39,6 +39,9 @@ const (
 	NothingJudged     = "nothing-judged"
 )
 
+// MapNeverPinned is the warning for a name under an agent's maps that no node was seen to have.
+const MapNeverPinned = "map-never-pinned"
+
 // ExitOnError, under allow, lets a real agent exit once a fault or an outage has failed one of its calls.
 const ExitOnError = "exit-on-error"
 

@@ -179,3 +179,11 @@ func TestRowsThatCannotBePutAreRefusedWhenTheFileIsRead(t *testing.T) {
 		assert.ErrorContains(t, err, want, options)
 	}
 }
+
+func TestAMapThatWasNeverPinnedIsAWarning(t *testing.T) {
+	c := start(t, "a, b")
+	m := c.pin("peers", peers)
+	c.Do("advance: 1s")
+	require.NoError(t, m.Unpin())
+	assert.Equal(t, []string{"no node had a map " + longName + " pinned under /sys/fs/bpf, so no-leaks did not search it"}, c.system.Warnings[0].Check(c.World))
+}
