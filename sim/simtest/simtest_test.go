@@ -1,9 +1,11 @@
 package simtest_test
 
 import (
+	"errors"
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,6 +47,27 @@ func TestFind(t *testing.T) {
 
 func TestVary(t *testing.T) { simtest.Explore(t, 5, alone, simtest.Vary("testdata/quota.yaml")) }
 
+// noQuotas fails every run that creates one.
+var noQuotas = simtest.With(quotaSystem(), sim.System{Name: "frugal", Invariants: []sim.Invariant{{Name: "no-quotas", When: sim.AfterStep, Check: func(w sim.World) error {
+	if len(w.List("quota")) > 0 {
+		return errors.New("there is a quota")
+	}
+	return nil
+}}}})
+
+func written(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "s.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o666))
+	return path
+}
+
+const routed = "cluster: {nodes: [a], datapath: false}\n"
+
+func TestClusterOfAndKnown(t *testing.T) {
+	known := written(t, routed+"fails: no-quotas\nsteps: [{create: quota/1, limit: 1}]")
+	simtest.Explore(t, 3, noQuotas, simtest.ClusterOf(written(t, routed)), simtest.Known(known))
+}
+
 // failing are tests that must fail, each with what it must say.
 var failing = map[string]struct {
 	test func(t *testing.T)
@@ -78,6 +101,11 @@ var failing = map[string]struct {
 		func(t *testing.T) { simtest.Explore(t, 500, alone, simtest.Bugs("no-prune")) },
 		`(?s)FAIL: TestFailures/explore/no-stale-quota.*steps:.*create: quota/`,
 	},
+	"cluster": {
+		func(t *testing.T) { simtest.Explore(t, 3, noQuotas, simtest.ClusterOf(written(t, routed))) },
+		`(?s)FAIL: TestFailures/cluster/no-quotas.*create: quota/`,
+	},
+	"no-cluster":    {func(t *testing.T) { simtest.Explore(t, 1, simtest.ClusterOf(written(t, "steps: []"))) }, "s.yaml:1:1: this file has no `cluster`"},
 	"strict":        {func(t *testing.T) { simtest.Run(t, "testdata/quota.yaml", alone, simtest.Strict()) }, `why +nothing-judged: no packet was sent`},
 	"strict-steps":  {func(t *testing.T) { simtest.Start(t, "nodes: [a]", alone, simtest.Strict()) }, `why +nothing-judged: no packet was sent`},
 	"strict-search": {func(t *testing.T) { simtest.Explore(t, 3, alone, simtest.Strict()) }, `nothing-judged: the search judged no packet`},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -51,13 +52,17 @@ func newCoverage(registry *scenario.Registry, cluster *scenario.Scenario) Covera
 	if cluster != nil {
 		language = cluster.Language
 	}
+	// Any scenario may expect an XFRM counter, but a search reaches one only through a system that declares some.
+	hasXFRM := slices.ContainsFunc(language.Systems, func(s sim.System) bool { return slices.ContainsFunc(s.Reasons, isXFRMCounter) })
 	for _, reason := range language.Reasons {
-		if !strings.HasSuffix(reason, "/") {
+		if !strings.HasSuffix(reason, "/") && (hasXFRM || !isXFRMCounter(reason)) {
 			c.Drops[reason] = 0
 		}
 	}
 	return c
 }
+
+func isXFRMCounter(reason string) bool { return strings.HasPrefix(reason, "Xfrm") }
 
 func reachedBy(sc *scenario.Scenario, events []trace.Event) reached {
 	r := reached{writes: map[write]int{}}

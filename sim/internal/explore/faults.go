@@ -177,6 +177,8 @@ func (g *generator) faultOptions(fault scenario.FaultType, p workload) string {
 	}
 	target, nth := ref.Ref{Kind: scenario.Any}, 1+g.Rand.IntN(1+g.Rand.IntN(10))
 	switch {
+	case p.process.Kind == ref.KindCNI && fault != scenario.FailCall && scenario.PluginsOf(g.scenario.Settings) != nil && g.chance(60):
+		operation, target, nth = "write", ref.Ref{Kind: scenario.Plugin}, sim.Pick(g.Gen, 1, 2, 2, 3)
 	case g.isReal():
 		target, nth = cmp.Or(sim.Pick(g.Gen, g.history.written[p.process.Kind]...), target), sim.Pick(g.Gen, 1, 1, 1, 2, 3)
 	case operation == "read" && g.chance(70):

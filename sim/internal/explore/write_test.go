@@ -1,7 +1,9 @@
 package explore
 
 import (
+	"os"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,4 +42,32 @@ func TestAFindingDoesNotInheritAKnownFailure(t *testing.T) {
 	s, f := &search{Options: Options{Registry: registry}}, &Finding{Symptom: "reachable"}
 	require.NoError(t, s.write(f, draftOf(told[0])))
 	assert.NotContains(t, f.YAML, "fails")
+}
+
+func TestAFindingNamesItsFilesFromItsOwnFolder(t *testing.T) {
+	object, err := os.ReadFile("../../../scenarios/own/testdata/balancer.o")
+	require.NoError(t, err)
+	t.Chdir(t.TempDir())
+	const config = `{"cniVersion": "1.0.0", "name": "n", "type": "program"}`
+	require.NoError(t, os.CopyFS("told", fstest.MapFS{
+		"agent.yaml": {Data: []byte("{name: described, binary: ./program, manifests: [map.yaml]}")},
+		"map.yaml":   {Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: m}}")},
+		"program":    {Mode: 0o755}, "bin/program": {Mode: 0o755}, "net.conf": {Data: []byte(config)}, "own.o": {Data: object},
+	}))
+	for _, text := range []string{
+		"cluster: {nodes: [a], datapath: false, agents: [agent.yaml]}, steps: [{restart: described/a, binary: bin/program}]",
+		"cluster: {agents: [{name: inline, binary: ./program, manifests: [map.yaml], cni: {config: net.conf, path: [bin]}}]}, steps: []",
+		"cluster: {cni: {config: net.conf, path: [bin]}}, steps: []",
+		"cluster: {nodes: [a], bpf: {object: own.o, attach: []}}, steps: [{bpf: node/a, upgrade: {object: own.o}}]",
+	} {
+		told, err := fakeRegistry(t).Read("told/s.yaml", []byte("{"+text+"}"))
+		require.NoError(t, err)
+		for _, out := range []string{"far/away", "told"} {
+			s, f := &search{Options: Options{Registry: fakeRegistry(t), Out: out}}, &Finding{Symptom: "no-leaks"}
+			require.NoError(t, s.write(f, draftOf(told[0])))
+			written, err := s.Registry.Load(f.File)
+			require.NoError(t, err, f.YAML)
+			assert.Equal(t, told[0].NamedFiles(), written[0].NamedFiles(), f.YAML)
+		}
+	}
 }

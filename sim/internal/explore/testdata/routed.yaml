@@ -1,0 +1,1 @@
+cluster: {nodes: [a, b], datapath: false}
