@@ -18,7 +18,8 @@ for word; do case $word in
 	qemu-system-x86) ln -s true "$HOME/path/qemu-system-x86_64" ;;
 	iproute2) ln -s true "$HOME/path/ip" && ln -s true "$HOME/path/tc" ;;
 	nftables) ln -s true "$HOME/path/nft" ;;
-	tshark | chromium | iptables | gcc | jq) ln -s true "$HOME/path/$word" ;;
+	kmod) ln -s true "$HOME/path/modprobe" ;;
+	tshark | chromium | iptables | ipset | gcc | jq) ln -s true "$HOME/path/$word" ;;
 	curl) test -e "$HOME/path/curl" || ln -s true "$HOME/path/curl" ;;
 	containernetworking-plugins) for p in bridge ptp host-local; do ln -s ../path/true "$HOME/cni/$p"; done ;;
 esac; done`
@@ -78,7 +79,7 @@ func TestDebianGetsWhatIsMissingOnce(t *testing.T) {
 	_, calls := m.install(0, "qemu")
 	assert.Regexp(t, `^noninteractive .* update\nnoninteractive .* install \S+ qemu-system-x86\n$`, calls)
 	_, calls = m.install(0)
-	assert.Regexp(t, `install \S+ tshark containernetworking-plugins chromium iproute2 iptables nftables gcc libc6-dev curl jq\n$`, calls)
+	assert.Regexp(t, `install \S+ tshark containernetworking-plugins chromium iproute2 iptables nftables ipset kmod gcc libc6-dev curl jq\n$`, calls)
 	output, calls := m.install(0)
 	assert.Empty(t, output+calls)
 }
@@ -111,7 +112,7 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 }
 
 func TestOtherSystemsAreToldWhatIsMissing(t *testing.T) {
-	m := newMachine(t, map[string]string{"qemu-system-x86_64": "", "google-chrome": "", "ip": "", "tc": "", "iptables": "", "nft": "", "gcc": "", "curl": "", "jq": ""})
+	m := newMachine(t, map[string]string{"qemu-system-x86_64": "", "google-chrome": "", "ip": "", "tc": "", "iptables": "", "nft": "", "ipset": "", "modprobe": "", "gcc": "", "curl": "", "jq": ""})
 	output, _ := m.install(3)
 	assert.Regexp(t, `package manager:\n  tshark .*\n  the CNI plugins .*\n$`, output)
 	assert.Equal(t, "google-chrome", filepath.Base(m.browser()))

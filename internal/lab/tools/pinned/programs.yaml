@@ -35,3 +35,10 @@
   version: v1.10.0
   module: cni
   package: github.com/containernetworking/plugins/plugins/ipam/host-local
+# kube-router.mod is not tidied, since that would raise the versions that kube-router names.
+- name: kube-router
+  version: v2.1.0
+  module: kube-router
+  package: github.com/cloudnativelabs/kube-router/v2/cmd/kube-router
+  ldflags:
+    - -X github.com/cloudnativelabs/kube-router/v2/pkg/version.Version=v2.1.0
