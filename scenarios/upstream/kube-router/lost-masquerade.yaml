@@ -1,0 +1,21 @@
+# After a flush of the firewall, kube-router puts back its rules in FORWARD, but not the one
+# that masquerades pods. Run, in network_routes_controller.go, calls createPodEgressRule once,
+# before its loop. No report found; its issue 588 was the same fault in FORWARD.
+name: kube-router does not put back its masquerade rule
+version: 2
+fails: reachable
+cluster: {nodes: [a], agents: [testdata/agent.yaml]}
+steps:
+  - {create: pod/web, node: a}
+  - {check: node/a, table: netfilter, has: {kind: rule, chain: POSTROUTING}}
+  - {tamper: node/a, table: netfilter, clear: true}
+  - advance: 4s
+  - {check: node/a, table: netfilter, has: {kind: rule, chain: FORWARD}, lacks: {kind: rule, chain: POSTROUTING}}
+---
+name: kube-router puts back its masquerade rule when it restarts
+version: 2
+cluster: {nodes: [a], agents: [testdata/agent.yaml]}
+steps:
+  - {create: pod/web, node: a}
+  - {tamper: node/a, table: netfilter, clear: true}
+  - restart: kube-router/a

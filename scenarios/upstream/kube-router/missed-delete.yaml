@@ -1,0 +1,24 @@
+# Node a keeps its route to the range of node b, by way of an address that is gone.
+# kube-router deletes a route only when BGP withdraws it (injectRoute), and its sync only
+# replaces the routes that this process has learnt (syncLocalRouteTable in route_sync.go).
+# No report found. Its issue 1084 asks for such a clean-up, on a node that has left.
+name: kube-router keeps the route to a node that went while it was down
+version: 2
+fails: no-leaks
+cluster: {nodes: [a, b], agents: [testdata/agent.yaml]}
+steps:
+  - {create: pod/web, node: a}
+  - advance: 12s
+  - {check: node/a, table: routes, has: {to: 10.0.2.0/24}}
+  - stop: kube-router/a
+  - delete: node/b
+  - start: kube-router/a
+---
+name: kube-router deletes the route to a node that goes while it runs
+version: 2
+cluster: {nodes: [a, b], agents: [testdata/agent.yaml]}
+steps:
+  - {create: pod/web, node: a}
+  - advance: 12s
+  - {check: node/a, table: routes, has: {to: 10.0.2.0/24}}
+  - delete: node/b
