@@ -20,13 +20,14 @@ func goCommand(t *testing.T, args ...string) string {
 	return string(output)
 }
 
-func TestScenarios(t *testing.T) {
+func TestAgent(t *testing.T) {
 	// netchurn builds its API server with these flags, so Go has most of client-go compiled already.
 	bin := t.TempDir()
 	goCommand(t, "build", "-trimpath", "-gcflags=all=-dwarf=false", "-ldflags=-s", "-buildvcs=false", "-o", bin, ".")
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 
-	simtest.Run(t, "scenarios", simtest.Strict())
+	t.Run("scenarios", func(t *testing.T) { simtest.Run(t, "scenarios", simtest.Strict()) })
+	t.Run("search", func(t *testing.T) { simtest.Explore(t, 4, simtest.ClusterOf("testdata/corrected.yaml")) })
 }
 
 func TestProgramImportsNothingOfNetchurn(t *testing.T) {

@@ -1,0 +1,4 @@
+cluster:
+  nodes: [a]
+  datapath: false
+  agents: [{file: ../agent.yaml, flags: {fixed: true}}]
