@@ -115,9 +115,9 @@ func TestASystemIsExploredWithoutTheDatapath(t *testing.T) {
 	assert.Equal(t, 1, report.Recognised[0].Hits)
 }
 
-func TestTheBuiltInSystemsListXFRMCounters(t *testing.T) {
-	report := search(t, explore.Options{Registry: enginetest.Registry(t, systems.All()), Runs: 1, Workers: 1})
-	assert.Contains(t, report.Coverage.Drops, "XfrmInNoStates")
+func TestAClusterWithIPsecListsXFRMCounters(t *testing.T) {
+	report := search(t, clusterOf(t, "ipsec.yaml", 1))
+	assert.Contains(t, report.Coverage.Drops, "XfrmInError")
 }
 
 func TestABPFObjectIsExploredAfterItsSetUp(t *testing.T) {

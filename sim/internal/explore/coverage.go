@@ -52,8 +52,8 @@ func newCoverage(registry *scenario.Registry, cluster *scenario.Scenario) Covera
 	if cluster != nil {
 		language = cluster.Language
 	}
-	// Any scenario may expect an XFRM counter, but a search reaches one only through a system that declares some.
-	hasXFRM := slices.ContainsFunc(language.Systems, func(s sim.System) bool { return slices.ContainsFunc(s.Reasons, isXFRMCounter) })
+	// Any scenario may expect an XFRM counter, but the search of a given cluster reaches one only through a system that declares some.
+	hasXFRM := cluster == nil || slices.ContainsFunc(language.Systems, func(s sim.System) bool { return slices.ContainsFunc(s.Reasons, isXFRMCounter) })
 	for _, reason := range language.Reasons {
 		if !strings.HasSuffix(reason, "/") && (hasXFRM || !isXFRMCounter(reason)) {
 			c.Drops[reason] = 0

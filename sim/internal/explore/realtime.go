@@ -145,7 +145,7 @@ func (r *realSearch) explain(defects result.Defects) (causes []*Finding, all boo
 // the shortest first, and so is its own, which may have had a second cause.
 func (r *realSearch) closeCase(ctx context.Context, open *result.Defects, own *outcome) {
 	r.open = slices.DeleteFunc(r.open, func(other *result.Defects) bool { return other == open })
-	waiting := append(r.waiting, own)
+	waiting := slices.Concat(r.waiting, []*outcome{own})
 	r.waiting = nil
 	slices.SortStableFunc(waiting, func(a, b *outcome) int { return cmp.Compare(len(a.draft.steps), len(b.draft.steps)) })
 	for _, o := range waiting {

@@ -1,0 +1,1 @@
+cluster: {nodes: [a], ipsec: true}
