@@ -31,7 +31,7 @@ func (p *Proxy) refreshListings(of func(resource string) bool) {
 }
 
 // consistent makes a list that would accept an older state ask for the latest, so that
-// what the agent lists does not depend on the lag of the server's cache.
+// what the agent lists does not depend on the lag of a server's cache.
 func consistent(query url.Values) url.Values {
 	version, match := query.Get("resourceVersion"), query.Get("resourceVersionMatch")
 	if version == "0" {

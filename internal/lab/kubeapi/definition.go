@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 )
@@ -55,7 +54,7 @@ func (d definition) condition(kind, status string) *condition {
 	return &d.Status.Conditions[i]
 }
 
-// awaitDefinition waits until each version of a new kind can be discovered, watched and created.
+// awaitDefinition waits until each version of a new kind can be discovered and created.
 func (s *Server) awaitDefinition(ctx context.Context, name string) error {
 	var d definition
 	if err := s.instance.await(ctx, "the definition to be established", func(ctx context.Context) (err error) {
@@ -67,10 +66,7 @@ func (s *Server) awaitDefinition(ctx context.Context, name string) error {
 	delayEnds := time.Now().Add(createDelay)
 	for _, r := range d.served() {
 		if err := s.instance.await(ctx, r.APIVersion()+" to be served", func(ctx context.Context) error {
-			if _, err := s.Discover(ctx, r.APIVersion(), r.Kind); err != nil {
-				return err
-			}
-			if err := s.tryWatch(ctx, r); err != nil || time.Now().After(delayEnds) {
+			if _, err := s.Discover(ctx, r.APIVersion(), r.Kind); err != nil || time.Now().After(delayEnds) {
 				return err
 			}
 			return s.tryCreate(ctx, r)
@@ -98,15 +94,6 @@ func (s *Server) backdate(ctx context.Context, name string) (d definition, err e
 		"metadata": map[string]string{"resourceVersion": d.Metadata.ResourceVersion},
 		"status":   map[string][]condition{"conditions": d.Status.Conditions},
 	})
-}
-
-// tryWatch makes the server start the kind's watch cache, and fails with 429 until that is full.
-func (s *Server) tryWatch(ctx context.Context, r Resource) error {
-	events, err := request{method: http.MethodGet, path: r.Path("", "") + "?watch=true&resourceVersion=0"}.send(ctx, s.transport, apiserverOrigin)
-	if err != nil {
-		return err
-	}
-	return events.Close()
 }
 
 // tryCreate fails while creates are delayed. The server refuses its empty object after any delay.

@@ -56,8 +56,7 @@ func (in *instance) reset(ctx context.Context) error {
 	})
 }
 
-// restore gives each key its own write. Were several to share a revision, a watch cache
-// would report that it had reached the revision after the first of them.
+// restore puts each key back as it was.
 func (in *instance) restore(ctx context.Context) error {
 	now, err := in.etcd.read(ctx)
 	if err != nil {
@@ -106,37 +105,14 @@ func (in *instance) checkForgotten(ctx context.Context, custom []definition) err
 	return err
 }
 
-// checkClean waits until every watch cache has caught up with etcd, and fails unless etcd
-// held the initial keys both before and after.
+// checkClean fails unless etcd holds the initial keys. The server has no cache that could lag behind.
 func (in *instance) checkClean(ctx context.Context) error {
-	revision, err := in.checkKeys(ctx)
+	now, err := in.etcd.read(ctx)
 	if err != nil {
 		return err
 	}
-	// A cache whose kind was not the last to be written learns of the revision only at the
-	// server's next request for progress, so all the lists wait for that together.
-	errs := make(chan error)
-	for _, r := range in.initial.resources {
-		go func() {
-			errs <- in.client.Get(ctx, fmt.Sprintf("%s?resourceVersionMatch=NotOlderThan&resourceVersion=%d", r.Path("", ""), revision), nil)
-		}()
-	}
-	for range in.initial.resources {
-		err = errors.Join(err, <-errs)
-	}
-	if err == nil {
-		_, err = in.checkKeys(ctx)
-	}
-	return err
-}
-
-func (in *instance) checkKeys(ctx context.Context) (revision int64, err error) {
-	now, err := in.etcd.read(ctx)
-	if err != nil {
-		return 0, err
-	}
 	if keys := in.initial.differences(now); len(keys) > 0 {
-		return 0, fmt.Errorf("the server has written %s", keys[0])
+		return fmt.Errorf("the server has written %s", keys[0])
 	}
-	return now.revision, nil
+	return nil
 }

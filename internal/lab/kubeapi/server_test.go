@@ -64,8 +64,8 @@ func watch(t *testing.T, s *Server, path string) *bufio.Reader {
 	return bufio.NewReader(response.Body)
 }
 
-// cachedObjects lists every object in the watch caches, with its labels.
-func cachedObjects(t *testing.T, s *Server) (objects []string) {
+// servedObjects lists every object that the server has, with its labels.
+func servedObjects(t *testing.T, s *Server) (objects []string) {
 	resources, err := s.resources(t.Context())
 	require.NoError(t, err)
 	for _, r := range resources {
@@ -88,7 +88,7 @@ func cachedObjects(t *testing.T, s *Server) (objects []string) {
 
 func TestTheNextUserFindsNothingOfTheLast(t *testing.T) {
 	s := acquire(t)
-	first, initial := s.instance, cachedObjects(t, s)
+	first, initial := s.instance, servedObjects(t, s)
 	for sizeType, size := range map[string]string{"integer": "3", "string": "large"} {
 		install(t, s, widgetDefinition(sizeType), service,
 			`{apiVersion: example.test/v1, kind: Widget, metadata: {name: w, finalizers: [example.test/keep]}, size: `+size+`}`,
@@ -105,7 +105,7 @@ func TestTheNextUserFindsNothingOfTheLast(t *testing.T) {
 
 		s = acquire(t)
 		require.Same(t, first, s.instance, "the reset failed")
-		require.ElementsMatch(t, initial, cachedObjects(t, s))
+		require.ElementsMatch(t, initial, servedObjects(t, s))
 		assert.True(t, hasCode(s.Get(t.Context(), "/apis/example.test/v1/widgets", nil), http.StatusNotFound))
 	}
 }
