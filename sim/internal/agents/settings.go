@@ -1,11 +1,13 @@
 package agents
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/internal/lab/kubeapi"
 	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/internal/lab/tools"
@@ -121,6 +123,9 @@ func (l List) Maps() (names []string) {
 func (s *Settings) Unmet() error {
 	if len(s.list) == 0 {
 		return nil
+	}
+	if guest.Inside() {
+		return errors.New("real agents do not run in a guest: leave out --kernel")
 	}
 	for _, name := range kubeapi.Programs {
 		if _, err := tools.Find(name); err != nil {
