@@ -3,16 +3,26 @@ package explore
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
 // confirmInRealTime plays the finding's file on fresh clusters, and on one more to see if it heals.
 func (r *realSearch) confirmInRealTime(ctx context.Context, f *Finding, o *outcome) error {
+	// The scenario's programs run in the folder of its file, which is yet to be written.
+	if r.Out != "" {
+		folder, err := userfile.OpenFolder(r.Out)
+		if err != nil {
+			return fmt.Errorf("keep a failing scenario: %w", err)
+		}
+		defer folder.Close()
+	}
 	sc, invalid := r.readBack(*f, o.draft)
 	if invalid != nil {
 		f.Message += "; and the scenario is not valid: " + invalid.Error()

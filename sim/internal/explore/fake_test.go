@@ -156,6 +156,9 @@ func (p *fakePlayer) Replay(ctx context.Context, sc *scenario.Scenario, _ seam.B
 	if p.preliminary {
 		return result.Result{}
 	}
+	if _, err := os.Stat(filepath.Dir(sc.File)); err != nil {
+		return result.Result{Outcome: result.Fail, Failure: &result.Failure{Symptom: result.SymptomError, Problem: err.Error()}}
+	}
 	run := p.start(ctx, true)
 	defer run.Close()
 	for _, step := range sc.Steps {
