@@ -20,6 +20,7 @@ type Agent struct {
 	Needs     []string            `yaml:"needs" help:"Other programs that it calls. On a machine without one, the scenario is skipped."`
 	CNI       *CNI                `yaml:"cni" help:"The plugins that give pods their network."`
 	Internet  bool                `yaml:"internet" help:"Pods must reach the internet over IPv4."`
+	Services  *bool               `yaml:"services" help:"Whether the explorer makes Services for it. If not given, it does once the agent watches them."`
 	Manifests []*yamldoc.Value    `yaml:"manifests" help:"Files of objects, such as CRDs, that exist before it starts."`
 	Kinds     map[string]KindName `yaml:"kinds" help:"Kinds for steps, besides those of its CRDs."`
 	Maps      []string            `yaml:"maps" help:"Its BPF maps, which become tables."`

@@ -145,16 +145,23 @@ func (g *generator) withRestarts(node string, steps []string) []string {
 	return steps
 }
 
-// ignoredByAgents reports whether a system's moves are for Services, which no agent was seen
-// to watch; or for plugins that come with an agent, and so are not under test themselves.
+// ignoredByAgents reports whether a system's moves are for Services, which no agent
+// serves; or for plugins that come with an agent, and so are not under test themselves.
 func (g *generator) ignoredByAgents(s sim.System) bool {
 	hasKind := func(name string) bool {
 		return slices.ContainsFunc(s.Kinds, func(k sim.Kind) bool { return k.Name == name })
 	}
 	if hasKind(ref.KindService) {
-		return !slices.ContainsFunc(g.scenario.Agents, func(a *agents.Agent) bool { return slices.Contains(g.history.watched[a.Name], ref.KindService) })
+		return !slices.ContainsFunc(g.scenario.Agents, g.servesServices)
 	}
 	return s.Agent != nil && g.scenario.Agents.WithCNI() != nil
+}
+
+func (g *generator) servesServices(a *agents.Agent) bool {
+	if a.Services != nil {
+		return *a.Services
+	}
+	return slices.Contains(g.history.watched[a.Name], ref.KindService)
 }
 
 // realNodeShares is how much of a run goes to changes of nodes. A failure that these cause hides

@@ -38,4 +38,5 @@ ready: {log: Could not find BGP peer info}
 # GoBGP first calls a peer after 5 to 9 s, and no flag shortens that.
 periods: {retry: 9s, sync: 2s}
 internet: true
+services: false
 cni: {written: /etc/cni/net.d/10-kuberouter.conflist}
