@@ -13,7 +13,7 @@ func TestScenarios(t *testing.T) {
 
 // These mostly wait for real time to pass, and are too slow for an emulated guest.
 func TestScenariosWithAgents(t *testing.T) {
-	simtest.Run(t, ".", simtest.Strict(), simtest.Parallel(2), simtest.Select(func(s simtest.Scenario) bool { return len(s.Agents) > 0 }))
+	simtest.Run(t, ".", simtest.Strict(), simtest.Parallel(3), simtest.Select(func(s simtest.Scenario) bool { return len(s.Agents) > 0 }))
 }
 
 // These call ip, tc and iptables, so they lie where make run does not look.
