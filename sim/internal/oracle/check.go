@@ -80,39 +80,45 @@ func (o *Oracle) checkTable(c *scenario.Check) error {
 		return err
 	}
 	rows := scenario.EncodeRows(stored)
-	want, err := wantedRows(c, stored, rows)
+	want, shown, err := wantedRows(c, stored, rows)
 	if want == "" || err != nil {
 		return err
 	}
-	f := mismatch(want+" in "+c.Table.Name, scenario.DescribeRows(rows))
+	f := mismatch(want+" in "+c.Table.Name, scenario.DescribeRows(shown))
 	f.Rows = []result.Row{{Node: n.Name(), Table: c.Table.Name}}
 	return f
 }
 
-// wantedRows describes the first of the check's conditions that the rows do not meet.
-func wantedRows(c *scenario.Check, stored []table.Row, rows []*yamldoc.Value) (string, error) {
+// wantedRows describes the first of the check's conditions that the rows do not meet, and
+// returns the rows that show it.
+func wantedRows(c *scenario.Check, stored []table.Row, rows []*yamldoc.Value) (want string, shown []*yamldoc.Value, _ error) {
 	if c.Count >= 0 && len(rows) != c.Count {
 		if c.Rows != nil {
-			return scenario.DescribeRows(c.Rows), nil
+			return scenario.DescribeRows(c.Rows), rows, nil
 		}
-		return strconv.Itoa(c.Count) + " rows", nil
+		return strconv.Itoa(c.Count) + " rows", rows, nil
 	}
 	for i, pattern := range c.Rows {
 		if matching, err := scenario.Matching(pattern, stored[i:i+1], rows[i:i+1]); !slices.Contains(matching, true) {
-			return fmt.Sprintf("%s as row %d", pattern, i+1), err
+			return fmt.Sprintf("%s as row %d", pattern, i+1), rows, err
 		}
 	}
 	for _, pattern := range c.Has {
 		if matching, err := scenario.Matching(pattern, stored, rows); !slices.Contains(matching, true) {
-			return "a row " + pattern.String(), err
+			return "a row " + pattern.String(), rows, err
 		}
 	}
 	for _, pattern := range c.Lacks {
 		if matching, err := scenario.Matching(pattern, stored, rows); err != nil || slices.Contains(matching, true) {
-			return "no row " + pattern.String(), err
+			for i, matches := range matching {
+				if matches {
+					shown = append(shown, rows[i])
+				}
+			}
+			return "no row " + pattern.String(), shown, err
 		}
 	}
-	return "", nil
+	return "", nil, nil
 }
 
 // checkActivity also clears the record, so that the next check counts from here.

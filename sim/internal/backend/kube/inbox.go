@@ -59,7 +59,7 @@ func (in *instance) reportResponse(r apiproxy.Request, status int) {
 	if r.Verb.IsWrite() {
 		e.Type = writeTypes[r.Verb]
 		// Even one that is not answered may have been made.
-		in.plane.mirror.generations.raise(r.Resource, in.process.name)
+		in.plane.mirror.generations.raiseFor(in.process.name, r.Resource, r.Name)
 	}
 	switch {
 	case status == 0:

@@ -36,7 +36,7 @@ type mirror struct {
 func newMirror(w *world.World) *mirror {
 	return &mirror{
 		world: w, origins: map[ref.Ref]int{},
-		generations: generations{counts: map[string]uint64{}, writers: map[string]ref.Ref{}},
+		generations: generations{counts: map[string]uint64{}, writers: map[string]writers{}},
 		resources: map[string]kubeapi.Resource{
 			seam.KindNode:         {Version: "v1", Plural: "nodes", Kind: "Node"},
 			seam.KindPod:          {Version: "v1", Plural: "pods", Kind: "Pod", Namespaced: true},
@@ -91,7 +91,7 @@ func (m *mirror) follow(e seam.Event, origin int) error {
 	if m.origins[ref.Ref{Kind: o.Kind, Name: o.Name}] = origin; !mirrored || m.readingBack || m.server == nil {
 		return nil
 	}
-	defer m.generations.raise(resource.Name(), ref.Ref{})
+	defer m.generations.raise(resource.Name())
 	ctx, path := m.world.Context(), resource.Path(namespaceOf(o), o.Name)
 	var err error
 	switch {

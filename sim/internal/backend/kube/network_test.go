@@ -88,6 +88,10 @@ func TestOwnKinds(t *testing.T) {
 			"repeat: 2, steps: [{update: widget/w, spec: {size: 20}}]",
 			"check: widget/w, status: {size: 10, cuts: 3}",
 		}},
+		"may be written to all the time": {
+			cluster: "nodes: [a], datapath: false, agents: [" + described("sizer", "tick: 10ms, heartbeat: 600ms", "runs: once, manifests: [testdata/widget.yaml]") + "]",
+			steps:   []string{"create: widget/w, spec: {size: 3}", "check: widget/w, status: {size: 3}"},
+		},
 		"fail a check of their status": {
 			cluster: cluster, steps: []string{"create: widget/w, spec: {size: 3}", "check: widget/w, status: {size: 4}"},
 			symptom: result.SymptomCheck, message: "size: 4.*size: 3",

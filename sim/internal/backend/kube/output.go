@@ -45,7 +45,7 @@ func (o *output) endsWithAny(texts []string) bool {
 
 func (o *output) String() string {
 	if o.lines == 0 {
-		return "it printed nothing"
+		return "it printed no whole line"
 	}
 	var gap []string
 	if left := o.lines - len(o.head) - len(o.tail); left > 0 {

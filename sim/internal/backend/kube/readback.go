@@ -18,6 +18,7 @@ import (
 type served struct {
 	Metadata struct {
 		Name, Namespace   string
+		Labels            map[string]string
 		Finalizers        []string
 		DeletionTimestamp string
 	}
@@ -25,14 +26,14 @@ type served struct {
 }
 
 // readBack brings to the store what agents have written: deletions and finalizers of every
-// kind, and the new objects and the content of their own kinds.
+// kind, the labels of pods, and the new objects and the content of their own kinds.
 func (c *ControlPlane) readBack(ctx context.Context) error {
 	m := c.mirror
 	m.readingBack = true
 	defer func() { m.readingBack, c.trace.Writer = false, ref.Scenario }()
-	writers := m.generations.takeWriters()
+	all := m.generations.takeWriters()
 	for _, kind := range slices.Sorted(maps.Keys(m.resources)) {
-		writer, written := writers[m.resources[kind].Name()]
+		by, written := all[m.resources[kind].Name()]
 		if !written || kind == ref.KindEndpointSlice {
 			continue
 		}
@@ -40,18 +41,18 @@ func (c *ControlPlane) readBack(ctx context.Context) error {
 		if err := m.server.Get(ctx, m.resources[kind].Path("", ""), &list); err != nil {
 			return fmt.Errorf("list the kind %s: %w", kind, err)
 		}
-		c.trace.Writer = writer
-		if err := c.readBackKind(kind, list.Items); err != nil {
+		if err := c.readBackKind(kind, list.Items, by); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *ControlPlane) readBackKind(kind string, items []served) error {
+func (c *ControlPlane) readBackKind(kind string, items []served, by writers) error {
 	name, own := c.world.Scenario.Agents.Kinds()[kind]
 	for _, item := range items {
 		if name.Derived && c.world.Get(kind, item.Metadata.Name) == nil {
+			c.trace.Writer = by.of(item.Metadata.Name)
 			if _, err := c.Writer().Create(seam.WithSpec(&seam.Object{Kind: kind, Name: item.Metadata.Name}, agents.Fields{Namespace: item.Metadata.Namespace})); err != nil {
 				return err
 			}
@@ -61,7 +62,7 @@ func (c *ControlPlane) readBackKind(kind string, items []served) error {
 		i := slices.IndexFunc(items, func(item served) bool {
 			return item.Metadata.Name == o.Name && (item.Metadata.Namespace == "" || item.Metadata.Namespace == namespaceOf(o))
 		})
-		if i < 0 {
+		if c.trace.Writer = by.of(o.Name); i < 0 {
 			c.Writer().Remove(o)
 		} else if err := c.readBackObject(o, items[i], own); err != nil {
 			return err
@@ -73,6 +74,9 @@ func (c *ControlPlane) readBackKind(kind string, items []served) error {
 func (c *ControlPlane) readBackObject(o *seam.Object, item served, withContent bool) error {
 	next := *o
 	next.Finalizers = item.Metadata.Finalizers
+	if o.Kind == seam.KindPod && !maps.Equal(o.Labels, item.Metadata.Labels) {
+		next.Labels = item.Metadata.Labels
+	}
 	if withContent {
 		fields, status, errs := seam.Spec[agents.Fields](o), agents.Status{}, [3]error{}
 		fields.Spec, errs[0] = parseJSON(item.Spec)

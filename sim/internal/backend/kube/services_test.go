@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -40,6 +41,10 @@ func TestServiceBackend(t *testing.T) {
 			"send: pod/client, to: service/gone, reply: true",
 			"delete: service/gone",
 		)},
+		"a label that an agent takes away": {
+			cluster: strings.Replace(balanced(""), "agents: [", "agents: ["+described("drainer", "", "runs: once")+", ", 1),
+			steps:   withService("send: pod/client, to: service/dns, expect: dropped"),
+		},
 		"a stale backend beside a good one": broken(forgetsNothing,
 			`^a new flow from pod/\w+ to service/dns at 10.96.1.1:53/udp: want delivered to pod/two on port 5353, and answered, got delivered to pod/one`, addBackend, unready),
 		"no backend":     broken(forgetsNothing, "want delivered to nobody, since it has no ready backend, got delivered to pod/one", unready),

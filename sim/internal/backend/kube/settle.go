@@ -2,9 +2,11 @@ package kube
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
 // How often the evidence is looked at, while the cluster settles and while time passes.
@@ -12,6 +14,9 @@ const (
 	settlePoll  = 4 * time.Millisecond
 	advancePoll = 25 * time.Millisecond
 )
+
+// mostRounds bounds how often the harness and the programs may give each other work in one step.
+const mostRounds = 50
 
 // poll calls check until it reports true, or fails.
 func poll(ctx context.Context, every time.Duration, check func() (done bool, _ error)) error {
@@ -32,7 +37,7 @@ func poll(ctx context.Context, every time.Duration, check func() (done bool, _ e
 // Settle alternates between the harness and the programs, until neither gives the other work.
 func (c *ControlPlane) Settle(ctx context.Context) error {
 	defer c.markMachines()
-	for {
+	for range mostRounds {
 		if err := c.runHarness(ctx); err != nil {
 			return err
 		}
@@ -43,6 +48,7 @@ func (c *ControlPlane) Settle(ctx context.Context) error {
 			return err
 		}
 	}
+	return &result.Failure{Symptom: result.SymptomLivelock, Problem: fmt.Sprintf("what the agents write has given the kubelet or the EndpointSlice controller new work %d times in a row", mostRounds)}
 }
 
 // runHarness lets the kubelet and the EndpointSlice controller catch up with the wall's
@@ -94,9 +100,10 @@ func (c *ControlPlane) awaitRest(ctx context.Context) error {
 }
 
 // followAgents has the harness act on what the programs may have done for it: written an
-// object, or what a waiting CNI call needs. It reports whether that changed anything.
+// object, or what a waiting CNI call needs. It reports whether the harness changed anything,
+// since the programs have seen their own writes already.
 func (c *ControlPlane) followAgents(ctx context.Context) (changed bool, _ error) {
-	version, sandboxes := c.Objects().Latest(), c.countSandboxes()
+	writes, sandboxes := c.mirror.generations.byHarness(), c.countSandboxes()
 	if err := c.readBack(ctx); err != nil {
 		return false, err
 	}
@@ -106,8 +113,11 @@ func (c *ControlPlane) followAgents(ctx context.Context) (changed bool, _ error)
 			c.clearTampered(n)
 		}
 	}
-	err := c.ControlPlane.Settle(ctx)
-	return c.Objects().Latest() != version || c.countSandboxes() != sandboxes, err
+	if err := c.ControlPlane.Settle(ctx); err != nil {
+		return false, err
+	}
+	err := c.syncSlices()
+	return c.mirror.generations.byHarness() != writes || c.countSandboxes() != sandboxes, err
 }
 
 func (c *ControlPlane) countSandboxes() (count int) {

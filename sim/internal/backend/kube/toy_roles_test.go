@@ -139,6 +139,13 @@ func (a *toy) readBackends() {
 	}
 }
 
+// drainPods takes the label of pod/one away once there is a Service besides the API server's.
+func (a *toy) drainPods() {
+	if len(list[struct{}](a, servicesPath).Items) > 1 {
+		a.patch("/api/v1/namespaces/default/pods/one", `{"metadata": {"labels": null}}`)
+	}
+}
+
 // syncWidgets guards each widget with a finalizer, cuts its size down to 10, and reports both in its status.
 func (a *toy) syncWidgets() {
 	type widget struct {

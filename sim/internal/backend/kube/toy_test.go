@@ -43,6 +43,7 @@ func runToy(role string) {
 	firstDelay := flags.Duration("first-delay", 0, "how long it sits on its first listing")
 	delay := flags.Duration("delay", 0, "how long it sits on an event")
 	tick := flags.Duration("tick", time.Hour, "how often it wakes for nothing")
+	heartbeat := flags.Duration("heartbeat", time.Hour, "how often it writes the time to each widget")
 	must(flags.Parse(os.Args[1:]))
 
 	behaviour := map[string]struct {
@@ -51,6 +52,7 @@ func runToy(role string) {
 	}{
 		"router":   {a.syncRoutes, []string{nodesPath}},
 		"balancer": {a.syncServices, []string{servicesPath, slicesPath}},
+		"drainer":  {a.drainPods, []string{servicesPath}},
 		"sizer":    {a.syncWidgets, []string{widgetsPath}},
 	}[role]
 	events, ending, ticks := make(chan struct{}, 1), make(chan os.Signal, 1), time.Tick(*tick)
@@ -58,9 +60,14 @@ func runToy(role string) {
 	for _, path := range behaviour.watched {
 		a.watch(path, events)
 	}
+	beats := time.Tick(*heartbeat)
 	for due := time.After(*firstDelay); ; {
 		select {
 		case <-ticks:
+		case now := <-beats:
+			for _, w := range list[struct{ Metadata metadata }](a, widgetsPath).Items {
+				a.patch(widgetsPath+"/"+w.Metadata.Name+"/status", fmt.Sprintf(`{"status": {"cuts": %d}}`, now.UnixMilli()%1e9))
+			}
 		case <-events:
 			if due == nil {
 				due = time.After(*delay)

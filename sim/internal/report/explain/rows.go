@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"net"
 	"slices"
 	"strings"
 
@@ -33,7 +34,9 @@ func (r Ref) writes(row Ref) bool {
 	case r.Target == row.Target && (row.Key == "" || row.Key == r.Key):
 		return true
 	case row.Target == ref.Table("fdb"):
-		return r.Target == ref.Table("neighbors") && within(r.Key)
+		_, address, _ := strings.Cut(r.Key, " ")
+		_, err := net.ParseMAC(address)
+		return r.Target == ref.Table("neighbors") && (within(r.Key) || row.Key == "" && err == nil)
 	}
 	return row.Target == ref.Table("netfilter") && r.Target == row.Target && slices.ContainsFunc(strings.Split(r.Key, ", "), within)
 }

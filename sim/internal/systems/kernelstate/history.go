@@ -1,11 +1,13 @@
 package kernelstate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/systems/inventory"
@@ -53,20 +55,41 @@ func (h holdings) addNode(node sim.Node) {
 	h.prefixes[ipv4], h.prefixes[ipv6] = holding{role: podRange, holder: holder}, holding{role: podRange, holder: holder}
 }
 
-// addMachines adds the machines that have a node object, with the MACs of their links.
+// addMachines adds the machines that have a node object, with the MACs of their links and of all sandboxes.
 func (h holdings) addMachines(w sim.World) error {
 	for _, node := range w.Nodes() {
 		if node.Object() == nil {
 			continue
 		}
 		h.addNode(node)
-		links, err := inventory.Links(node.Machine())
-		if err != nil {
-			return fmt.Errorf("list the links of node/%s: %w", node.Name(), err)
+		if err := h.addLinks(ref.Node(node.Name()), node.Machine()); err != nil {
+			return err
 		}
-		for _, link := range links {
-			if a := link.Attrs(); len(a.HardwareAddr) == inventory.MACSize && mac(a.HardwareAddr) != (mac{}) {
-				h.macs[mac(a.HardwareAddr)] = holding{linkMAC, ref.Node(node.Name()), a.Name}
+	}
+	return eachSandbox(w, h.addLinks)
+}
+
+func (h holdings) addLinks(holder ref.Ref, netns kernel.Netns) error {
+	links, err := inventory.Links(netns)
+	if err != nil {
+		return fmt.Errorf("list the links of %s: %w", holder, err)
+	}
+	for _, link := range links {
+		if a := link.Attrs(); len(a.HardwareAddr) == inventory.MACSize && mac(a.HardwareAddr) != (mac{}) {
+			h.macs[mac(a.HardwareAddr)] = holding{linkMAC, holder, a.Name}
+		}
+	}
+	return nil
+}
+
+// eachSandbox visits those that are alive, each with its pod.
+func eachSandbox(w sim.World, visit func(pod ref.Ref, netns kernel.Netns) error) error {
+	for _, node := range w.Nodes() {
+		for _, sandbox := range node.(*world.Node).Sandboxes {
+			if netns, alive := node.Machine().Sandbox(sandbox.ID); alive {
+				if err := visit(ref.Pod(sandbox.Object.Name), netns); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -90,6 +113,35 @@ func (h holdings) addOwners(owners Owners) {
 type history struct {
 	holdings
 	podsSeen int
+	// atStart has what the kernel named before the first step, with no object to account for it.
+	atStart map[netip.Prefix]bool
+}
+
+func (h *history) noteStart(w sim.World, bpfMaps []string, owners Owners) error {
+	h.atStart = map[netip.Prefix]bool{}
+	for _, node := range w.Nodes() {
+		state, err := stateOf(node, bpfMaps)
+		if err != nil {
+			return fmt.Errorf("search node/%s: %w", node.Name(), err)
+		}
+		for _, it := range state {
+			for _, prefix := range it.prefixes {
+				h.atStart[prefix] = owners[prefix] == ""
+			}
+		}
+	}
+	return nil
+}
+
+// isNobodys reports whether the kernel names a prefix for its own reasons, so that an object
+// which mentions it too, as a policy does, is not its holder.
+func (h *history) isNobodys(prefix netip.Prefix) bool {
+	for held, by := range h.prefixes {
+		if by.role == podRange && prefix.IsSingleIP() && (prefix.Addr() == held.Addr() || prefix.Addr() == held.Addr().Next()) {
+			return true
+		}
+	}
+	return h.atStart[prefix.Masked()]
 }
 
 func historyOf(w sim.World) *history {
@@ -114,8 +166,15 @@ func observe(w sim.World, _ string, e seam.Event) {
 }
 
 // remember notes what is held once a step has settled.
-func remember(w sim.World, owners Owners) error {
+func remember(w sim.World, bpfMaps []string, owners Owners) error {
 	h := historyOf(w)
+	if h.atStart == nil {
+		if err := h.noteStart(w, bpfMaps, owners); err != nil {
+			return err
+		}
+	}
+	owners = maps.Clone(owners)
+	maps.DeleteFunc(owners, func(prefix netip.Prefix, _ string) bool { return h.isNobodys(prefix) })
 	h.addOwners(owners)
 	var changed []string
 	changed, h.podsSeen = sim.ChangedPods(w, h.podsSeen)
@@ -134,22 +193,17 @@ func heldNow(w sim.World, owners Owners) (holdings, error) {
 	for _, pod := range w.Pods() {
 		h.addAddresses(ref.Pod(pod.Name), pod.IP, pod.IPv6)
 	}
-	for _, node := range w.Nodes() {
-		for _, sandbox := range node.(*world.Node).Sandboxes {
-			netns, alive := node.Machine().Sandbox(sandbox.ID)
-			if !alive {
-				continue
-			}
-			addrs, err := inventory.Addresses(netns)
-			if err != nil {
-				return h, fmt.Errorf("list the addresses of the sandbox %s: %w", sandbox.ID, err)
-			}
-			for _, a := range addrs {
-				h.addAddresses(ref.Pod(sandbox.Object.Name), inventory.Addr(a.IP))
-			}
+	err := eachSandbox(w, func(pod ref.Ref, netns kernel.Netns) error {
+		addrs, err := inventory.Addresses(netns)
+		if err != nil {
+			return fmt.Errorf("list the addresses of %s: %w", pod, err)
 		}
-	}
-	return h, h.addMachines(w)
+		for _, a := range addrs {
+			h.addAddresses(pod, inventory.Addr(a.IP))
+		}
+		return nil
+	})
+	return h, cmp.Or(err, h.addMachines(w))
 }
 
 // without returns the holdings that are not among the live ones.

@@ -123,6 +123,25 @@ func TestWhatObjectsNamed(t *testing.T) {
 	assert.Contains(t, c.leak(), "names 10.0.2.9, in "+rangeOfB)
 }
 
+func TestAnObjectDoesNotHoldWhatTheKernelNamesAnyway(t *testing.T) {
+	c := start(t, "a")
+	for _, prefix := range []string{"10.0.1.1/32", "127.0.0.0/8"} {
+		c.owners[netip.MustParsePrefix(prefix)] = "policy/p"
+	}
+	c.sh("a", vxlan+"ip addr add 10.0.1.1/24 dev vx")
+	c.owners = nil
+	assert.Empty(t, c.leak())
+}
+
+func TestTheMACOfAGonePodCanLeak(t *testing.T) {
+	c := start(t, "a")
+	c.Do("create: pod/old, node: a", `exec: pod/old, command: [sh, -c, "PATH=$PATH:/usr/sbin:/sbin; ip link set eth0 address 0e:00:00:00:00:07"]`)
+	c.sh("a", vxlan+"bridge fdb add 0e:00:00:00:00:07 dev vx dst 198.18.0.1")
+	assert.Empty(t, c.leak())
+	c.Do("delete: pod/old")
+	assert.Contains(t, c.leak(), "names 0e:00:00:00:00:07, the MAC of eth0 on pod/old, which is gone")
+}
+
 func TestLeaksInTheBytesOfAMap(t *testing.T) {
 	c := afterChurn(t)
 	c.pin("peers", peers)

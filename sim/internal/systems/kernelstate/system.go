@@ -39,8 +39,10 @@ func System(maps []string, owners func(sim.World) Owners) sim.System {
 		Name: "kernel-state", LooseNodes: true, Tables: tables, Boot: boot, Observe: observe,
 		Warnings: []sim.Warning{{Name: scenario.MapNeverPinned, Check: func(w sim.World) []string { return neverPinned(w, maps) }}},
 		Invariants: []sim.Invariant{
-			{Name: scenario.NoLeaks, When: sim.AfterStep, Check: func(w sim.World) error { notePins(w, maps); return nil }},
-			{Name: scenario.NoLeaks, When: sim.AfterStep, Check: func(w sim.World) error { return remember(w, owners(w)) }},
+			{Name: scenario.NoLeaks, When: sim.AfterStep, Check: func(w sim.World) error {
+				notePins(w, maps)
+				return remember(w, maps, owners(w))
+			}},
 			{Name: scenario.NoLeaks, When: sim.Converged, Check: func(w sim.World) error { return noLeaks(w, maps, owners(w)) }},
 		},
 	}

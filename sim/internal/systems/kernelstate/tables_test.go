@@ -127,6 +127,14 @@ END`)
 		"tamper: node/a, table: netfilter, clear: true", "check: node/a, table: netfilter, rows: 0")
 }
 
+func TestAFailedLacksShowsOnlyTheRowsThatMatch(t *testing.T) {
+	c := start(t, "a")
+	c.sh("a", "iptables-nft -A INPUT -s 10.9.9.1; iptables-nft -A INPUT -s 10.9.9.2")
+	err := c.check("table: netfilter, lacks: {names: 10.9.9.2}")
+	require.ErrorContains(t, err, "-s 10.9.9.2")
+	assert.NotContains(t, err.Error(), "10.9.9.1")
+}
+
 func TestNetfilterShowsWhatNftAddsToATableOfIptables(t *testing.T) {
 	c := start(t, "a")
 	c.sh("a", "nft 'table ip nat { chain own { type nat hook output priority 0; dnat to ip daddr map { 10.96.0.1 : 10.0.1.1 }; }; }'")
