@@ -11,6 +11,7 @@ name: flannel deletes the route to a node that goes while it runs
 version: 2
 cluster: {nodes: [a, b], agents: [flannel]}
 steps:
+  - {create: pod/web, node: a}
   - {check: node/a, table: routes, has: {to: 10.0.2.0/24}}
   - delete: node/b
   - {check: node/a, table: routes, lacks: {to: 10.0.2.0/24}}

@@ -1,6 +1,3 @@
-# After a flush of the firewall, kube-router puts back its rules in FORWARD, but not the one
-# that masquerades pods. Run, in network_routes_controller.go, calls createPodEgressRule once,
-# before its loop. No report found; its issue 588 was the same fault in FORWARD.
 name: kube-router does not put back its masquerade rule
 version: 2
 fails: reachable

@@ -1,7 +1,3 @@
-# Node a keeps its route to the range of node b, by way of an address that is gone.
-# kube-router deletes a route only when BGP withdraws it (injectRoute), and its sync only
-# replaces the routes that this process has learnt (syncLocalRouteTable in route_sync.go).
-# No report found. Its issue 1084 asks for such a clean-up, on a node that has left.
 name: kube-router keeps the route to a node that went while it was down
 version: 2
 fails: no-leaks

@@ -1,7 +1,3 @@
-# Node b's pods get addresses of 10.0.1.0/24, which no node has any more, so b does not
-# masquerade them. kube-router reads its range once (NewNetworkRoutingController in
-# network_routes_controller.go), but fills the set of ranges to masquerade from the nodes
-# as they are now (syncNodeIPSets). Its pull request 2164 calls a new range unsupported.
 name: kube-router goes on with the old range of a node that registers anew
 version: 2
 fails: reachable
