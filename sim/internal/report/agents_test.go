@@ -25,6 +25,8 @@ func TestTextNamesTheRealAgentBehindARow(t *testing.T) {
 		run.Failure.Rows = []result.Row{{Node: "a", Table: "netfilter", Key: key}}
 		assert.Contains(t, run.Text(), want)
 	}
+	run.Failure.Rows = []result.Row{{Node: "a", Table: "fdb"}}
+	assert.Contains(t, run.Text(), "last  flannel/a put neighbors[vx 0e:00:00:00:00:02]")
 }
 
 func TestWhatAProgramPrintsStaysText(t *testing.T) {
