@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -88,6 +89,33 @@ func checkFlow(w *world) {
 			assert.Empty(w, w.sockets(w.vmB), label)
 		}
 	})
+}
+
+// holdSockets copies every socket's descriptor, as a child process does until it has started.
+func holdSockets(t *testing.T) {
+	entries, err := os.ReadDir("/proc/self/fd")
+	require.NoError(t, err)
+	for _, entry := range entries {
+		if target, _ := os.Readlink("/proc/self/fd/" + entry.Name()); strings.HasPrefix(target, "socket:") {
+			fd, _ := strconv.Atoi(entry.Name())
+			held, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+			require.NoError(t, err)
+			t.Cleanup(func() { _ = unix.Close(held) })
+		}
+	}
+}
+
+func TestASocketThatAChildStillHoldsChangesNoFate(t *testing.T) {
+	w := pooled(t)
+	s := between(w.a, w.b, probe.UDP, false)
+	s.Flow = "f"
+	w.send(s)
+	holdSockets(t)
+	w.EndFlow("f")
+	s.Flow, s.Reply = "", true
+	fate := w.send(s)
+	assert.Equal(t, "delivered to pod/n2-1", outcome(fate))
+	assert.Equal(t, "delivered to pod/n1-1", outcome(fate.Reply))
 }
 
 func TestCloseSendsFIN(t *testing.T) {

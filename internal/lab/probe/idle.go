@@ -8,6 +8,9 @@ import (
 
 const maxIdle = 96
 
+// loopback is the index of that link in every namespace.
+const loopback = 1
+
 // idleSockets keeps UDP sockets and TCP listeners between probes, oldest first, since opening and
 // closing one costs more than its packet does. An idle socket is bound to the
 // loopback, so to every packet from a link it is as good as closed.
@@ -15,7 +18,6 @@ type idleSockets []*socket
 
 // put reports whether it took the socket.
 func (p *idleSockets) put(s *socket) bool {
-	const loopback = 1
 	if s.bindTo(loopback) != nil {
 		return false
 	}

@@ -113,10 +113,8 @@ func (b binding) newSocket(create func(family, kind, protocol int) (int, error),
 		kind, protocol, options = unix.SOCK_STREAM, unix.IPPROTO_TCP, streamOptions
 	case b.protocol == UDP:
 		kind, protocol = unix.SOCK_DGRAM, unix.IPPROTO_UDP
-		options = append(slices.Clip(options), option{unix.SOL_SOCKET, unix.SO_ATTACH_BPF, acceptAll.FD()})
-		if b.port == catchAllPort {
-			options = append(options, option{unix.SOL_SOCKET, unix.SO_REUSEADDR, 1})
-		}
+		// The port may be held by a socket that is closed here, but open in a child that is just starting.
+		options = append(slices.Clip(options), option{unix.SOL_SOCKET, unix.SO_ATTACH_BPF, acceptAll.FD()}, option{unix.SOL_SOCKET, unix.SO_REUSEADDR, 1})
 	case b.protocol == TCP:
 		protocol = unix.IPPROTO_TCP
 	}
@@ -194,6 +192,8 @@ func (p *Prober) openAt(endpoints []cluster.Endpoint, b binding) error {
 func (p *Prober) closeUnkept() {
 	p.sockets = slices.DeleteFunc(p.sockets, func(s *socket) bool {
 		if s.flows == 0 && (!s.often || !p.idle.put(s)) {
+			// A child that is just starting keeps the socket alive, and must get no packet by it.
+			_ = s.bindTo(loopback)
 			_ = unix.Close(s.fd)
 		}
 		return s.flows == 0
