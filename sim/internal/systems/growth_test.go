@@ -49,12 +49,13 @@ func (c growthCase) String() string { return strings.Trim(c.kind+"-"+c.variant, 
 
 func growthCases() []growthCase {
 	const (
-		vpc      = "create: vpc/v, subnets: [10.0.0.0/16], routes: [{to: 0.0.0.0/0, target: gateway/main}]"
-		gateway  = "create: gateway/main, vpc: v, addresses: [100.64.0.0/16]"
-		vpcPod   = "create: pod/p, node: a, vpc: v, ephemeralIP: 100.64.0.1"
-		filter   = "bytecode: builtin:portfilter, programs: [{name: filter_tc, type: tc}]"
-		attached = "bytecode: builtin:portfilter, programs: [{name: filter_tc, type: tc, links: [{interfaces: [uplink], direction: ingress}]}]"
-		relabel  = "labels: {tier: web}"
+		vpc       = "create: vpc/v, subnets: [10.0.0.0/16], routes: [{to: 0.0.0.0/0, target: gateway/main}]"
+		gateway   = "create: gateway/main, vpc: v, addresses: [100.64.0.0/16]"
+		vpcPod    = "create: pod/p, node: a, vpc: v, ephemeralIP: 100.64.0.1"
+		filter    = "bytecode: builtin:portfilter, programs: [{name: filter_tc, type: tc}]"
+		attached  = "bytecode: builtin:portfilter, programs: [{name: filter_tc, type: tc, links: [{interfaces: [uplink], direction: ingress}]}]"
+		realAgent = "nodes: [a], datapath: false, agents: [{name: idle, runs: once, binary: sh, args: [-c, 'echo up; exec sleep 3600'], ready: {log: up}}]"
+		relabel   = "labels: {tier: web}"
 	)
 	return []growthCase{
 		{kind: "node", count: 10, update: relabel, quadratic: true},
@@ -78,6 +79,7 @@ func growthCases() []growthCase {
 		{kind: "bpfapp", variant: "not-selected", count: 500, create: filter + ", nodeSelector: {tier: none}", update: "globals: {blocked_port: 53}"},
 		{kind: "bpfapp", variant: "attached", count: 25, create: attached, update: "globals: {blocked_port: 53}", quadratic: true},
 		{kind: "bpfappstate", count: 1000, allow: "no-leaks", create: "app: x$n, node: a", update: relabel},
+		{kind: "service", count: 10, cluster: realAgent, create: "selector: {app: x}, ports: [{port: 80}]", update: "ports: [{port: 81}]"},
 		{kind: "note", count: 1000, create: "text: old", update: "text: new"},
 	}
 }
@@ -188,7 +190,8 @@ func withNotes() []sim.System {
 }
 
 func TestEveryKindHasAGrowthCase(t *testing.T) {
-	covered := map[string]bool{}
+	// Each Service brings its EndpointSlice.
+	covered := map[string]bool{"endpointslice": true}
 	for _, c := range growthCases() {
 		covered[c.kind] = true
 	}
