@@ -67,7 +67,7 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
 	flags.StringVar(&s.Out, "out", "failures", "write failing scenarios to the folder `DIR`")
 	flags.IntVar(&s.MaxFailures, "max-failures", 10, "stop at `N` distinct failures; 0 for no limit")
 	flags.BoolVar(&s.KeepGoing, "keep-going", false, "go on after each --bug has been reproduced")
-	flags.IntVar(&s.Workers, "workers", 0, "run `N` clusters at once (default: one for each CPU, or 2.5 for real agents)")
+	flags.IntVar(&s.Workers, "workers", 0, "run `N` clusters at once (default: one for each CPU, or 3 for real agents)")
 	flags.BoolVar(&o.noSkip, "no-skip", false, noSkipHelp)
 	flags.BoolVar(&o.strict, "strict", false, "fail on a warning, such as a search that judged no packet")
 	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each failure, and one at the end")

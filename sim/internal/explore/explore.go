@@ -161,7 +161,7 @@ type search struct {
 func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report, error) {
 	workers := runtime.GOMAXPROCS(0)
 	if o.InRealTime() {
-		workers = int(float64(workers) * realWorkersPerCPU)
+		workers *= realWorkersPerCPU
 	}
 	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, workers)
 	s := &search{Options: o, began: time.Now(), causes: map[signature][]*Finding{}}

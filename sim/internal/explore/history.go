@@ -24,6 +24,8 @@ type history struct {
 	// watched and written hold the kinds and the targets of each class of process.
 	watched map[string][]string
 	written map[string][]ref.Ref
+	// hearsOfPeers has the classes of process that have had an event about another node than their own.
+	hearsOfPeers []string
 	// held has the objects whose events are kept from each process.
 	held map[ref.Ref][]ref.Ref
 	// routes has the keys of those that processes have put on each node.
@@ -99,6 +101,8 @@ func (h *history) observe(e *trace.Event) {
 	case trace.Watch:
 		if e.Key == "" && h.canName(e.Target) {
 			includeAt(h.watched, e.Actor.Kind, e.Target.Name)
+		} else if e.Target == ref.API(ref.KindNode) && e.Key != e.Actor.Name {
+			include(&h.hearsOfPeers, e.Actor.Kind)
 		}
 	case trace.Held:
 		if h.canName(e.Target) {
@@ -115,6 +119,12 @@ func (h *history) observe(e *trace.Event) {
 		includeAt(h.written, e.Actor.Kind, e.Target)
 		h.wrote(e)
 	}
+}
+
+// watches reports whether such a process was seen to watch the object's kind. Of nodes, many watch only their own.
+func (h *history) watches(process, object ref.Ref) bool {
+	isPeer := object.Kind == ref.KindNode && process.Name != "" && process.Name != object.Name
+	return slices.Contains(h.watched[process.Kind], object.Kind) && (!isPeer || slices.Contains(h.hearsOfPeers, process.Kind))
 }
 
 // canName reports whether a step can name a target. A real agent also uses kinds and maps that the scenario does not declare.

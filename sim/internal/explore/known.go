@@ -40,6 +40,11 @@ func (s *search) recognise(sc *scenario.Scenario, o *outcome) {
 	}
 	f := &Finding{File: sc.File, Confirmed: true}
 	f.describe(o, "")
+	// A file's stories with one symptom are one line of the summary.
+	if i := slices.IndexFunc(s.Recognised, func(other *Finding) bool { return other.File == f.File && other.Symptom == f.Symptom }); i >= 0 && len(sc.Agents) > 0 {
+		s.Recognised[i].forms = append(s.Recognised[i].forms, f.forms...)
+		return
+	}
 	s.Recognised = append(s.Recognised, f)
 	includeAt(s.causes, signatureOf(o.failure), f)
 }

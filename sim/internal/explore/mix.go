@@ -20,6 +20,7 @@ type mix struct {
 	focus          weighted[*sim.Move]
 	focusPodChance int
 	patterns       weighted[func(*generator)]
+	changesNodes   bool
 	// These are the chances in percent, at each turn, of a pattern, of a probe, and of an end
 	// to every disturbance.
 	patternChance, probeChance, endAllChance int
@@ -75,7 +76,7 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	if g.isReal() {
 		shares = g.realNodeShares(systems)
 	}
-	if shares > 0 {
+	if s.changesNodes = shares > 0; s.changesNodes {
 		s.changes.addScaled(nodes, shares)
 	}
 	// A run concentrates on one system, and seldom sees the others. Each gets its share
@@ -90,14 +91,19 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 		g.addSome(&moves, system.Moves, slow, 70)
 		if i == focus {
 			s.focus, s.focusPodChance = moves, sim.Pick(g.Gen, 50, 90, 100, 100)
-			s.changes.addScaled(moves, sim.Pick(g.Gen, 1, 2, 4, 8))
+			shares := sim.Pick(g.Gen, 1, 2, 4, 8)
+			if g.isReal() && !s.changesNodes {
+				shares = max(shares, 6)
+			}
+			s.changes.addScaled(moves, shares)
 		} else if g.chance(15) {
 			s.changes.addScaled(moves, sim.Pick(g.Gen, 1, 2))
 		}
 	}
 	for s.patterns.total == 0 {
 		for _, p := range g.allPatterns() {
-			if g.chance(60) {
+			// A run of real agents has too few patterns for them to meet.
+			if g.isReal() || g.chance(60) {
 				s.patterns.add(p.play, g.varyWeight(p.weight))
 			}
 		}

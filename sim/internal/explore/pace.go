@@ -30,8 +30,13 @@ func (g *generator) takeRealSteps() {
 			g.take(g.parse(g.podOn(node.Name())...)...)
 		}
 	}
-	if g.focus.total > 0 && g.chance(70) {
-		g.take(g.drawFrom(&g.focus)...)
+	if g.focus.total > 0 && (!g.changesNodes || g.chance(30)) {
+		if steps := g.drawFrom(&g.focus); g.chance(50) {
+			g.take(steps...)
+		} else if g.disturbAChange(steps); g.chance(60) {
+			// A later change might repair what this one has broken.
+			return
+		}
 	}
 	length := len(g.draft.steps) + g.between(minRealSteps, maxRealSteps)
 	for turn := 0; turn < tries && len(g.draft.steps) <= length && !g.ended; turn++ {
@@ -165,10 +170,10 @@ func (g *generator) servesServices(a *agents.Agent) bool {
 }
 
 // realNodeShares is how much of a run goes to changes of nodes. A failure that these cause hides
-// all that it makes unreachable, so where systems have moves, half of the runs have none.
+// all that it makes unreachable, so where systems have moves, nearly half of the runs have none.
 func (g *generator) realNodeShares(systems []sim.System) int {
-	if slices.ContainsFunc(systems, func(s sim.System) bool { return len(s.Moves) > 0 }) && g.chance(50) {
+	if slices.ContainsFunc(systems, func(s sim.System) bool { return len(s.Moves) > 0 }) && g.chance(45) {
 		return 0
 	}
-	return sim.Pick(g.Gen, 3, 6, 12)
+	return sim.Pick(g.Gen, 6, 12, 24)
 }

@@ -22,10 +22,11 @@ func (g *generator) allPatterns() []pattern {
 	if g.isReal() {
 		// After an outage a client backs off for many seconds, so those are rare.
 		return []pattern{
-			{30, (*generator).lag}, {16, (*generator).outage}, {6, (*generator).restart},
-			{8, func(g *generator) { g.faultDuringWork(scenario.Crash) }},
+			{50, func(g *generator) { g.disturbAChange(g.draw()) }},
+			{10, (*generator).lag}, {6, (*generator).outage}, {6, (*generator).restart},
+			{4, func(g *generator) { g.faultDuringWork(scenario.Crash) }},
 			{3, func(g *generator) { g.faultDuringWork(scenario.Pause) }},
-			{10, func(g *generator) { g.faultDuringWork(scenario.FailCall) }},
+			{4, func(g *generator) { g.faultDuringWork(scenario.FailCall) }},
 			{4, (*generator).race}, {2, (*generator).partition}, {1, (*generator).apiOutage}, {2, (*generator).delayDeletion},
 		}
 	}

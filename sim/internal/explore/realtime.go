@@ -38,7 +38,7 @@ var errEnough = errors.New("enough failures")
 const mostInquiries = 2
 
 // realWorkersPerCPU is how many clusters of a few nodes keep one core busy.
-const realWorkersPerCPU = 2.5
+const realWorkersPerCPU = 3
 
 // searchInRealTime returns once the last run has ended, and every failure has been looked into.
 func (s *search) searchInRealTime(ctx context.Context, play playFunc, limit int) error {

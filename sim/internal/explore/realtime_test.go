@@ -71,6 +71,16 @@ func TestKnownRealCausesAreSearchedPast(t *testing.T) {
 	})
 }
 
+func TestTheStoriesOfOneKnownFileAreOneCause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		known := stories(t, "fails: no-leaks", "x", "y")
+		known[1].File = known[0].File
+		report := flawed("x", "y").search(t, Options{Known: known}, "x", "y", "x y")
+		assert.Equal(t, map[string]int{"x": 3}, hits(report.Recognised))
+		assert.Empty(t, report.Findings)
+	})
+}
+
 func TestRealFailuresThatDoNotAlwaysCome(t *testing.T) {
 	const story = "p q r x s u v"
 	find := func(t *testing.T, inSearch, onFresh func() bool) *Finding {

@@ -13,11 +13,11 @@ import (
 func Moves() []sim.Move {
 	return []sim.Move{
 		{Name: "create a Service", Weight: 8, Make: create},
-		{Name: "delete a Service", Weight: 3, Make: onSome(func(_ sim.Gen, o *seam.Object) []string { return []string{"delete: " + o.Ref()} })},
+		{Name: "delete a Service", Weight: 4, Make: onSome(func(_ sim.Gen, o *seam.Object) []string { return []string{"delete: " + o.Ref()} })},
 		{Name: "change a Service", Weight: 4, Make: onSome(change)},
 		{Name: "add a backend", Weight: 3, Make: onSome(func(g sim.Gen, o *seam.Object) []string { return backend(g, seam.Spec[Spec](o).Selector[label]) })},
-		{Name: "change a pod's labels or readiness", Weight: 4, Make: changePod},
-		{Name: "use a Service", Weight: 4, Make: onSome(func(g sim.Gen, o *seam.Object) []string { return use(g, o.Name) })},
+		{Name: "change a pod's labels or readiness", Weight: 6, Make: changePod},
+		{Name: "use a Service", Weight: 2, Make: onSome(func(g sim.Gen, o *seam.Object) []string { return use(g, o.Name) })},
 	}
 }
 
@@ -51,7 +51,7 @@ func create(g sim.Gen) (steps []string) {
 		steps = []string{fmt.Sprintf("update: pod/%s, labels: {%s: %s}", pod.Name, label, value)}
 	}
 	steps = append(steps, fmt.Sprintf("create: service/%s, selector: {%s: %s}, ports: %s", name, label, value, drawPorts(g)))
-	if g.Rand.IntN(5) > 0 {
+	if g.Rand.IntN(10) > 0 {
 		steps = append(steps, use(g, name)...)
 	}
 	return steps
@@ -71,18 +71,29 @@ func backend(g sim.Gen, value string) []string {
 
 func changePod(g sim.Gen) []string {
 	pod := sim.Pick(g, g.World.Pods()...)
+	if pod != nil && pod.Object.Labels[label] == "" {
+		// A pod with a label is likelier to be a backend.
+		pod = sim.Pick(g, g.World.Pods()...)
+	}
 	if pod == nil {
 		return nil
 	}
-	field := sim.Pick(g, "labels: {"+label+": x}", "labels: {"+label+": y}", fmt.Sprint("ready: ", !Serving(pod.Object)))
+	other := "x"
+	if pod.Object.Labels[label] == other {
+		other = "y"
+	}
+	field := sim.Pick(g, "labels: {"+label+": "+other+"}", fmt.Sprint("ready: ", !Serving(pod.Object)))
 	return []string{fmt.Sprintf("update: pod/%s, %s", pod.Name, field)}
 }
 
-// use opens a flow that stays open, or goes on with the one that the pod has to that Service.
-func use(g sim.Gen, name string) []string {
-	pod := sim.Pick(g, g.World.Pods()...)
-	if pod == nil || !pod.Running {
-		return nil
+// use has a pod of each node open a flow that stays open, or go on with the one that it has to
+// that Service. So whichever node's agent errs, a flow goes through it.
+func use(g sim.Gen, name string) (steps []string) {
+	for _, node := range g.World.Nodes() {
+		clients := slices.DeleteFunc(slices.Clone(g.World.Pods()), func(p *sim.Pod) bool { return !p.Running || p.Node != node.Name() })
+		if pod := sim.Pick(g, clients...); pod != nil {
+			steps = append(steps, fmt.Sprintf("send: pod/%s, to: service/%s, flow: %[1]s-%[2]s", pod.Name, name))
+		}
 	}
-	return []string{fmt.Sprintf("send: pod/%s, to: service/%s, flow: %[1]s-%[2]s", pod.Name, name)}
+	return steps
 }
