@@ -43,7 +43,7 @@ func TestASearchTakesDescribedMovesAndTellsOfAMapThatIsNeverPinned(t *testing.T)
 	sizer := described("sizer", "", "runs: once, manifests: [testdata/widget.yaml], "+moves)
 	idler := `{name: idler, binary: sh, args: [-c, "` + idle + `"], maps: [misspelt], ` + readyWhenUp + "}"
 	sc := story{cluster: "nodes: [a], datapath: false, agents: [" + sizer + ", " + idler + "]", header: "allow: [agent-exit]", steps: []string{"create: pod/web, node: a"}}.prepare(t)
-	report := searchSound(t, explore.Options{Cluster: sc, Runs: 2})
+	report := searchSound(t, explore.Options{Cluster: sc, Seed: 1, Runs: 2})
 	assert.Contains(t, report.Coverage.Crashes, "sizer api/widget")
 	require.NotEmpty(t, report.Warnings)
 	assert.Contains(t, report.Warnings[len(report.Warnings)-1].Message, "no node had a map misspelt")
