@@ -45,6 +45,20 @@ func (g *generator) takeRealSteps() {
 	if !g.hasPair() {
 		g.take(g.parse(g.createPod(g.Gen)...)...)
 	}
+	g.mayDeleteAllPods()
+}
+
+// mayDeleteAllPods ends half of the runs in which an agent watches pods. What it keeps for a
+// pod is a leak only once the pod has gone, and a run is too short for that to come by chance.
+func (g *generator) mayDeleteAllPods() {
+	watchesPods := func(a *agents.Agent) bool { return slices.Contains(g.history.watched[a.Name], ref.KindPod) }
+	if !slices.ContainsFunc(g.scenario.Agents, watchesPods) || !g.chance(50) {
+		return
+	}
+	g.probe()
+	for _, pod := range slices.Clone(g.World.Pods()) {
+		g.do("delete: pod/%s", pod.Name)
+	}
 }
 
 // agentOn draws one of a node's agents.
