@@ -10,6 +10,7 @@ steps:
   - stop: kube-proxy/a
   - {hold: kube-proxy/a, kinds: [servicecidr]}
   - start: kube-proxy/a
+  - advance: 1s # It polls its caches, so a held start can settle before the first sync.
   - release: kube-proxy/a
   - {create: pod/web, node: a, labels: {app: web}}
   - {create: service/web, selector: {app: web}, ports: [{port: 53, protocol: udp}]}
