@@ -65,12 +65,12 @@ func (g *generator) aimAt(steps []scenario.Step) (_ aim, found bool) {
 			}
 			concerned = concerned || slices.Contains(subjectsOf(step), ref.Node(process.Name))
 		}
-		switch {
-		case len(a.kinds) == 0:
-		case concerned:
-			all = append(all, a)
-		default:
-			all, bystanders = append(all, a), append(bystanders, a)
+		if len(a.kinds) == 0 {
+			continue
+		}
+		all = append(all, a)
+		if !concerned {
+			bystanders = append(bystanders, a)
 		}
 	}
 	if len(bystanders) > 0 && g.chance(85) {
@@ -83,12 +83,7 @@ func (g *generator) realProcesses() (all []ref.Ref) {
 	for _, node := range g.World.Nodes() {
 		all = append(all, g.scenario.ProcessesOn(node.Name())...)
 	}
-	for _, a := range g.scenario.Agents {
-		if a.Once() {
-			all = append(all, a.Process(""))
-		}
-	}
-	return all
+	return append(all, g.scenario.ProcessesOnce()...)
 }
 
 // heardBy returns the kinds that a step changes, and that such a process was seen to watch.

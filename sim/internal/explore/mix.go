@@ -76,7 +76,8 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	if g.isReal() {
 		shares = g.realNodeShares(systems)
 	}
-	if s.changesNodes = shares > 0; s.changesNodes {
+	s.changesNodes = shares > 0
+	if s.changesNodes {
 		s.changes.addScaled(nodes, shares)
 	}
 	// A run concentrates on one system, and seldom sees the others. Each gets its share

@@ -33,9 +33,12 @@ func (g *generator) takeRealSteps() {
 	if g.focus.total > 0 && (!g.changesNodes || g.chance(30)) {
 		if steps := g.drawFrom(&g.focus); g.chance(50) {
 			g.take(steps...)
-		} else if g.disturbAChange(steps); g.chance(60) {
+		} else {
+			g.disturbAChange(steps)
 			// A later change might repair what this one has broken.
-			return
+			if g.chance(60) {
+				return
+			}
 		}
 	}
 	length := len(g.draft.steps) + g.between(minRealSteps, maxRealSteps)

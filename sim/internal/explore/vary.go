@@ -110,15 +110,7 @@ func (v *variation) add(gap int, steps ...*yamldoc.Value) {
 
 // delay holds a process's events over a stretch of the draft.
 func (v *variation) delay(sc *scenario.Scenario) {
-	kinds, processes, isReal := kindsIn(sc), []ref.Ref{ref.Operator}, len(sc.Agents) > 0
-	if isReal {
-		processes = nil
-	}
-	for _, a := range sc.Agents {
-		if a.Once() {
-			processes = append(processes, a.Process(""))
-		}
-	}
+	kinds, processes, isReal := kindsIn(sc), sc.ProcessesOnce(), len(sc.Agents) > 0
 	for _, object := range v.draft.objects() {
 		if object.Kind == ref.KindNode {
 			processes = append(processes, sc.ProcessesOn(object.Name)...)

@@ -36,6 +36,19 @@ func (sc *Scenario) ProcessesOn(node string) (processes []ref.Ref) {
 	return processes
 }
 
+// ProcessesOnce returns the processes that run once for the whole cluster.
+func (sc *Scenario) ProcessesOnce() (processes []ref.Ref) {
+	if len(sc.Agents) == 0 {
+		return []ref.Ref{ref.Operator}
+	}
+	for _, a := range sc.Agents {
+		if a.Once() {
+			processes = append(processes, a.Process(""))
+		}
+	}
+	return processes
+}
+
 // realProcess reads the name of a process in a cluster with agents.
 func (p *parser) realProcess(v *yamldoc.Value) (ref.Ref, error) {
 	process := ref.Parse(v.Text)
