@@ -1,5 +1,5 @@
-// Package sid, which is not part of the API, defines the layout of a uSID
-// (uFMT 48+16), and of the outer source address that goes with it:
+// Package sid defines the layout of a uSID (uFMT 48+16), and of the outer source
+// address that goes with it:
 //
 //	SID     block (48) | node (16) | function (4) | argument (12) | zero (48)
 //	source  block (48) | node (16) | zero (16)                    | tenant tag (48)
@@ -29,7 +29,7 @@ const EndDT46 = 0xE
 // ErrInvalid is wrapped by every error of this package.
 var ErrInvalid = errors.New("invalid")
 
-// DefaultBlock returns the block of a cluster.
+// DefaultBlock returns the block of the built-in SRv6 system, 2001:db8:ff01::/48.
 func DefaultBlock() netip.Prefix { return netip.MustParsePrefix("2001:db8:ff01::/48") }
 
 // CheckBlock accepts an IPv6 /48 with no host bits.

@@ -1,5 +1,3 @@
-// Package wire, which is not part of the API, has the gopacket layers that
-// gopacket lacks: ESP with AES-GCM, and the Segment Routing Header.
 package wire
 
 import (
@@ -16,25 +14,23 @@ import (
 
 // The sizes of ESP with AES-GCM and a 128-bit tag (RFC 4106).
 const (
-	ESPHeaderLen = 8
-	ESPSaltLen   = 4
-
+	espHeaderLen  = 8
 	espIVLen      = 8
 	espTrailerLen = 2
 	espTagLen     = 16
 	espAlignment  = 4
 
+	// ESPSaltLen is how many bytes of key material follow the AES key.
+	ESPSaltLen = 4
 	// ESPOverhead is what ESP adds to a payload, padding aside.
-	ESPOverhead = ESPHeaderLen + espIVLen + espTrailerLen + espTagLen
+	ESPOverhead = espHeaderLen + espIVLen + espTrailerLen + espTagLen
 )
 
 // ErrESPAuth means that a packet is damaged, or was sealed with another key.
 var ErrESPAuth = errors.New("authentication failed")
 
 // LayerTypeESP is the type of ESP. Unlike gopacket's own, it can be serialized.
-var LayerTypeESP = gopacket.RegisterLayerType(2050, gopacket.LayerTypeMetadata{
-	Name: "ESP", Decoder: gopacket.DecodeFunc(decodeESP),
-})
+var LayerTypeESP = gopacket.RegisterLayerType(2050, gopacket.LayerTypeMetadata{Name: "ESP", Decoder: decoderOf[ESP]()})
 
 // ESPKey seals and opens the packets of one security association.
 type ESPKey struct {
@@ -62,6 +58,11 @@ type ESP struct {
 	layers.BaseLayer
 	SPI, Seq uint32
 
+	// Extended says that the association has extended sequence numbers. SeqHigh is then
+	// their high half, which is not sent but is authenticated.
+	Extended bool
+	SeqHigh  uint32
+
 	// IV, NextHeader and Key are for serializing, which seals the payload. No IV
 	// may be used twice with one key.
 	IV         uint64
@@ -70,39 +71,35 @@ type ESP struct {
 }
 
 func (e *ESP) LayerType() gopacket.LayerType     { return LayerTypeESP }
-func (e *ESP) CanDecode() gopacket.LayerClass    { return LayerTypeESP }
 func (e *ESP) NextLayerType() gopacket.LayerType { return gopacket.LayerTypePayload }
+
+// CanDecode includes the type that gopacket's IP layers announce.
+func (e *ESP) CanDecode() gopacket.LayerClass {
+	return gopacket.NewLayerClass([]gopacket.LayerType{LayerTypeESP, layers.LayerTypeIPSecESP})
+}
 
 // DecodeFromBytes implements gopacket.DecodingLayer.
 func (e *ESP) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
-	if len(data) < ESPHeaderLen {
+	if len(data) < espHeaderLen {
 		feedback.SetTruncated()
 		return fmt.Errorf("decode ESP: %d bytes are less than a header", len(data))
 	}
 	*e = ESP{
-		BaseLayer: layers.BaseLayer{Contents: data[:ESPHeaderLen], Payload: data[ESPHeaderLen:]},
+		BaseLayer: layers.BaseLayer{Contents: data[:espHeaderLen], Payload: data[espHeaderLen:]},
 		SPI:       binary.BigEndian.Uint32(data),
 		Seq:       binary.BigEndian.Uint32(data[4:]),
 	}
 	return nil
 }
 
-func decodeESP(data []byte, builder gopacket.PacketBuilder) error {
-	esp := &ESP{}
-	if err := esp.DecodeFromBytes(data, builder); err != nil {
-		return err
-	}
-	builder.AddLayer(esp)
-	return builder.NextDecoder(esp.NextLayerType())
-}
-
-// Open returns the payload of a decoded packet, and sets IV and NextHeader.
+// Open returns the payload of a decoded packet, and sets IV and NextHeader. For extended
+// sequence numbers, set Extended and SeqHigh first.
 func (e *ESP) Open(key *ESPKey) ([]byte, error) {
-	if len(e.Payload) < ESPOverhead-ESPHeaderLen {
+	if len(e.Payload) < ESPOverhead-espHeaderLen {
 		return nil, fmt.Errorf("open ESP: %w", ErrESPAuth)
 	}
 	iv, sealed := e.Payload[:espIVLen], e.Payload[espIVLen:]
-	plain, err := key.aead.Open(nil, slices.Concat(key.salt[:], iv), sealed, e.Contents)
+	plain, err := key.aead.Open(nil, slices.Concat(key.salt[:], iv), sealed, e.authenticated())
 	if err != nil {
 		return nil, fmt.Errorf("open ESP: %w", ErrESPAuth)
 	}
@@ -118,20 +115,24 @@ func (e *ESP) Open(key *ESPKey) ([]byte, error) {
 // SerializeTo implements gopacket.SerializableLayer. With no Key it only puts
 // the header in front of the payload.
 func (e *ESP) SerializeTo(b gopacket.SerializeBuffer, _ gopacket.SerializeOptions) error {
-	var header [ESPHeaderLen]byte
-	binary.BigEndian.PutUint32(header[:], e.SPI)
-	binary.BigEndian.PutUint32(header[4:], e.Seq)
 	if e.Key != nil {
-		if err := e.seal(b, header[:]); err != nil {
+		if err := e.seal(b); err != nil {
 			return fmt.Errorf("seal ESP: %w", err)
 		}
 	}
-	front, err := b.PrependBytes(ESPHeaderLen)
-	copy(front, header[:])
-	return err
+	return prepend(b, binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, e.SPI), e.Seq))
 }
 
-func (e *ESP) seal(b gopacket.SerializeBuffer, header []byte) error {
+// authenticated returns what the tag covers besides the payload (RFC 4106, section 5).
+func (e *ESP) authenticated() []byte {
+	data := binary.BigEndian.AppendUint32(make([]byte, 0, espHeaderLen+4), e.SPI)
+	if e.Extended {
+		data = binary.BigEndian.AppendUint32(data, e.SeqHigh)
+	}
+	return binary.BigEndian.AppendUint32(data, e.Seq)
+}
+
+func (e *ESP) seal(b gopacket.SerializeBuffer) error {
 	padding := -(len(b.Bytes()) + espTrailerLen) & (espAlignment - 1)
 	tail, err := b.AppendBytes(padding + espTrailerLen + espTagLen)
 	if err != nil {
@@ -148,6 +149,6 @@ func (e *ESP) seal(b gopacket.SerializeBuffer, header []byte) error {
 	}
 	binary.BigEndian.PutUint64(iv, e.IV)
 	body := b.Bytes()[espIVLen:]
-	e.Key.aead.Seal(body[:0], slices.Concat(e.Key.salt[:], iv), body[:len(body)-espTagLen], header)
+	e.Key.aead.Seal(body[:0], slices.Concat(e.Key.salt[:], iv), body[:len(body)-espTagLen], e.authenticated())
 	return nil
 }

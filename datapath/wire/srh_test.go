@@ -61,11 +61,11 @@ func TestSRHCaptures(t *testing.T) {
 		"ipproto-ether": {NextHeader: ethernet, Segments: segments("c::2")},
 		"tlv-pad1-padn-5": {
 			NextHeader: layers.IPProtocolNoNextHeader, Segments: segments("cafe:1::2"),
-			TLVs: []wire.SRHTLV{{Type: wire.SRHPad1}, {Type: wire.SRHPadN, Value: make([]byte, 5)}},
+			TLVs: []wire.TLV{{Type: wire.Pad1}, {Type: wire.SRHPadN, Value: make([]byte, 5)}},
 		},
 		"tlv-hmac": {
 			NextHeader: layers.IPProtocolNoNextHeader, Segments: segments("cafe:1::2"),
-			TLVs: []wire.SRHTLV{{Type: wire.SRHHMAC, Value: hmac}}, Trailer: bytes.Repeat([]byte{0xaa}, 6),
+			TLVs: []wire.TLV{{Type: wire.SRHHMAC, Value: hmac}}, Trailer: bytes.Repeat([]byte{0xaa}, 6),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -91,7 +91,7 @@ func TestSRHLeadsToTheNextLayer(t *testing.T) {
 
 func TestSRHIsPadded(t *testing.T) {
 	for size := range 8 {
-		in := wire.SRH{Segments: segments("a::1"), TLVs: []wire.SRHTLV{{Type: 124, Value: make([]byte, size)}}}
+		in := wire.SRH{Segments: segments("a::1"), TLVs: []wire.TLV{{Type: 124, Value: make([]byte, size)}}}
 		data, err := serializeSRH(&in, true)
 		require.NoError(t, err)
 		var out wire.SRH
@@ -108,8 +108,8 @@ func TestSRHThatCannotBeBuilt(t *testing.T) {
 		"got 0 segments":        {},
 		"got 128 segments":      {Segments: slices.Repeat(one, 128)},
 		"not an IPv6 address":   {Segments: segments("10.0.0.1")},
-		"in 26 bytes":           {Segments: one, TLVs: []wire.SRHTLV{{Type: wire.SRHPadN}}},
-		"cannot hold 256 bytes": {Segments: one, TLVs: []wire.SRHTLV{{Type: wire.SRHHMAC, Value: make([]byte, 256)}}},
+		"has 26 bytes":          {Segments: one, TLVs: []wire.TLV{{Type: wire.SRHPadN}}},
+		"cannot hold 256 bytes": {Segments: one, TLVs: []wire.TLV{{Type: wire.SRHHMAC, Value: make([]byte, 256)}}},
 	} {
 		_, err := serializeSRH(&s, false)
 		assert.ErrorContains(t, err, cause)
@@ -119,7 +119,7 @@ func TestSRHThatCannotBeBuilt(t *testing.T) {
 // Whatever decodes must serialize to the same bytes.
 func FuzzSRH(f *testing.F) {
 	valid, err := serializeSRH(&wire.SRH{
-		SegmentsLeft: 1, Flags: 2, Tag: 3, Segments: segments("a::1", "b::2"), TLVs: []wire.SRHTLV{{Type: wire.SRHHMAC, Value: []byte{1}}},
+		SegmentsLeft: 1, Flags: 2, Tag: 3, Segments: segments("a::1", "b::2"), TLVs: []wire.TLV{{Type: wire.SRHHMAC, Value: []byte{1}}},
 	}, true)
 	require.NoError(f, err)
 	for size := range len(valid) + 1 {
