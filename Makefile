@@ -62,6 +62,7 @@ record-release:
 # The only target that needs clang.
 generate:
 	go generate ./bpf/...
+	go -C examples/decap generate
 
 # The first build of the real agents and their API server takes several minutes.
 tools: packages build

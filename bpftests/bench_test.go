@@ -12,6 +12,7 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 const (
@@ -32,7 +33,7 @@ type race struct {
 }
 
 func newRace(b *testing.B, f family) *race {
-	n := addNode(b, newCluster(b), 1)
+	n := addNode(b, packettest.Start(b), 1)
 	n.addTenantPod("red1", red, 1, "veth")
 	// Every pod of a cluster has a port, with these routes.
 	put(n, n.Ports(), datapath.PortKey{Port: "red1"}, datapath.Port{Link: "red1"})

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cilium/ebpf"
+	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,6 +15,7 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 // verdict is what a TC program returns.
@@ -79,13 +81,17 @@ func register(s suite) bool {
 }
 
 func TestCases(t *testing.T) {
-	c := newCluster(t)
+	c := packettest.Start(t)
 	for _, s := range suites {
 		for _, f := range families {
 			for _, pc := range s.cases(f) {
 				t.Run(s.name+"/"+f.String()+"/"+pc.name, func(t *testing.T) {
-					require.NoError(t, c.Reset())
+					c.Reset(t)
 					pc.check(t, standardNode(t, c))
+					if pc.fitsALink() {
+						c.Reset(t)
+						pc.checkOnLinks(t, standardNode(t, c))
+					}
 				})
 			}
 		}
@@ -183,11 +189,46 @@ func (pc packetCase) wantVerdict() verdict {
 	}
 }
 
-func (pc packetCase) check(t *testing.T, n *node) {
+func (pc packetCase) prepare(t *testing.T, n *node) {
 	require.NoError(t, n.SetIPsec(pc.ipsec))
 	if pc.setup != nil {
 		pc.setup(n)
 	}
+}
+
+// fitsALink reports whether the packet can come in on a real link, and the program decides its fate.
+func (pc packetCase) fitsALink() bool {
+	mtu := map[bool]int{true: kernel.UplinkMTU, false: kernel.PodMTU}[pc.at == fromUplink]
+	return pc.at != fromDecrypt && pc.at != toUplink && pc.mark == 0 && pc.gsoSize == 0 && pc.etherType == 0 && len(pc.in) <= mtu &&
+		(pc.to != "" || pc.dropped != "")
+}
+
+// checkOnLinks sends the packet in by a real link, so that redirects are carried out.
+func (pc packetCase) checkOnLinks(t *testing.T, n *node) {
+	pc.prepare(t, n)
+	inject := n.kit.Inject
+	if pc.at != fromUplink {
+		inject = n.kitPods[pc.at].Inject
+	}
+	got := inject(t, gopacket.Payload(pc.in))
+	if pc.dropped != "" {
+		got.Dropped(pc.dropped).At("node/n1")
+		assert.Equal(t, pc.to != "", got.Fate.ICMP != nil, "answered with ICMP")
+	} else if pc.to != kernel.Uplink {
+		got.At("pod/" + pc.to)
+	}
+	switch {
+	case pc.out == nil:
+	case pc.to == kernel.Uplink:
+		got.Sent("node/n1", gopacket.Payload(pc.out))
+	default:
+		got.Received("pod/"+pc.to, gopacket.Payload(pc.out))
+	}
+}
+
+// check runs the program by itself, which shows its verdict, its mark and its report.
+func (pc packetCase) check(t *testing.T, n *node) {
+	pc.prepare(t, n)
 	got := n.run(pc)
 	assert.Equal(t, pc.wantVerdict(), got.verdict, "verdict")
 	pc.checkReport(t, got.hops)

@@ -4,8 +4,12 @@ import (
 	"net/netip"
 
 	"github.com/google/gopacket/layers"
+	"github.com/stretchr/testify/require"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 )
@@ -22,6 +26,15 @@ func row[K seam.Key[K], V any](table seam.TableName[K, V], key K) kernel.RowRef 
 }
 
 func addrKey(addr netip.Addr) datapath.AddrKey { return datapath.AddrKey{IP: addr} }
+
+// routeToPeer gives the address of node 2 a route of a type that leads nowhere.
+func routeToPeer(f family, routeType int) func(*node) {
+	return func(n *node) {
+		// A reset would not take this route out.
+		n.machine.Taint()
+		require.NoError(n.tb, n.machine.Netlink().RouteAdd(&netlink.Route{Dst: netlink.NewIPNet(f.node(2).AsSlice()), Type: routeType}))
+	}
+}
 
 func clusterEgress(f family) []packetCase {
 	web, db, far := f.pod(1, 1), f.pod(1, 2), f.pod(2, 1)
@@ -44,6 +57,13 @@ func clusterEgress(f family) []packetCase {
 		{
 			name: "an endpoint on this node", at: "web", in: remote.udp(), dropped: "no_endpoint",
 			setup: func(n *node) { put(n, n.Endpoints(), addrKey(far), datapath.Endpoint{Node: f.node(1)}) },
+		},
+		{name: "no route to the node", at: "web", in: remote.udp(), dropped: "no_route", setup: routeToPeer(f, unix.RTN_THROW)},
+		{name: "no route to the node, with IPsec on", ipsec: true, at: "web", in: remote.udp(), dropped: "no_route", setup: routeToPeer(f, unix.RTN_THROW)},
+		{name: "a black hole for the node", at: "web", in: remote.udp(), dropped: "no_route", setup: routeToPeer(f, unix.RTN_BLACKHOLE)},
+		{
+			name: "an endpoint on this node's new address", at: "web", in: remote.udp(), dropped: "no_endpoint",
+			setup: func(n *node) { require.NoError(n.tb, n.machine.SetAddresses(cluster.NumberedAddresses(2))) },
 		},
 		{name: "to a tenant's pod", at: "web", in: ip{src: web, dst: f.host(1)}.udp(), dropped: "no_endpoint"},
 		{name: "to a SID", at: "web", in: ip{src: ipv6.pod(1, 1), dst: red.sid(1)}.around(local.udp()), dropped: "no_endpoint"},

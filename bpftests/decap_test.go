@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/google/gopacket/layers"
-
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
 	"github.com/netchurn/netchurn/kernel"
@@ -70,7 +68,7 @@ func outerHeader(_ family, outer, inner ip) []packetCase {
 	packet, delivered := inner.udp(), inner.hop().udp()
 	to := func(dst string) []byte { return ip{src: outer.src, dst: netip.MustParseAddr(dst)}.around(packet) }
 	from := func(src string) []byte { return ip{src: netip.MustParseAddr(src), dst: outer.dst}.around(packet) }
-	const routingTypeAt, srhLengthAt, segmentsLeftAt = 42, 41, 43
+	const srhLengthAt, segmentsLeftAt = 41, 43
 	early, bigAndEarly := outer.aroundSRH(1, packet), outer.aroundSRH(1, inner.udpOfSize(1399))
 	return []packetCase{
 		{name: "another node's locator", in: red.tunnel(2, 3).around(packet)},
@@ -98,9 +96,6 @@ func outerHeader(_ family, outer, inner ip) []packetCase {
 		},
 		{name: "segments left, from a group", in: patch(early, 8, 0xff), dropped: "segments_left"},
 		{name: "an SRH longer than the packet", in: patch(outer.aroundSRH(0, packet), srhLengthAt, 200), dropped: "malformed_inner"},
-		{name: "another routing type", in: patch(early, routingTypeAt, 0), dropped: "unexpected_next_header"},
-		{name: "announced as UDP", in: outer.carry(layers.IPProtocolUDP, packet), dropped: "unexpected_next_header"},
-		{name: "announced as Ethernet after an SRH", in: patch(outer.aroundSRH(0, packet), 40, 143), dropped: "unexpected_next_header"},
 	}
 }
 

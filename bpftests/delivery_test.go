@@ -11,23 +11,23 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 // twoNodes adds node 2 to the standard node, with the pods that it knows of.
-func twoNodes(tb testing.TB, c *cluster.Cluster) (a, b *node) {
+func twoNodes(tb testing.TB, c *packettest.Cluster) (a, b *node) {
 	a, b = standardNode(tb, c), addNode(tb, c, 2)
 	b.addClusterPod("far", 1)
 	b.addTenantPod("red9", red, 9, "veth")
 	b.learnClusterPod(1, 1)
 	b.learnTenantPod(red, 1, 1)
 	b.learnTenantPod(red, 1, 2)
-	routeLocators(tb, c, 2)
 	return a, b
 }
 
 func TestDeliveryToASocket(t *testing.T) {
-	c := newCluster(t)
-	a, b := twoNodes(t, c)
+	a, b := twoNodes(t, packettest.Start(t))
+	c := a.cluster
 	for name, path := range map[string][2]*cluster.Sandbox{
 		"cluster, local":      {a.pods["web"], a.pods["db"]},
 		"cluster, remote":     {a.pods["web"], b.pods["far"]},
@@ -58,8 +58,8 @@ func dropReasons(events []cluster.Event) (reasons []string) {
 
 // The datapath takes the decrypt mark as proof of decryption.
 func TestAMarkDoesNotCrossTheWire(t *testing.T) {
-	c := newCluster(t)
-	a, b := twoNodes(t, c)
+	a, b := twoNodes(t, packettest.Start(t))
+	c := a.cluster
 	require.NoError(t, a.SetIPsec(true))
 	fd := openSocket(t, b.machine, unix.AF_PACKET, unix.SOCK_RAW)
 	require.NoError(t, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_MARK, int(datapath.DecryptMark(2))))
@@ -73,7 +73,7 @@ func TestAMarkDoesNotCrossTheWire(t *testing.T) {
 }
 
 func TestCountersSurviveASecondPut(t *testing.T) {
-	n := standardNode(t, newCluster(t))
+	n := standardNode(t, packettest.Start(t))
 	inner := ip{src: ipv4.host(9), dst: ipv4.host(1)}
 	for _, packet := range [][]byte{inner.udpOfSize(100), inner.udpOfSize(50), inner.withTTL(1).udp()} {
 		n.run(packetCase{at: fromUplink, in: red.tunnel(2, 1).around(packet)})
@@ -87,8 +87,8 @@ func TestCountersSurviveASecondPut(t *testing.T) {
 }
 
 func TestNothingIsReportedUnlessArmed(t *testing.T) {
-	c := newCluster(t)
-	n := standardNode(t, c)
+	n := standardNode(t, packettest.Start(t))
+	c := n.cluster
 	watch(t, c, func() error { return nil })
 	// A new link's multicast report may have passed while it was armed.
 	before := len(must(c.Events()))
@@ -99,8 +99,8 @@ func TestNothingIsReportedUnlessArmed(t *testing.T) {
 }
 
 func TestWatchLeavesOutMulticastReports(t *testing.T) {
-	c := newCluster(t)
-	n := standardNode(t, c)
+	n := standardNode(t, packettest.Start(t))
+	c := n.cluster
 	fd, link := openSocket(t, n.machine, unix.AF_PACKET, unix.SOCK_RAW), n.iface("red1")
 	arrivals := func(from netip.Addr) [][]byte {
 		frame := ethernet(link.PeerMAC, link.MAC, ipv6.etherType(), ip{src: from, dst: netip.MustParseAddr("ff02::16")}.udp())

@@ -5,12 +5,14 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 var _ = register(suite{name: "tenant egress", cases: tenantEgress})
@@ -26,7 +28,13 @@ func tenantEgress(f family) []packetCase {
 	}
 	overTunnel, overLink := remote.udpOfSize(tunnelMTU+1), local.udpOfSize(kernel.PodMTU+1)
 	segment, burst := uint32(tunnelMTU-f.headerLen()-udpHeaderLen), remote.udpOfSize(3000)
-	return []packetCase{
+	fragmentable := remote
+	fragmentable.without = layers.IPv4DontFragment
+	// An error may not answer another, however large.
+	largeError := tooBig(ip{src: remote.dst, dst: remote.src}, 0, nil)
+	largeError = serialize(append(serializable(largeError), make(gopacket.Payload, tunnelMTU))...)
+	cases := []packetCase{
+		{name: "an ICMP error that is too big", at: "red1", in: largeError, dropped: "too_big"},
 		{name: "to a local pod", at: "red1", in: local.udp(), to: "red2", out: local.hop().udp(), detail: "to link red2"},
 		{name: "from a tap", at: "red2", in: ip{src: local.dst, dst: red1}.udp(), to: "red1"},
 		{
@@ -58,12 +66,19 @@ func tenantEgress(f family) []packetCase {
 		{name: "too big for a local pod", at: "red1", in: overLink, dropped: "too_big", to: "red1", out: tooBig(local, kernel.PodMTU, overLink)},
 		{name: "segments too big", at: "red1", in: burst, gsoSize: segment + 1, dropped: "too_big", to: "red1", out: tooBig(remote, tunnelMTU, burst)},
 	}
+	if f == ipv6 {
+		return cases
+	}
+	const flagsAt = 6
+	return append(cases,
+		packetCase{name: "too big, without DF", at: "red1", in: fragmentable.udpOfSize(tunnelMTU + 1), dropped: "too_big"},
+		packetCase{name: "a later fragment that is too big", at: "red1", in: patch(overTunnel, flagsAt, 0x40, 1), dropped: "too_big"})
 }
 
 func flowLabel(frame []byte) uint32 { return binary.BigEndian.Uint32(frame[ethernetLen:]) & 0xFFFFF }
 
 func TestOuterHeader(t *testing.T) {
-	n := standardNode(t, newCluster(t))
+	n := standardNode(t, packettest.Start(t))
 	const dscp = 0xB8
 	for _, f := range families {
 		for _, ecn := range []uint8{notECT, ect0, ect1, ce} {
@@ -78,7 +93,7 @@ func TestOuterHeader(t *testing.T) {
 }
 
 func TestFlowLabelFollowsTheFlow(t *testing.T) {
-	n := standardNode(t, newCluster(t))
+	n := standardNode(t, packettest.Start(t))
 	const flows = 32
 	for _, f := range families {
 		header, labels := ip{src: f.host(1), dst: f.host(9)}, map[uint32]bool{}

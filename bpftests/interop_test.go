@@ -12,9 +12,9 @@ import (
 
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
-	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 // The kernel's SEG6_IPTUN_MODE_ENCAP and SEG6_IPTUN_MODE_ENCAP_RED.
@@ -22,13 +22,11 @@ const modeEncap, modeEncapReduced = 1, 3
 
 func TestGuestLinuxEncapsulatesForUs(t *testing.T) {
 	testenv.Require(t, "seg6")
-	c := newCluster(t)
+	c := packettest.Start(t)
 	ours := addNode(t, c, 1)
 	ours.addTenantPod("red1", red, 1, "veth")
-	linux, err := c.AddMachine("n2", clustertest.NodeAddresses(2))
-	require.NoError(t, err)
-	sender := clustertest.AddPod(t, linux, "red9", kernel.Link{IP: ipv4.host(9), IPv6: ipv6.host(9)})
-	routeLocators(t, c, 2)
+	linux := c.AddNode(t, "n2")
+	sender := linux.AddPod(t, "red9", ipv4.host(9), ipv6.host(9)).Netns.(*cluster.Sandbox)
 	uplink, _ := linux.Interface(kernel.Uplink)
 	in := listen(t, ours.pods["red1"])
 
@@ -39,7 +37,7 @@ func TestGuestLinuxEncapsulatesForUs(t *testing.T) {
 				Dst: netlink.NewIPNet(to.AsSlice()), LinkIndex: uplink.Index,
 				Encap: &netlink.SEG6Encap{Mode: mode, Segments: []net.IP{red.sid(1).AsSlice()}},
 			}))
-			events := watch(t, c, func() error { return sendTo(t, sender, to.AsSlice(), payload) })
+			events := watch(t, ours.cluster, func() error { return sendTo(t, sender, to.AsSlice(), payload) })
 			assert.Equal(t, payload, string(in.await(t)))
 
 			onWire, next := receivedAt(events, "node/n1"), layers.IPProtocolIPv6Routing
@@ -61,17 +59,16 @@ func (n *node) leaveToLinux(t tenant) {
 
 func TestGuestLinuxDecapsulatesForUs(t *testing.T) {
 	testenv.Require(t, "seg6")
-	c := newCluster(t)
+	c := packettest.Start(t)
 	ours, linux := addNode(t, c, 1), addNode(t, c, 2)
 	ours.addTenantPod("red1", red, 1, "veth")
 	ours.learnTenantPod(red, 2, 9)
 	linux.addTenantPod("red9", red, 9, "veth")
 	linux.leaveToLinux(red)
-	routeLocators(t, c, 2)
 	in := listen(t, linux.pods["red9"])
 
 	send := func(f family) []cluster.Event {
-		return watch(t, c, func() error { return sendTo(t, ours.pods["red1"], f.host(9).AsSlice(), f.String()) })
+		return watch(t, ours.cluster, func() error { return sendTo(t, ours.pods["red1"], f.host(9).AsSlice(), f.String()) })
 	}
 	for _, f := range families {
 		send(f)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 // BenchmarkNAT runs from_pod once for each packet. A packet with a forged source,
@@ -22,7 +23,7 @@ func BenchmarkNAT(b *testing.B) {
 }
 
 func benchmarkNAT(b *testing.B, f family, rule datapath.NATRule) {
-	n := addNode(b, newCluster(b), 1)
+	n := addNode(b, packettest.Start(b), 1)
 	n.addTenantPod("red1", red, 1, "veth")
 	n.external(f.external(1), "main", rule)
 	program, iface := n.entry("red1")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 var (
@@ -183,7 +184,10 @@ func snatCases(f family) (cases []packetCase) {
 	sent, answer, next := udp.sent(e.sent, srcPort), udp.back(e.answer, snatPort), udp.sent(e.sent, srcPort+1)
 	bound, idle := steps(one, earlier("red1", sent)), datapath.FlowIdle
 	const checksum, flags = 26, 6
+	fragmentable := e.answer
+	fragmentable.without = layers.IPv4DontFragment
 	return append(cases,
+		packetCase{name: "too big, without DF", setup: with(f.external(1), "main", ephemeral), at: fromUplink, in: fragmentable.udpOfSize(kernel.PodMTU + 1), dropped: "too_big"},
 		packetCase{name: "no checksum", setup: one, at: "red1", in: patch(sent, checksum, 0, 0), to: kernel.Uplink, out: patch(udp.sent(e.translated, snatPort), checksum, 0, 0)},
 		packetCase{name: "a fragment", setup: one, at: "red1", in: patch(sent, flags, 0x20), dropped: "nat_unsupported"},
 		packetCase{name: "from a stranger", setup: bound, at: fromUplink, in: udp.back(ip{src: f.remote().Next(), dst: e.answer.dst}, snatPort), dropped: "no_nat_flow"},
@@ -196,7 +200,7 @@ func snatCases(f family) (cases []packetCase) {
 }
 
 func TestSNATUsesEveryPortOnce(t *testing.T) {
-	n := standardNode(t, newCluster(t))
+	n := standardNode(t, packettest.Start(t))
 	const count = 100
 	ports := datapath.PortRange{First: 65536 - count, Last: 65535}
 	n.external(ipv4.external(1), "main", datapath.NATRule{Action: datapath.SNAT, Ports: ports})
@@ -230,7 +234,7 @@ func TestSNATUsesEveryPortOnce(t *testing.T) {
 }
 
 func TestAPortDoesNotFollowItsInterfaceToAnotherPod(t *testing.T) {
-	n := addNode(t, newCluster(t), 1)
+	n := addNode(t, packettest.Start(t), 1)
 	n.addTenantPod("red1", red, 1, "veth")
 	n.external(ipv4.external(1), "main", ephemeral)
 	heir, host := n.reuse("red1"), ipv4.host(1)

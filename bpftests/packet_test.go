@@ -10,6 +10,7 @@ import (
 	"github.com/google/gopacket/layers"
 
 	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 )
 
@@ -48,7 +49,7 @@ func (f family) addr(four, six string) netip.Addr { return netip.MustParseAddr(p
 
 // node is the address of the nth node.
 func (f family) node(n int) netip.Addr {
-	a := clustertest.NodeAddresses(n)
+	a := cluster.NumberedAddresses(n)
 	return pick(f, a.IP, a.IPv6)
 }
 
@@ -84,17 +85,14 @@ type ip struct {
 	src, dst netip.Addr
 	ttl, tos uint8
 	label    uint32
+	// without is the flags that an IPv4 header lacks.
+	without layers.IPv4Flag
 }
 
-type ipLayer interface {
-	gopacket.NetworkLayer
-	gopacket.SerializableLayer
-}
-
-func (h ip) layer(next layers.IPProtocol) ipLayer {
+func (h ip) layer(next layers.IPProtocol) gopacket.SerializableLayer {
 	ttl, src, dst := cmp.Or(h.ttl, 64), h.src.AsSlice(), h.dst.AsSlice()
 	if h.dst.Is4() {
-		return &layers.IPv4{Version: 4, TOS: h.tos, TTL: ttl, Flags: layers.IPv4DontFragment, Protocol: next, SrcIP: src, DstIP: dst}
+		return &layers.IPv4{Version: 4, TOS: h.tos, TTL: ttl, Flags: layers.IPv4DontFragment &^ h.without, Protocol: next, SrcIP: src, DstIP: dst}
 	}
 	return &layers.IPv6{Version: 6, TrafficClass: h.tos, FlowLabel: h.label, HopLimit: ttl, NextHeader: next, SrcIP: src, DstIP: dst}
 }
@@ -115,26 +113,22 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func serialize(stack ...gopacket.SerializableLayer) []byte {
-	buffer := gopacket.NewSerializeBuffer()
-	err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, stack...)
-	return must(buffer.Bytes(), err)
+func serialize(stack ...gopacket.SerializableLayer) []byte { return must(wire.Build(stack...)) }
+
+// serializable returns the layers of a packet.
+func serializable(packet []byte) (stack []gopacket.SerializableLayer) {
+	for _, l := range wire.Decode(packet) {
+		stack = append(stack, l.(gopacket.SerializableLayer))
+	}
+	return stack
 }
 
 func (h ip) carry(next layers.IPProtocol, payload []byte) []byte {
 	return serialize(h.layer(next), gopacket.Payload(payload))
 }
 
-type transportLayer interface {
-	gopacket.SerializableLayer
-	SetNetworkLayerForChecksum(gopacket.NetworkLayer) error
-}
-
-// transport fills in the checksum of a header that covers the addresses.
-func (h ip) transport(next layers.IPProtocol, header transportLayer, payload []byte) []byte {
-	network := h.layer(next)
-	err := header.SetNetworkLayerForChecksum(network)
-	return must(serialize(network, header, gopacket.Payload(payload)), err)
+func (h ip) transport(next layers.IPProtocol, header gopacket.SerializableLayer, payload []byte) []byte {
+	return serialize(h.layer(next), header, gopacket.Payload(payload))
 }
 
 func (h ip) udp() []byte { return h.udpFrom(srcPort, []byte("a small datagram")) }
@@ -156,6 +150,11 @@ func (h ip) esp() []byte { return h.carry(layers.IPProtocolESP, make([]byte, 48)
 
 // around puts the header in front of an IP packet.
 func (h ip) around(inner []byte) []byte { return h.carry(familyOf(inner).protocol(), inner) }
+
+// aroundHeaders is like around, with extension headers between the two.
+func (h ip) aroundHeaders(inner []byte, headers ...gopacket.SerializableLayer) []byte {
+	return serialize(slices.Concat([]gopacket.SerializableLayer{h.layer(0)}, headers, []gopacket.SerializableLayer{gopacket.Payload(inner)})...)
+}
 
 // aroundSRH is like around, with an SRH between the two.
 func (h ip) aroundSRH(left uint8, inner []byte) []byte {

@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 // reuse removes a pod, and adds and removes others until one gets its interface.
@@ -27,7 +28,7 @@ func (n *node) reuse(pod string) (heir string) {
 }
 
 func TestRowsDoNotPassToAnInterfacesNextSandbox(t *testing.T) {
-	n := standardNode(t, newCluster(t))
+	n := standardNode(t, packettest.Start(t))
 	web, db := ipv4.pod(1, 1), ipv4.pod(1, 2)
 
 	heir := n.reuse("db")
@@ -46,7 +47,7 @@ func TestRowsDoNotPassToAnInterfacesNextSandbox(t *testing.T) {
 }
 
 func TestRowsApplyAgainWhenTheirLinkReturns(t *testing.T) {
-	n := standardNode(t, newCluster(t))
+	n := standardNode(t, packettest.Start(t))
 	link := clustertest.PodLink(1, 2)
 	link.Type = "tap" // and so another interface
 	put(n, n.machine.Links(), kernel.LinkKey{Name: "db"}, link)
@@ -58,7 +59,7 @@ func TestRowsApplyAgainWhenTheirLinkReturns(t *testing.T) {
 
 // Decapsulation asks the router only while the tenant has a route to an address.
 func TestDecapsulationFollowsRoutesToAnAddress(t *testing.T) {
-	n := standardNode(t, newCluster(t))
+	n := standardNode(t, packettest.Start(t))
 	packet := red.tunnel(2, 1).around(ip{src: ipv4.host(9), dst: ipv4.host(77)}.udp())
 	diverted, lost := packetCase{at: fromUplink, in: packet, to: "red1"}, packetCase{at: fromUplink, in: packet, dropped: "no_route"}
 	key := datapath.RouterKey{Port: "second", To: must(ipv4.host(77).Prefix(32))}

@@ -13,9 +13,9 @@ import (
 	"github.com/netchurn/netchurn/datapath/sid"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
-	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 // tenant has the same argument and routing table on every node.
@@ -37,27 +37,17 @@ func (t tenant) source(node int) netip.Addr { return must(sid.Source(block, node
 // tunnel is the outer header of the tenant's packets between two nodes.
 func (t tenant) tunnel(from, to int) ip { return ip{src: t.source(from), dst: t.sid(to)} }
 
-func newCluster(tb testing.TB) *cluster.Cluster {
-	testenv.Privileged(tb)
-	return clustertest.New(tb, cluster.Options{Reuse: true})
-}
-
-// routeLocators has the underlay send each of the first nodes its locator.
-func routeLocators(tb testing.TB, c *cluster.Cluster, nodes int) {
-	var routes []kernel.UnderlayRoute
-	for n := 1; n <= nodes; n++ {
-		routes = append(routes, kernel.UnderlayRoute{To: must(sid.Locator(block, n)), Node: fmt.Sprint("n", n)})
-	}
-	require.NoError(tb, c.SetRoutes(routes))
-}
-
 // node is a machine with the datapath loaded. The tests play its agent.
 type node struct {
 	*datapath.Node
-	tb      testing.TB
+	tb     testing.TB
+	number int
+	// kit and kitPods send packets. The lab's own types under them are for what users need not
+	// see: the events of a program that is run by itself, the clock, and sockets.
+	kit     *packettest.Node
+	kitPods map[string]*packettest.Pod
 	cluster *cluster.Cluster
 	machine *cluster.Machine
-	number  int
 	pods    map[string]*cluster.Sandbox
 }
 
@@ -71,12 +61,22 @@ func remove[K seam.Key[K], V any](n *node, table seam.Table[K, V], key K) {
 	require.NoError(n.tb, table.Delete(key))
 }
 
-func addNode(tb testing.TB, c *cluster.Cluster, number int) *node {
-	m, err := c.AddMachine(fmt.Sprint("n", number), clustertest.NodeAddresses(number))
+// addBareNode adds the next node, which must have that number, with no datapath.
+func addBareNode(tb testing.TB, c *packettest.Cluster, number int) *node {
+	kit := c.AddNode(tb, fmt.Sprint("n", number))
+	kit.Announce(tb, must(sid.Locator(block, number)))
+	m := kit.Machine.(*cluster.Machine)
+	return &node{
+		tb: tb, number: number, kit: kit, kitPods: map[string]*packettest.Pod{},
+		cluster: m.Cluster(), machine: m, pods: map[string]*cluster.Sandbox{},
+	}
+}
+
+func addNode(tb testing.TB, c *packettest.Cluster, number int) *node {
+	n := addBareNode(tb, c, number)
+	var err error
+	n.Node, err = kernel.Load(n.machine, datapath.Load)
 	require.NoError(tb, err)
-	loaded, err := kernel.Load(m, datapath.Load)
-	require.NoError(tb, err)
-	n := &node{Node: loaded, tb: tb, cluster: c, machine: m, number: number, pods: map[string]*cluster.Sandbox{}}
 	put(n, n.Locators(), n.locator(), datapath.Locator{})
 	put(n, n.Functions(), datapath.FunctionKey{Block: block, Function: sid.EndDT46}, datapath.Function{})
 	return n
@@ -94,9 +94,8 @@ func (n *node) iface(link string) kernel.Interface {
 
 // addLink makes a sandbox, and a link of the same name.
 func (n *node) addLink(name string, link kernel.Link) {
-	sandbox, err := n.machine.AddSandbox(name, name)
-	require.NoError(n.tb, err)
-	n.pods[name] = sandbox
+	n.kitPods[name] = n.kit.AddPod(n.tb, name)
+	n.pods[name] = n.kitPods[name].Netns.(*cluster.Sandbox)
 	put(n, n.machine.Links(), kernel.LinkKey{Name: name}, link)
 }
 
@@ -150,7 +149,7 @@ func (n *node) learnTenantPod(t tenant, peer, host int) {
 //	blue1    host(1) of blue, on a veth
 //
 // It knows of pod(2, 1), and of host(9) of red, on node 2.
-func standardNode(tb testing.TB, c *cluster.Cluster) *node {
+func standardNode(tb testing.TB, c *packettest.Cluster) *node {
 	n := addNode(tb, c, 1)
 	n.addClusterPod("web", 1)
 	n.addClusterPod("db", 2)

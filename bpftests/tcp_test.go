@@ -20,6 +20,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 // setUplinkOffload decides where a pod's large packets are cut up: at the
@@ -92,9 +93,8 @@ func transfer(t *testing.T, from, to *cluster.Sandbox, addr netip.Addr, size int
 }
 
 func testTCP(t *testing.T, size int64) {
-	c := newCluster(t)
-	a, b := twoNodes(t, c)
-	pumpInBackground(t, c)
+	a, b := twoNodes(t, packettest.Start(t))
+	pumpInBackground(t, a.cluster)
 	// TCP would size its packets by the round-trip time, and so by the machine's load.
 	require.NoError(t, b.pods["red9"].Do(func() error {
 		return os.WriteFile("/proc/sys/net/ipv4/tcp_min_tso_segs", []byte("32"), 0)
@@ -122,7 +122,7 @@ func TestTCPWithSegmentationOffload(t *testing.T) { testTCP(t, 10<<20) }
 func TestGuestTCPWithSegmentationOffload(t *testing.T) { testTCP(t, 256<<10) }
 
 func TestTCPLearnsTheTunnelsMTU(t *testing.T) {
-	a, b := twoNodes(t, newCluster(t))
+	a, b := twoNodes(t, packettest.Start(t))
 	put(a, a.machine.Links(), kernel.LinkKey{Name: "red1"}, kernel.Link{IP: ipv4.host(1), IPv6: ipv6.host(1), MTU: kernel.UplinkMTU})
 	put(b, b.machine.Links(), kernel.LinkKey{Name: "red9"}, kernel.Link{IP: ipv4.host(9), IPv6: ipv6.host(9), MTU: kernel.UplinkMTU})
 	for _, f := range families {

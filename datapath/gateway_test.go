@@ -21,7 +21,7 @@ import (
 func gatewayNode(t *testing.T) (*cluster.Machine, *datapath.Node) {
 	t.Helper()
 	testenv.Privileged(t)
-	m, err := clustertest.New(t, cluster.Options{}).AddMachine("a", clustertest.NodeAddresses(1))
+	m, err := clustertest.New(t, cluster.Options{}).AddMachine("a", cluster.NumberedAddresses(1))
 	require.NoError(t, err)
 	n, err := kernel.Load(m, datapath.Load)
 	require.NoError(t, err)

@@ -96,7 +96,7 @@ func (n *Node) start() error {
 	settings := n.settings
 	settings.Source = n.tracing.Source
 	settings.Uplink, settings.ToGateway = uint32(uplink.Index), toPeer(uplink)
-	if err := errors.Join(n.writeSettings(settings), n.relinkAll(), n.adoptPorts()); err != nil {
+	if err := errors.Join(n.writeSettings(settings), n.Readdress(), n.relinkAll(), n.adoptPorts()); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -113,6 +113,13 @@ func (n *Node) writeSettings(settings bpf.DatapathSettings) error {
 	}
 	n.settings = settings
 	return nil
+}
+
+// Readdress tells the programs the machine's present addresses.
+func (n *Node) Readdress() error {
+	settings, a := n.settings, n.machine.Addresses()
+	settings.Own = [...]bpf.DatapathAddr{toAddr(a.IP), toAddr(a.IPv6), toAddr(a.RouterIP)}
+	return n.writeSettings(settings)
 }
 
 // SetIPsec says whether cluster traffic between nodes must be encrypted. Reset

@@ -28,7 +28,7 @@ var (
 // newMachine has the links web.1, a veth, and vm.1, a tap.
 func newMachine(tb testing.TB, capacity int) *cluster.Machine {
 	testenv.Privileged(tb)
-	m, err := clustertest.New(tb, cluster.Options{Capacity: capacity, Reuse: true}).AddMachine("a", clustertest.NodeAddresses(1))
+	m, err := clustertest.New(tb, cluster.Options{Capacity: capacity, Reuse: true}).AddMachine("a", cluster.NumberedAddresses(1))
 	require.NoError(tb, err)
 	clustertest.AddPod(tb, m, "web", clustertest.PodLink(1, 1))
 	tap := clustertest.PodLink(1, 2)

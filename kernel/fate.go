@@ -1,6 +1,9 @@
 package kernel
 
-import "net/netip"
+import (
+	"cmp"
+	"net/netip"
+)
 
 // Places that are neither pod/NAME nor node/NAME.
 const (
@@ -11,14 +14,20 @@ const (
 // Fate is how a probe ended, as the kernel told it.
 type Fate struct {
 	// Delivered means that a socket at Place read the payload. Otherwise the
-	// packet was dropped at Place, for Reason.
+	// packet ended at Place for Reason, and was dropped unless it was Kept.
 	Delivered bool
-	Place     string
+	// Kept means that the kernel took an injected packet for itself, as it does with a
+	// fragment until the others have come.
+	Kept  bool
+	Place string
 	// Reason is a datapath's (no_node_id), an XFRM counter (XfrmOutPolBlock),
 	// the kernel's (kernel/NO_SOCKET) or an Explainer's.
 	Reason string
 	// ICMP is the error that a drop caused, if any.
 	ICMP *ICMP
+	// Changes are what the packet changed in the maps of a user's object that dropped
+	// it, if nothing says where the object records its reasons.
+	Changes []MapChange
 
 	// Port, Src, TTL and ECN are as the receiver saw them. Port is the destination
 	// port, and is zero for ICMP.
@@ -31,6 +40,23 @@ type Fate struct {
 	Path []Hop
 	// Reply is the fate of the answer, if one was asked for and could be sent.
 	Reply *Fate
+}
+
+// MapChange is an entry of a BPF map, or a global variable, that has changed. Its parts
+// are written as in scenarios. Before is empty for a new entry, and After for a deleted one.
+type MapChange struct {
+	// Name is the map's, or that of a variable, which has no Key.
+	Name, Key     string
+	Before, After string
+}
+
+// String is as in "drops[2]: 0 > 1".
+func (c MapChange) String() string {
+	name := c.Name
+	if c.Key != "" {
+		name += "[" + c.Key + "]"
+	}
+	return name + ": " + cmp.Or(c.Before, "none") + " > " + cmp.Or(c.After, "none")
 }
 
 // ICMP is the type and code of an ICMP or ICMPv6 error.

@@ -104,8 +104,10 @@ GLOBAL outcome cluster_egress(struct __sk_buff *skb, const struct packet *p)
 
 	endpoint = find_endpoint(&p->dst);
 	trace_row(TABLE_ENDPOINTS, &p->dst, 0);
-	if (!endpoint || is_own_address(skb, &endpoint->node))
+	if (!endpoint || is_own_address(node, &endpoint->node))
 		return DROP(NO_ENDPOINT);
+	if (!has_route(skb, &endpoint->node))
+		return DROP(NO_ROUTE);
 	if (p->ttl <= 1)
 		return DROP(TTL_EXCEEDED);
 	mtu = uplink_mtu(skb, node);
@@ -152,7 +154,7 @@ GLOBAL outcome cluster_ingress(struct __sk_buff *skb, const struct packet *p)
 		return ACTION_DISCARD;
 	/* ESP to any other address would be forwarded, and taken for decrypted
 	 * should its mark survive. */
-	if (p->protocol == IPPROTO_ESP && is_own_address(skb, &p->dst))
+	if (p->protocol == IPPROTO_ESP && is_own_address(node, &p->dst))
 		return mark_for_decryption(skb, p);
 	pod = find_local_pod(&p->dst);
 	if (pod)

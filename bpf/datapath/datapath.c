@@ -12,7 +12,6 @@
 #include "nat.h"
 
 #define ICMPV6_FIRST_ND 133 /* router solicitation */
-#define ICMPV6_LAST_ND 137 /* redirect */
 
 /* Reports whether p is ICMPv6 neighbour discovery. */
 GLOBAL int is_discovery(struct __sk_buff *skb, const struct packet *p)
@@ -22,7 +21,7 @@ GLOBAL int is_discovery(struct __sk_buff *skb, const struct packet *p)
 	if (!p || !p->ipv6 || p->protocol != IPPROTO_ICMPV6)
 		return false;
 	bpf_skb_load_bytes(skb, ETH_HLEN + sizeof(struct ipv6hdr), &type, 1);
-	return type >= ICMPV6_FIRST_ND && type <= ICMPV6_LAST_ND;
+	return type >= ICMPV6_FIRST_ND && type <= ICMPV6_REDIRECT;
 }
 
 static __always_inline bool is_noise(struct __sk_buff *skb, const struct packet *p)

@@ -79,6 +79,7 @@ const (
 	DatapathDropReasonDROP_SNAT_EXHAUSTED         DatapathDropReason = 18
 	DatapathDropReasonDROP_NAT_UNSUPPORTED        DatapathDropReason = 19
 	DatapathDropReasonDROP_FLOW_TABLE_FULL        DatapathDropReason = 20
+	DatapathDropReasonDROP_UNKNOWN_OPTION         DatapathDropReason = 21
 )
 
 type DatapathEndpoint struct {
@@ -180,10 +181,12 @@ type DatapathPort struct {
 }
 
 type DatapathProbeState struct {
-	_     structs.HostLayout
-	Now   uint64
-	Armed uint32
-	Lost  uint32
+	_       structs.HostLayout
+	Now     uint64
+	Armed   uint32
+	Crafted uint32
+	Lost    uint32
+	_       [4]byte
 }
 
 type DatapathRemoteKey struct {
@@ -252,11 +255,13 @@ type DatapathRowRef struct {
 
 type DatapathSettings struct {
 	_         structs.HostLayout
+	Own       [3]DatapathAddr
 	Source    uint32
 	Uplink    uint32
 	ToGateway DatapathMacs
 	Ipsec     uint32
 	PodXdp    uint32
+	_         [4]byte
 }
 
 type DatapathSidKey struct {

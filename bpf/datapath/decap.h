@@ -2,20 +2,10 @@
 /* SRv6 ingress: End.DT46 for the uSIDs of this node. */
 #pragma once
 
-#include "icmp.h"
+#include "extensions.h"
 #include "router.h"
 #include "sid.h"
 #include "tenant.h"
-
-#define ROUTING_TYPE_SRH 4
-#define INNER_OFFSET (ETH_HLEN + sizeof(struct ipv6hdr))
-
-struct srh_start {
-	__u8 next_header;
-	__u8 length; /* in units of 8 bytes, after the first */
-	__u8 type;
-	__u8 segments_left;
-};
 
 static __always_inline void *find_sid_row(void *map, enum table table, const struct addr *sid, __u16 field)
 {
@@ -25,29 +15,6 @@ static __always_inline void *find_sid_row(void *map, enum table table, const str
 	key.field = field;
 	trace_row(table, sid, field);
 	return bpf_map_lookup_elem(map, &key);
-}
-
-/* Steps over an SRH, if there is one. Returns ACTION_NONE, or else a drop. */
-static __always_inline outcome skip_srh(struct __sk_buff *skb, const struct packet *outer, __u32 *offset,
-					__u8 *next_header)
-{
-	const __u32 pointer = sizeof(struct ipv6hdr) + offsetof(struct srh_start, segments_left);
-	struct srh_start srh;
-
-	if (outer->protocol != IPPROTO_ROUTING)
-		return ACTION_NONE;
-	if (bpf_skb_load_bytes(skb, INNER_OFFSET, &srh, sizeof(srh)))
-		return DROP(MALFORMED_INNER);
-	if (srh.type != ROUTING_TYPE_SRH)
-		return DROP(UNEXPECTED_NEXT_HEADER);
-	if (srh.segments_left) {
-		if (send_icmpv6(skb, outer, ICMPV6_PARAMETER_PROBLEM, 0, pointer))
-			return DROP(SEGMENTS_LEFT);
-		return REJECT(SEGMENTS_LEFT);
-	}
-	*offset += (srh.length + 1) * 8;
-	*next_header = srh.next_header;
-	return ACTION_NONE;
 }
 
 /* RFC 6040, figure 4. Returns false if the packet must be dropped. */
@@ -109,9 +76,8 @@ GLOBAL outcome decapsulate(struct __sk_buff *skb, const struct packet *outer, __
 /* Returns ACTION_NONE for a packet that is not for a local locator. */
 GLOBAL outcome srv6_ingress(struct __sk_buff *skb, const struct packet *outer)
 {
-	__u32 offset = INNER_OFFSET;
+	struct chain chain = { .offset = FIRST_EXTENSION };
 	const struct addr *sid;
-	__u8 next_header;
 	struct vrf *vrf;
 	outcome refusal;
 	__u64 tag;
@@ -130,11 +96,11 @@ GLOBAL outcome srv6_ingress(struct __sk_buff *skb, const struct packet *outer)
 	if (tag && tag != vrf->tag && same_block(&outer->src, sid))
 		return DROP(WRONG_TENANT);
 
-	next_header = outer->protocol;
-	refusal = skip_srh(skb, outer, &offset, &next_header);
-	if (refusal)
-		return refusal;
-	if (next_header != IPPROTO_IPIP && next_header != IPPROTO_IPV6)
-		return DROP(UNEXPECTED_NEXT_HEADER);
-	return decapsulate(skb, outer, offset, next_header == IPPROTO_IPV6, vrf);
+	chain.next_header = outer->protocol;
+	if (!is_tunnelled(chain.next_header)) {
+		refusal = follow_extensions(skb, outer, &chain);
+		if (refusal)
+			return answer_problem(skb, outer, &chain, refusal);
+	}
+	return decapsulate(skb, outer, chain.offset, chain.next_header == IPPROTO_IPV6, vrf);
 }

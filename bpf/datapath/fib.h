@@ -17,13 +17,16 @@ static __always_inline void fib_query(struct bpf_fib_lookup *fib, const struct _
 	}
 }
 
-/* The kernel forwards to every address but its own, given a default route. */
-GLOBAL int is_own_address(struct __sk_buff *skb, const struct addr *addr)
+/* Reports whether the kernel would forward to an address. It does not to one of its own. */
+GLOBAL int has_route(struct __sk_buff *skb, const struct addr *addr)
 {
 	struct bpf_fib_lookup fib;
+	long found;
 
 	if (!addr)
 		return false;
 	fib_query(&fib, skb, addr);
-	return bpf_fib_lookup(skb, &fib, sizeof(fib), 0) == BPF_FIB_LKUP_RET_NOT_FWDED;
+	found = bpf_fib_lookup(skb, &fib, sizeof(fib), 0);
+	return found != BPF_FIB_LKUP_RET_NOT_FWDED && found != BPF_FIB_LKUP_RET_BLACKHOLE &&
+	       found != BPF_FIB_LKUP_RET_UNREACHABLE && found != BPF_FIB_LKUP_RET_PROHIBIT;
 }

@@ -14,6 +14,10 @@
 #define ICMP_FRAGMENTATION_NEEDED 4
 #define ICMPV6_TOO_BIG 2
 #define ICMPV6_PARAMETER_PROBLEM 4
+#define ICMPV6_FIRST_QUERY 128
+#define ICMPV6_REDIRECT 137
+/* A bit for each type: unreachable, source quench, redirect, time exceeded and parameter problem. */
+#define ICMP_ERRORS (1 << 3 | 1 << 4 | 1 << 5 | 1 << 11 | 1 << 12)
 
 /* An error quotes as much as keeps it within these (RFC 1812, RFC 4443). */
 #define ICMP_MAX_LENGTH 576
@@ -97,7 +101,7 @@ GLOBAL int send_icmpv6(struct __sk_buff *skb, const struct packet *p, __u8 type,
 	__u32 quote, sum;
 
 	/* RFC 4443, 2.4 (e): the source must name one node. */
-	if (!p || addr_is_group(&p->src) || !(p->src.halves[0] | p->src.halves[1]))
+	if (!p || p->malformed || addr_is_group(&p->src) || !(p->src.halves[0] | p->src.halves[1]))
 		return -1;
 	quote = quote_length(p, ICMPV6_MAX_LENGTH - sizeof(ip));
 	ip.payload_len = bpf_htons(sizeof(icmp) + quote);
@@ -109,10 +113,36 @@ GLOBAL int send_icmpv6(struct __sk_buff *skb, const struct packet *p, __u8 type,
 	       bpf_skb_store_bytes(skb, ETH_HLEN, &ip, sizeof(ip), 0);
 }
 
+/* Reports whether the header at offset is of a message that no error may answer (RFC 1122,
+ * 3.2.2; RFC 4443, 2.4). */
+GLOBAL int is_icmp_error(struct __sk_buff *skb, __u8 protocol, __u32 offset)
+{
+	__u8 type;
+
+	if ((protocol != IPPROTO_ICMP && protocol != IPPROTO_ICMPV6) || bpf_skb_load_bytes(skb, offset, &type, 1))
+		return false;
+	if (protocol == IPPROTO_ICMPV6)
+		return type < ICMPV6_FIRST_QUERY || type == ICMPV6_REDIRECT;
+	return type < 32 && ICMP_ERRORS >> type & 1;
+}
+
+/* "Fragmentation needed" is for a packet that forbids it, and is not a later fragment. */
+GLOBAL int forbids_fragments(struct __sk_buff *skb)
+{
+	__be16 word = 0;
+
+	bpf_skb_load_bytes(skb, ETH_HLEN + offsetof(struct iphdr, frag_off), &word, sizeof(word));
+	return (bpf_ntohs(word) & (IPV4_DONT_FRAGMENT | IPV4_OFFSET)) == IPV4_DONT_FRAGMENT;
+}
+
+/* The programs cannot fragment, so a packet that allows it is dropped too, in silence. */
 static __always_inline outcome reject_too_big(struct __sk_buff *skb, const struct packet *p, __u32 mtu)
 {
-	int err = p->ipv6 ? send_icmpv6(skb, p, ICMPV6_TOO_BIG, 0, mtu) :
-			    send_icmp(skb, p, ICMP_UNREACHABLE, ICMP_FRAGMENTATION_NEEDED, mtu);
+	int err;
 
+	if ((!p->ipv6 && !forbids_fragments(skb)) || is_icmp_error(skb, p->protocol, ETH_HLEN + p->header_length))
+		return DROP(TOO_BIG);
+	err = p->ipv6 ? send_icmpv6(skb, p, ICMPV6_TOO_BIG, 0, mtu) :
+			send_icmp(skb, p, ICMP_UNREACHABLE, ICMP_FRAGMENTATION_NEEDED, mtu);
 	return err ? DROP(TOO_BIG) : REJECT(TOO_BIG);
 }

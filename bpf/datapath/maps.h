@@ -24,7 +24,10 @@
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
+#define OWN_ADDRESSES 3
+
 struct settings {
+	struct addr own[OWN_ADDRESSES]; /* zero for one that the node lacks */
 	__u32 source; /* for struct probe_header */
 	__u32 uplink;
 	struct macs to_gateway;
@@ -39,6 +42,15 @@ struct {
 	__type(key, __u32);
 	__type(value, struct settings);
 } settings SEC(".maps");
+
+/* A route lookup gives the same answer for such an address as for one with no route. */
+static __always_inline bool is_own_address(const struct settings *node, const struct addr *addr)
+{
+	for (int i = 0; i < OWN_ADDRESSES; i++)
+		if (addr_equal(&node->own[i], addr))
+			return true;
+	return false;
+}
 
 /* Asks the device, since its MTU can change at any time. */
 static __always_inline __u32 uplink_mtu(struct __sk_buff *skb, const struct settings *node)

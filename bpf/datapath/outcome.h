@@ -24,6 +24,7 @@ enum drop_reason {
 	DROP_SNAT_EXHAUSTED,
 	DROP_NAT_UNSUPPORTED,
 	DROP_FLOW_TABLE_FULL,
+	DROP_UNKNOWN_OPTION,
 };
 
 enum action {

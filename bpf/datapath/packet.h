@@ -26,8 +26,10 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define DEFAULT_TTL 64
-#define MAX_OFFSET 0xfff /* of an inner header, after the longest SRH */
+#define MAX_OFFSET 0xfff /* of an inner header, after extension headers */
+#define IPV4_DONT_FRAGMENT 0x4000
 #define IPV4_FRAGMENT 0x3fff /* more fragments, or an offset */
+#define IPV4_OFFSET 0x1fff
 
 #define ECN_MASK 3
 #define ECN_NOT_ECT 0

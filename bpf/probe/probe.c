@@ -83,6 +83,18 @@ int port_egress(struct __sk_buff *skb)
 SEC("tp_btf/kfree_skb")
 int observe_freed(__u64 *args)
 {
-	record_freed((struct sk_buff *)args[0], args[2]);
+	record_freed((struct sk_buff *)args[0], PROBE_FREED, args[2]);
+	return 0;
+}
+
+/* Only a packet that was for this host counts. The kernel also consumes one that it has copied. */
+SEC("tp_btf/consume_skb")
+int observe_consumed(__u64 *args)
+{
+	const struct probe_state *state = probe_state();
+	struct sk_buff *skb = (struct sk_buff *)args[0];
+
+	if (state && state->crafted && BPF_CORE_READ(skb, dev) && is_taken_in(skb))
+		record_freed(skb, PROBE_CONSUMED, 0);
 	return 0;
 }

@@ -10,6 +10,7 @@ enum probe_kind {
 	PROBE_REPORT = 1, /* the rest is for the machine's probing.Reporter */
 	PROBE_FRAME = 2,
 	PROBE_FREED = 3,
+	PROBE_CONSUMED = 4, /* as PROBE_FREED, but the kernel calls it no drop */
 };
 
 struct probe_header {
@@ -20,6 +21,7 @@ struct probe_header {
 struct probe_state {
 	__u64 now; /* virtual time, in nanoseconds */
 	__u32 armed; /* a probe is in flight; otherwise report nothing */
+	__u32 crafted; /* it is an injected packet, which the kernel may take for itself */
 	__u32 lost; /* events that did not fit in the ring */
 };
 

@@ -32,7 +32,9 @@ type ProbeFreedEvent struct {
 	Ifindex     uint32
 	Ethertype   uint32
 	FrameLength uint32
-	Packet      [68]uint8
+	TakenIn     uint32
+	Length      int32
+	Packet      [128]uint8
 }
 
 type ProbePort struct {
@@ -56,16 +58,19 @@ type ProbeProbeHeader struct {
 type ProbeProbeKind uint32
 
 const (
-	ProbeProbeKindPROBE_REPORT ProbeProbeKind = 1
-	ProbeProbeKindPROBE_FRAME  ProbeProbeKind = 2
-	ProbeProbeKindPROBE_FREED  ProbeProbeKind = 3
+	ProbeProbeKindPROBE_REPORT   ProbeProbeKind = 1
+	ProbeProbeKindPROBE_FRAME    ProbeProbeKind = 2
+	ProbeProbeKindPROBE_FREED    ProbeProbeKind = 3
+	ProbeProbeKindPROBE_CONSUMED ProbeProbeKind = 4
 )
 
 type ProbeProbeState struct {
-	_     structs.HostLayout
-	Now   uint64
-	Armed uint32
-	Lost  uint32
+	_       structs.HostLayout
+	Now     uint64
+	Armed   uint32
+	Crafted uint32
+	Lost    uint32
+	_       [4]byte
 }
 
 type ProbeRouteKey struct {
@@ -103,6 +108,7 @@ const (
 	ProbeMapStations         = "stations"
 	ProbeProgDiscardMld      = "discard_mld"
 	ProbeProgObserveBySocket = "observe_by_socket"
+	ProbeProgObserveConsumed = "observe_consumed"
 	ProbeProgObserveFreed    = "observe_freed"
 	ProbeProgObserveReceived = "observe_received"
 	ProbeProgObserveSent     = "observe_sent"
@@ -156,6 +162,7 @@ type ProbeSpecs struct {
 type ProbeProgramSpecs struct {
 	DiscardMld      *ebpf.ProgramSpec `ebpf:"discard_mld"`
 	ObserveBySocket *ebpf.ProgramSpec `ebpf:"observe_by_socket"`
+	ObserveConsumed *ebpf.ProgramSpec `ebpf:"observe_consumed"`
 	ObserveFreed    *ebpf.ProgramSpec `ebpf:"observe_freed"`
 	ObserveReceived *ebpf.ProgramSpec `ebpf:"observe_received"`
 	ObserveSent     *ebpf.ProgramSpec `ebpf:"observe_sent"`
@@ -245,6 +252,7 @@ type ProbeVariables struct {
 type ProbePrograms struct {
 	DiscardMld      *ebpf.Program `ebpf:"discard_mld"`
 	ObserveBySocket *ebpf.Program `ebpf:"observe_by_socket"`
+	ObserveConsumed *ebpf.Program `ebpf:"observe_consumed"`
 	ObserveFreed    *ebpf.Program `ebpf:"observe_freed"`
 	ObserveReceived *ebpf.Program `ebpf:"observe_received"`
 	ObserveSent     *ebpf.Program `ebpf:"observe_sent"`
@@ -256,6 +264,7 @@ func (p *ProbePrograms) Close() error {
 	return _ProbeClose(
 		p.DiscardMld,
 		p.ObserveBySocket,
+		p.ObserveConsumed,
 		p.ObserveFreed,
 		p.ObserveReceived,
 		p.ObserveSent,

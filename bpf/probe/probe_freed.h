@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: (GPL-2.0-only OR BSD-2-Clause) */
-/* Packets that the kernel drops in one of the cluster's namespaces. */
+/* Packets that the kernel drops, or consumes, in one of the cluster's namespaces. */
 #pragma once
 
 #include <bpf/bpf_core_read.h>
@@ -38,6 +38,7 @@ struct sk_buff {
 	unsigned int len;
 	__be16 protocol;
 	__u16 network_header;
+	unsigned int tail;
 	unsigned char *head, *data;
 };
 #pragma clang attribute pop
@@ -48,7 +49,9 @@ struct freed_event {
 	__u32 ifindex;
 	__u32 ethertype;
 	__u32 frame_length; /* zero unless the packet has its link header in front, as on its way out */
-	__u8 packet[68]; /* enough to tell noise and ICMP errors from a probe */
+	__u32 taken_in;
+	__s32 length; /* of the packet's linear part, which may be more than is copied */
+	__u8 packet[128]; /* enough to tell noise and ICMP errors from a probe */
 };
 
 /* A namespace's cookie, to its place. */
@@ -71,7 +74,18 @@ static __always_inline void record_by_device(struct __sk_buff *skb, enum sightin
 		record_at(skb, *place, sighting);
 }
 
-static __always_inline void record_freed(struct sk_buff *skb, __u32 reason)
+static __always_inline unsigned char *network_header(struct sk_buff *skb)
+{
+	return BPF_CORE_READ(skb, head) + BPF_CORE_READ(skb, network_header);
+}
+
+/* Reports whether the IP layer has accepted the packet for this host, and moved past its header. */
+static __always_inline int is_taken_in(struct sk_buff *skb)
+{
+	return BPF_CORE_READ(skb, data) > network_header(skb);
+}
+
+static __always_inline void record_freed(struct sk_buff *skb, enum probe_kind kind, __u32 reason)
 {
 	struct probe_state *state = probe_state();
 	struct freed_event event = {};
@@ -94,13 +108,15 @@ static __always_inline void record_freed(struct sk_buff *skb, __u32 reason)
 		return;
 
 	event.header.source = *place;
-	event.header.kind = PROBE_FREED;
+	event.header.kind = kind;
 	event.reason = reason;
 	event.ifindex = BPF_CORE_READ(dev, ifindex);
 	event.ethertype = bpf_ntohs(BPF_CORE_READ(skb, protocol));
-	network = BPF_CORE_READ(skb, head) + BPF_CORE_READ(skb, network_header);
+	network = network_header(skb);
 	if (BPF_CORE_READ(skb, data) < network)
 		event.frame_length = BPF_CORE_READ(skb, len);
+	event.taken_in = is_taken_in(skb);
+	event.length = BPF_CORE_READ(skb, tail) - BPF_CORE_READ(skb, network_header);
 	bpf_probe_read_kernel(event.packet, sizeof(event.packet), network);
 	emit(state, &event, sizeof(event));
 }

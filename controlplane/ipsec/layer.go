@@ -4,22 +4,20 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/wire"
 	"github.com/netchurn/netchurn/datapath/xfrm"
+	"github.com/netchurn/netchurn/internal/esplayer"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
 )
 
 type espOptions struct {
-	From    sim.Address `yaml:"from" help:"node/NAME: seal with the key that this node now sends with."`
-	SPI     *uint32     `yaml:"spi" help:"That of the key if not given."`
-	Seq     *uint32     `yaml:"seq" help:"If not given, the sender's next number is used up."`
-	Corrupt bool        `yaml:"corrupt" help:"Flip a bit of the last byte."`
+	From sim.Address `yaml:"from" help:"node/NAME: seal with the key, SPI and next sequence number that this node now sends with."`
+	esplayer.Options
 }
 
 // Validate holds a file to what its types cannot say.
@@ -27,55 +25,40 @@ func (o *espOptions) Validate(s sim.Settings) error {
 	switch {
 	case o.From == "" && o.SPI == nil:
 		return errors.New("esp needs from or spi")
-	case o.From != "" && ref.Parse(string(o.From)).Kind != ref.KindNode:
+	case o.From == "":
+	case ref.Parse(string(o.From)).Kind != ref.KindNode:
 		return fmt.Errorf("esp takes from: node/NAME, not %q", o.From)
-	case o.From != "" && !encrypted(s):
+	case o.Key != nil:
+		return errors.New("esp takes from or key, not both")
+	case !Encrypted(s):
 		return fmt.Errorf("%s has no key to seal with: give the cluster ipsec: true", o.From)
 	}
 	return nil
 }
 
-// Sample builds the layer with a key of zeros, so that its size is known when the file is read.
-func (o *espOptions) Sample(inner []byte) (_ []byte, err error) {
+// Sample stands a key of zeros in for a node's, so that the layer's size is known when the file is read.
+func (o *espOptions) Sample(inner []byte) ([]byte, error) {
 	const keyAndSalt = 20
-	var esp wire.ESP
+	sample := o.Options
 	if o.From != "" {
-		if esp.Key, err = wire.NewESPKey(make([]byte, keyAndSalt)); err != nil {
-			return nil, err
-		}
+		sample.SPI, sample.Key = new(uint32), make([]byte, keyAndSalt)
 	}
-	return o.serialize(&esp, inner)
+	return sample.Build(0, inner)
 }
 
 func espLayer() sim.Layer { return sim.NewLayer("esp", uint8(layers.IPProtocolESP), buildESP) }
 
 func buildESP(c sim.LayerContext, o espOptions) ([]byte, error) {
-	esp := &wire.ESP{Seq: 1, NextHeader: layers.IPProtocol(c.InnerProtocol)}
+	esp, err := o.Header(c.InnerProtocol)
+	if err != nil {
+		return nil, err
+	}
 	if o.From != "" {
 		if err := useCurrentKey(c, o, esp); err != nil {
 			return nil, fmt.Errorf("seal as %s for node/%s: %w", o.From, c.Node, err)
 		}
 	}
-	if o.SPI != nil {
-		esp.SPI = *o.SPI
-	}
-	if o.Seq != nil {
-		esp.Seq = *o.Seq
-	}
-	esp.IV = uint64(esp.Seq)
-	return o.serialize(esp, c.Inner)
-}
-
-func (o *espOptions) serialize(esp *wire.ESP, inner []byte) ([]byte, error) {
-	buffer := gopacket.NewSerializeBuffer()
-	if err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{}, esp, gopacket.Payload(inner)); err != nil {
-		return nil, err
-	}
-	packet := buffer.Bytes()
-	if o.Corrupt {
-		packet[len(packet)-1] ^= 1
-	}
-	return packet, nil
+	return o.Serialize(esp, c.Inner)
 }
 
 // useCurrentKey follows the sender's tables as its datapath would.
@@ -98,7 +81,9 @@ func useCurrentKey(c sim.LayerContext, o espOptions, esp *wire.ESP) error {
 	if err != nil {
 		return fmt.Errorf("find the state %s: %w", key, err)
 	}
-	esp.SPI = uint32(key.SPI)
+	if o.SPI == nil {
+		esp.SPI = uint32(key.SPI)
+	}
 	if esp.Key, err = state.ESPKey(); err != nil || o.Seq != nil {
 		return err
 	}

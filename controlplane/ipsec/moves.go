@@ -69,7 +69,7 @@ func outwait() string { return fmt.Sprintf("advance: %dm", int(ipsec.KeyGrace.Mi
 func replaceKey(g sim.Gen) []string {
 	create := kit.Step("create: key/ipsec, %s", keyFields(g))
 	switch {
-	case !encrypted(g.World.Settings()):
+	case !Encrypted(g.World.Settings()):
 		return nil
 	case g.World.Get(ipsec.KindKey, ipsec.KeyName) == nil:
 		return create

@@ -23,7 +23,8 @@ type limits struct {
 	NodeIDs uint16 `yaml:"nodeIDs" help:"How many node IDs each agent has; 65535 if not given."`
 }
 
-func encrypted(s sim.Settings) bool { return sim.Setting[settings](s).IPsec }
+// Encrypted reports whether a cluster has IPsec.
+func Encrypted(s sim.Settings) bool { return sim.Setting[settings](s).IPsec }
 
 const defaultSecret = "netchurn test secret"
 
@@ -48,7 +49,7 @@ func System(engine xfrm.Engine) sim.System {
 			},
 		},
 		Objects: func(s sim.Settings) []*seam.Object {
-			if !encrypted(s) {
+			if !Encrypted(s) {
 				return nil
 			}
 			return []*seam.Object{admitKey(nil, &seam.Object{Kind: ipsec.KindKey, Name: ipsec.KeyName})}
@@ -67,12 +68,12 @@ func System(engine xfrm.Engine) sim.System {
 		Generate:   generate,
 		Boot:       func(w sim.World, m kernel.Machine) error { return boot(w, m, engine) },
 		Operator: func(p seam.Process, w sim.World) {
-			if encrypted(w.Settings()) {
+			if Encrypted(w.Settings()) {
 				ipsec.StartOperator(p)
 			}
 		},
 		Agent: func(p seam.Process, w sim.World) {
-			ipsec.StartAgent(newWitness(p, w), ipsec.Config{Encrypt: encrypted(w.Settings()), NodeIDs: sim.Setting[limits](w.Settings()).NodeIDs})
+			ipsec.StartAgent(newWitness(p, w), ipsec.Config{Encrypt: Encrypted(w.Settings()), NodeIDs: sim.Setting[limits](w.Settings()).NodeIDs})
 		},
 		Grace:   ipsec.KeyGrace,
 		Observe: observe,
@@ -103,7 +104,7 @@ func isNewKey(key *seam.Object, pod *sim.Pod) bool {
 
 func boot(w sim.World, m kernel.Machine, chosen xfrm.Engine) (err error) {
 	engine := xfrm.None
-	if encrypted(w.Settings()) {
+	if Encrypted(w.Settings()) {
 		if engine, err = chosen.Resolve(); err != nil {
 			return err
 		}

@@ -72,7 +72,7 @@ func neededState(fate *kernel.Fate) []kernel.RowRef {
 func checkNoPlaintext(w sim.World) error {
 	p := w.Probe()
 	switch {
-	case !encrypted(w.Settings()):
+	case !Encrypted(w.Settings()):
 		return nil
 	case p.Injected != "":
 		return checkNoPlaintextAccepted(w, p)
@@ -92,14 +92,14 @@ func checkNoPlaintext(w sim.World) error {
 
 func checkNoPlaintextAccepted(w sim.World, p *sim.Probe) error {
 	place := ref.Parse(p.Fate.Place)
-	if pod := w.Pod(place.Name); p.Fate.Delivered && place.Kind == ref.KindPod && pod != nil && pod.Network == "" && via(p) != wayESP {
+	if pod := w.Pod(place.Name); (p.Fate.Delivered || p.Fate.Kept) && place.Kind == ref.KindPod && pod != nil && pod.Network == "" && via(p) != wayESP {
 		return kit.Errorf("%s took a packet for %s in the clear", ref.Node(p.Injected), place)
 	}
 	return nil
 }
 
 func needsTunnel(w sim.World, p *sim.Probe) bool {
-	return encrypted(w.Settings()) && kit.BetweenNodes(p) && p.From.Network == ""
+	return Encrypted(w.Settings()) && kit.BetweenNodes(p) && p.From.Network == ""
 }
 
 // foundNoTunnel reports a packet that a node could not seal or open.

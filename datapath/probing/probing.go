@@ -44,3 +44,9 @@ type Pump interface {
 	// what it does with a packet, before passing the packet on.
 	Pump(note func(kernel.Hop)) error
 }
+
+// ESPEngine is a Pump that can stand in for kernel XFRM. It reads copies of arriving ESP, so
+// while it does, what a kernel that has ESP makes of the originals is no packet's fate.
+type ESPEngine interface {
+	TakesESP() bool
+}

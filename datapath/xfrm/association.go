@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/internal/espstate"
 	"github.com/netchurn/netchurn/seam"
 )
 
-// replayWindow is the largest window that the kernel keeps in its plain form.
-const replayWindow = 32
+const replayWindow = espstate.ReplayWindow
 
 // window remembers which of the latest sequence numbers have arrived.
 type window struct {

@@ -13,13 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/internal/espstate"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
-)
-
-const (
-	algorithm = "rfc4106(gcm(aes))"
-	tagBits   = 128
 )
 
 // kernelStates are the kernel's own states.
@@ -41,18 +37,9 @@ func (s *kernelStates) id(key StateKey) (*netlink.XfrmState, bool) {
 	}, ok
 }
 
-// execute sends a request that the netlink package has no call for.
-func (s *kernelStates) execute(kind, flags int, key StateKey, parts ...nl.NetlinkRequestData) error {
-	request := nl.NewNetlinkRequest(kind, flags|unix.NLM_F_ACK)
-	for _, part := range parts {
-		request.AddData(part)
-	}
+func markAttribute(key StateKey) *nl.RtAttr {
 	value, mask := key.mark()
-	request.AddData(nl.NewRtAttr(nl.XFRMA_MARK, (&nl.XfrmMark{Value: uint32(value), Mask: uint32(mask)}).Serialize()))
-	return s.ns.Do(func() error {
-		_, err := request.Execute(unix.NETLINK_XFRM, 0)
-		return err
-	})
+	return nl.NewRtAttr(nl.XFRMA_MARK, (&nl.XfrmMark{Value: uint32(value), Mask: uint32(mask)}).Serialize())
 }
 
 func (s *kernelStates) Put(key StateKey, state State) error {
@@ -63,30 +50,17 @@ func (s *kernelStates) Put(key StateKey, state State) error {
 	if err := s.Delete(key); err != nil {
 		return err
 	}
-	info := &nl.XfrmUsersaInfo{
-		Id: nl.XfrmId{Spi: nl.Swap32(uint32(key.SPI)), Proto: unix.IPPROTO_ESP},
-		Lft: nl.XfrmLifetimeCfg{
-			SoftByteLimit: nl.XFRM_INF, HardByteLimit: nl.XFRM_INF,
-			SoftPacketLimit: nl.XFRM_INF, HardPacketLimit: nl.XFRM_INF,
-		},
-		Reqid: state.ReqID, Family: unix.AF_INET, Mode: uint8(netlink.XFRM_MODE_TUNNEL), ReplayWindow: replayWindow,
-		Flags: nl.XFRM_STATE_AF_UNSPEC, // lets IPv6 into the tunnel
-	}
-	info.Saddr.FromIP(state.Src.AsSlice())
-	info.Id.Daddr.FromIP(state.Dst.AsSlice())
-
-	material, _ := hex.DecodeString(state.Key)
-	aead := nl.XfrmAlgoAEAD{AlgKeyLen: uint32(8 * len(material)), AlgICVLen: tagBits, AlgKey: material}
-	copy(aead.AlgName[:], algorithm)
-	parts := []nl.NetlinkRequestData{info, nl.NewRtAttr(nl.XFRMA_ALG_AEAD, aead.Serialize())}
+	parts := []nl.NetlinkRequestData{markAttribute(key)}
 	if key.Dir == Out {
 		// The sealed packet loses its mark. An opened one keeps it, for the datapath.
 		parts = append(parts,
 			nl.NewRtAttr(nl.XFRMA_SET_MARK, nl.Uint32Attr(0)),
 			nl.NewRtAttr(nl.XFRMA_SET_MARK_MASK, nl.Uint32Attr(math.MaxUint32)))
 	}
-	if err := s.execute(nl.XFRM_MSG_NEWSA, unix.NLM_F_CREATE|unix.NLM_F_EXCL, key, parts...); err != nil {
-		return fmt.Errorf("add XFRM state: %w", err)
+	material, _ := hex.DecodeString(state.Key)
+	added := espstate.State{Src: state.Src, Dst: state.Dst, SPI: uint32(key.SPI), ReqID: state.ReqID, Key: material}
+	if err := added.Add(s.ns, parts...); err != nil {
+		return err
 	}
 	s.dst[key] = state.Dst
 	return nil
@@ -160,7 +134,14 @@ func (s *kernelStates) takeSequence(key StateKey) (uint32, error) {
 	replay := nl.XfrmReplayState{OSeq: state.Replay.OSeq + 1}
 	event := eventID{State: nl.XfrmUsersaId{Spi: nl.Swap32(uint32(key.SPI)), Family: unix.AF_INET, Proto: unix.IPPROTO_ESP}}
 	event.State.Daddr.FromIP(id.Dst)
-	if err := s.execute(nl.XFRM_MSG_NEWAE, unix.NLM_F_REPLACE, key, event, nl.NewRtAttr(nl.XFRMA_REPLAY_VAL, replay.Serialize())); err != nil {
+	// The netlink package has no call for this request.
+	request := nl.NewNetlinkRequest(nl.XFRM_MSG_NEWAE, unix.NLM_F_REPLACE|unix.NLM_F_ACK)
+	request.Data = append(request.Data, event, nl.NewRtAttr(nl.XFRMA_REPLAY_VAL, replay.Serialize()), markAttribute(key))
+	err = s.ns.Do(func() error {
+		_, err := request.Execute(unix.NETLINK_XFRM, 0)
+		return err
+	})
+	if err != nil {
 		return 0, fmt.Errorf("set the sequence number: %w", err)
 	}
 	return replay.OSeq, nil

@@ -83,7 +83,7 @@ func (n *Node) use(engine Engine) (err error) {
 		}
 	}
 	if n.software != nil {
-		if err := n.software.tap.divert(engine == Software); err != nil {
+		if err := n.software.enable(engine == Software); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ var (
 )
 
 func newNode(t *testing.T) (*cluster.Machine, *xfrm.Node) {
-	m, err := clustertest.New(t, cluster.Options{}).AddMachine("a", clustertest.NodeAddresses(1))
+	m, err := clustertest.New(t, cluster.Options{}).AddMachine("a", cluster.NumberedAddresses(1))
 	require.NoError(t, err)
 	node, err := kernel.Load(m, xfrm.Load)
 	require.NoError(t, err)
@@ -104,14 +104,10 @@ func TestGuestKernelTables(t *testing.T) {
 func TestAMachineWithNoEngineIsLeftAlone(t *testing.T) {
 	testenv.Privileged(t)
 	m, node := newNode(t)
-	steering := func() [2]int {
-		uplink, err := m.Netlink().LinkByName(kernel.Uplink)
-		require.NoError(t, err)
-		filters, err := m.Netlink().FilterList(uplink, netlink.HANDLE_MIN_INGRESS)
-		require.NoError(t, err)
+	steering := func() int {
 		rules, err := m.Netlink().RuleList(netlink.FAMILY_ALL)
 		require.NoError(t, err)
-		return [2]int{len(filters), len(rules)}
+		return len(rules)
 	}
 	require.NoError(t, node.Use(xfrm.None))
 	_, err := m.Netlink().LinkByName("esp0")
@@ -121,7 +117,7 @@ func TestAMachineWithNoEngineIsLeftAlone(t *testing.T) {
 	require.NoError(t, node.Policies().Put(policyKey, xfrm.PolicyFor(out)))
 	on := steering()
 	require.NoError(t, node.Use(xfrm.None))
-	assert.Equal(t, [2]int{on[0] - 1, on[1] - 2}, steering())
+	assert.Equal(t, on-2, steering())
 	assert.ErrorContains(t, node.States().Put(policyKey.State(xfrm.Out), out), "IPsec is off")
 	requireRows(t, node.Policies(), nil)
 

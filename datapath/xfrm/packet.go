@@ -17,9 +17,12 @@ type packet struct {
 }
 
 // decode makes p stand for data, and reports whether the fixed header is all there.
-func (p *packet) decode(data []byte) bool {
-	p.data, p.ipv6 = data, len(data) > 0 && data[0]>>4 == 6
-	return p.Decode(data, p.ipv6)
+func (p *packet) decode(data []byte) bool { return p.decodeAs(data, len(data) > 0 && data[0]>>4 == 6) }
+
+// decodeAs is decode for a family that is known, whatever the packet says.
+func (p *packet) decodeAs(data []byte, ipv6 bool) bool {
+	p.data, p.ipv6 = data, ipv6
+	return p.Decode(data, ipv6)
 }
 
 func (p *packet) dst() netip.Addr {

@@ -19,10 +19,12 @@ const outerTTL = 64
 // software is the user-space engine. It does for a marked packet what kernel
 // XFRM would, and fails it with the same counters.
 type software struct {
-	tap     *tap
-	states  associations
-	tunnels map[PolicyKey]tunnel
-	sealed  gopacket.SerializeBuffer
+	tap      *tap
+	receiver *receiver
+	enabled  bool
+	states   associations
+	tunnels  map[PolicyKey]tunnel
+	sealed   gopacket.SerializeBuffer
 	// opened is the last packet that was decrypted.
 	opened packet
 }
@@ -32,29 +34,44 @@ func loadSoftware(m kernel.Machine) (*software, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &software{tap: t, states: associations{}, tunnels: map[PolicyKey]tunnel{}, sealed: gopacket.NewSerializeBuffer()}, nil
+	r, err := openReceiver(m)
+	if err != nil {
+		return nil, errors.Join(err, t.close())
+	}
+	return &software{tap: t, receiver: r, states: associations{}, tunnels: map[PolicyKey]tunnel{}, sealed: gopacket.NewSerializeBuffer()}, nil
 }
+
+func (s *software) enable(on bool) error {
+	if on == s.enabled {
+		return nil
+	}
+	s.enabled = on
+	return errors.Join(s.tap.divert(on), s.receiver.listen(on))
+}
+
+// TakesESP implements probing.ESPEngine.
+func (s *software) TakesESP() bool { return s.enabled }
 
 // Reset drops what is waiting. Node.Reset empties the tables.
 func (s *software) Reset() error {
-	return s.tap.drain(func(datapath.Mark, *packet) error { return nil })
+	return errors.Join(s.tap.drain(func(datapath.Mark, *packet) error { return nil }), s.receiver.drain(func(arrival) error { return nil }))
 }
 
-func (s *software) Close() error { return s.tap.close() }
+func (s *software) Close() error { return errors.Join(s.tap.close(), s.receiver.close()) }
 
-func (s *software) Descriptors() []int { return []int{s.tap.fd} }
+func (s *software) Descriptors() []int { return []int{s.tap.fd, s.receiver.ipv4, s.receiver.ipv6} }
 
 func (s *software) Pump(note func(kernel.Hop)) error {
 	place := "node/" + s.tap.machine.Name()
+	err := s.receiver.drain(func(a arrival) error { return s.input(a, kernel.Hop{Place: place, Point: "xfrm in"}, note) })
+	if err != nil {
+		return err
+	}
 	return s.tap.drain(func(mark datapath.Mark, p *packet) error {
-		switch mark.Direction() {
-		case datapath.MarkEncrypt:
-			return s.output(mark, p, kernel.Hop{Place: place, Point: "xfrm out"}, note)
-		case datapath.MarkDecrypt:
-			return s.input(mark, p, kernel.Hop{Place: place, Point: "xfrm in"}, note)
-		default:
+		if mark.Direction() != datapath.MarkEncrypt {
 			return nil // the node's own chatter
 		}
+		return s.output(mark, p, kernel.Hop{Place: place, Point: "xfrm out"}, note)
 	})
 }
 
@@ -103,45 +120,47 @@ func (s *software) output(mark datapath.Mark, inner *packet, hop kernel.Hop, not
 	return nil
 }
 
-func (s *software) input(mark datapath.Mark, outer *packet, hop kernel.Hop, note func(kernel.Hop)) error {
-	var inner *packet
-	inner, hop.Dropped = s.open(mark.NodeID(), outer, &hop)
+func (s *software) input(a arrival, hop kernel.Hop, note func(kernel.Hop)) error {
+	var esp wire.ESP
+	var inner []byte
+	inner, hop.Dropped = s.open(a, &esp, &hop)
 	note(hop)
 	if hop.Dropped != "" {
 		return nil
 	}
-	return s.tap.deliver(inner)
+	return s.tap.deliver(esp.NextHeader, inner)
 }
 
 // open makes the kernel's checks, in the kernel's order.
-func (s *software) open(id uint16, outer *packet, hop *kernel.Hop) (inner *packet, dropped string) {
-	var esp wire.ESP
-	if esp.DecodeFromBytes(outer.Payload, gopacket.NilDecodeFeedback) != nil {
+func (s *software) open(a arrival, esp *wire.ESP, hop *kernel.Hop) (inner []byte, dropped string) {
+	if esp.DecodeFromBytes(a.esp, gopacket.NilDecodeFeedback) != nil {
 		return nil, InHdrError
 	}
 	hop.Detail = fmt.Sprintf("SPI %d", esp.SPI)
-	if esp.SPI > datapath.MaxKey {
+	if esp.SPI > datapath.MaxKey || a.mark.Direction() != datapath.MarkDecrypt {
 		return nil, InNoStates
 	}
-	key := StateKey{id, uint8(esp.SPI), In}
+	key := StateKey{a.mark.NodeID(), uint8(esp.SPI), In}
 	hop.Rows = []kernel.RowRef{{Table: string(States), Key: key.String()}}
 	state := s.states[key]
-	if state == nil || state.Dst != outer.dst() {
+	if state == nil || state.Dst != a.dst {
 		return nil, InNoStates
 	}
 	if !state.window.fresh(esp.Seq) {
 		return nil, InStateSeqError
 	}
-	plain, err := esp.Open(state.key)
+	inner, err := esp.Open(state.key)
 	if err != nil || esp.NextHeader == layers.IPProtocolNoNextHeader {
 		return nil, InStateProtoError
 	}
 	state.window.record(esp.Seq)
-	if inner = &s.opened; !inner.decode(plain) || inner.tunnelProtocol() != esp.NextHeader {
+	// The kernel goes by the next header, and leaves the version to whoever reads the packet next.
+	ipv6 := esp.NextHeader == layers.IPProtocolIPv6
+	if !ipv6 && esp.NextHeader != layers.IPProtocolIPv4 || !s.opened.decodeAs(inner, ipv6) {
 		return nil, InStateModeError
 	}
-	if outer.congested() {
-		inner.markCongested()
+	if a.congested {
+		s.opened.markCongested()
 	}
 	return inner, ""
 }

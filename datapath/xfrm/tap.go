@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/cilium/ebpf"
+	"github.com/google/gopacket/layers"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
@@ -27,17 +27,14 @@ const (
 	ipv4HeaderLen = 20
 )
 
-// tap is the user-space engine's way in and out of the kernel. Marked packets
-// of both directions are read from it, with the mark in their source MAC.
+// tap gives the user-space engine the packets that are marked for encryption, with the
+// mark in their source MAC, and takes those that it has opened.
 type tap struct {
 	machine kernel.Machine
 	fd, raw int
 	index   int
 	mac     net.HardwareAddr
-	// steer is the uplink's program, which sends ESP here while diverted is set.
-	steer    *ebpf.Program
-	diverted bool
-	frame    [ethernetLen + kernel.UplinkMTU]byte
+	frame   [ethernetLen + kernel.UplinkMTU]byte
 	// read is the packet in frame.
 	read packet
 }
@@ -90,15 +87,7 @@ func (t *tap) configure() error {
 		h.LinkSetIP6AddrGenMode(link, noLinkLocal), h.QdiscReplace(direct), h.LinkSetUp(link))
 }
 
-func (t *tap) close() error {
-	errs := []error{t.steer.Close()}
-	for _, fd := range []int{t.fd, t.raw} {
-		if fd >= 0 {
-			errs = append(errs, unix.Close(fd))
-		}
-	}
-	return errors.Join(errs...)
-}
+func (t *tap) close() error { return closeOpen(t.fd, t.raw) }
 
 // drain hands over every waiting packet. Each is valid only during its call.
 func (t *tap) drain(handle func(datapath.Mark, *packet) error) error {
@@ -118,13 +107,13 @@ func (t *tap) drain(handle func(datapath.Mark, *packet) error) error {
 	}
 }
 
-// deliver gives an opened packet to the datapath.
-func (t *tap) deliver(p *packet) error {
+// deliver gives the datapath an opened packet, which ESP announced as being of a protocol.
+func (t *tap) deliver(protocol layers.IPProtocol, data []byte) error {
 	var etherType uint16 = unix.ETH_P_IP
-	if p.ipv6 {
+	if protocol == layers.IPProtocolIPv6 {
 		etherType = unix.ETH_P_IPV6
 	}
-	if _, err := unix.Write(t.fd, slices.Concat[[]byte](t.mac, t.mac, binary.BigEndian.AppendUint16(nil, etherType), p.data)); err != nil {
+	if _, err := unix.Write(t.fd, slices.Concat[[]byte](t.mac, t.mac, binary.BigEndian.AppendUint16(nil, etherType), data)); err != nil {
 		return fmt.Errorf("write %s: %w", tapName, err)
 	}
 	return nil

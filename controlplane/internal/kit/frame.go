@@ -15,7 +15,7 @@ import (
 type IP struct {
 	Src, Dst netip.Addr
 	Protocol layers.IPProtocol
-	// Payload is nil for an IPv4 fragment other than the first.
+	// Payload is nil for a fragment other than the first.
 	Payload []byte
 }
 
@@ -30,9 +30,7 @@ func DecodeIP(frame []byte) (ip IP, ok bool) {
 	}
 	ip.Src, _ = netip.AddrFromSlice(h.Src)
 	ip.Dst, _ = netip.AddrFromSlice(h.Dst)
-	if ip.Protocol = h.Protocol; h.V4.FragOffset == 0 {
-		ip.Payload = h.Payload
-	}
+	ip.Protocol, ip.Payload = h.Protocol, h.Payload
 	return ip, true
 }
 

@@ -61,6 +61,8 @@ type Cluster struct {
 	lastIndex int
 	// throttled has the namespaces with queues, and how often those had held a packet back when last read.
 	throttled map[*namespace]uint32
+	// reassembling has the namespaces that have queued a fragment, and the bytes that they held when last measured.
+	reassembling map[*namespace]int
 	// onRelease are told of an endpoint that is about to go.
 	onRelease []func(Endpoint)
 	closed    bool
@@ -77,7 +79,10 @@ func New(options Options) (*Cluster, error) {
 		options.Capacity = defaultCapacity
 	}
 	// Low numbers are left to interfaces that others make.
-	c := &Cluster{options: options, home: netns.None(), bpffs: -1, lastIndex: 1000, throttled: map[*namespace]uint32{}}
+	c := &Cluster{
+		options: options, home: netns.None(), bpffs: -1, lastIndex: 1000,
+		throttled: map[*namespace]uint32{}, reassembling: map[*namespace]int{},
+	}
 	if err := c.build(); err != nil {
 		return nil, errors.Join(fmt.Errorf("build the cluster: %w", ExplainLimit(err)), c.Close())
 	}
@@ -159,7 +164,7 @@ func (c *Cluster) Reset() error {
 	c.underlay.claims, c.underlay.routes, c.underlay.arp, c.pending = nil, nil, false, nil
 	c.release(c.internet)
 	c.SetTime(0)
-	errs = append(errs, c.internet.uplink.forgetPaths(), c.syncUnderlay())
+	errs = append(errs, c.renewInternet(), c.internet.uplink.forgetPaths(), c.syncUnderlay())
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("reset the cluster: %w", err)
 	}
@@ -203,6 +208,16 @@ func closeAll(fds ...*int) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// NumberedAddresses are those that the nth machine has by default, from 1.
+func NumberedAddresses(n int) kernel.Addresses {
+	hi, lo := byte(n>>8), byte(n)
+	return kernel.Addresses{
+		IP:       netip.AddrFrom4([4]byte{198, 18, hi, lo}),
+		IPv6:     netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 14: hi, 15: lo}),
+		RouterIP: netip.AddrFrom4([4]byte{198, 19, hi, lo}),
+	}
 }
 
 // AddMachine adds a machine. It takes over any of its addresses that another

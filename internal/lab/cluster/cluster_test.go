@@ -190,7 +190,7 @@ func TestOutOfDescriptors(t *testing.T) {
 	before := descriptors(t)
 	for spare := range 4 {
 		require.NoError(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(before + spare - 1), Max: limit.Max}))
-		_, err := c.AddMachine("a", clustertest.NodeAddresses(1))
+		_, err := c.AddMachine("a", cluster.NumberedAddresses(1))
 		require.NoError(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit))
 		assert.ErrorContains(t, err, "out of descriptors: raise the hard limit with ulimit -Hn")
 		assert.Equal(t, before, descriptors(t))

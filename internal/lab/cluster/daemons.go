@@ -74,7 +74,7 @@ func (c *Cluster) isTalk(etherType uint16, packet []byte) bool {
 	// UDP and ICMP have headers of this length, and an error quotes as much of TCP's.
 	const header, ipv6Header = 8, 40
 	var ip ipheader.Header
-	if !ip.Decode(packet, ipv6) || !ipv6 && ip.V4.FragOffset != 0 || len(ip.Payload) < header ||
+	if !ip.Decode(packet, ipv6) || len(ip.Payload) < header ||
 		!c.talk.addresses[toAddr(ip.Src)] || !c.talk.addresses[toAddr(ip.Dst)] {
 		return false
 	}

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/cilium/ebpf/link"
+
 	bpf "github.com/netchurn/netchurn/bpf/probe"
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -36,6 +38,8 @@ const (
 	Freed
 	// Flooded is a frame that the underlay is about to copy to every other machine.
 	Flooded
+	// Consumed is a packet that a stack took for itself. It is recorded only after ArmForCrafted.
+	Consumed
 )
 
 // Event is something that happened to a packet while the cluster was armed.
@@ -80,6 +84,22 @@ func (c *Cluster) Arm() error {
 	return nil
 }
 
+// ArmForCrafted is Arm for an injected packet.
+func (c *Cluster) ArmForCrafted() (err error) {
+	t := c.tracer
+	// Most runs inject nothing, and need not slow every packet of the machine.
+	if t.consumed == nil {
+		if t.consumed, err = link.AttachTracing(link.TracingOptions{Program: t.objects.ObserveConsumed}); err != nil {
+			return fmt.Errorf("attach to consume_skb: %w", err)
+		}
+	}
+	if err := c.measureFragments(); err != nil {
+		return err
+	}
+	atomic.StoreUint32(&t.state.Crafted, 1)
+	return c.Arm()
+}
+
 func (m *Machine) beforeProbe() error {
 	if err := m.prepareLinks(); err != nil {
 		return err
@@ -97,7 +117,13 @@ func (m *Machine) beforeProbe() error {
 func (c *Cluster) OnFrame(f func(kernel.Hop)) { c.tracer.onFrame = f }
 
 // Disarm stops recording.
-func (c *Cluster) Disarm() { atomic.StoreUint32(&c.tracer.state.Armed, 0) }
+func (c *Cluster) Disarm() {
+	atomic.StoreUint32(&c.tracer.state.Armed, 0)
+	atomic.StoreUint32(&c.tracer.state.Crafted, 0)
+	for _, m := range c.machines {
+		c.failLater(eachResident(m, Witness.AfterProbe))
+	}
+}
 
 // Unobserved tells the cluster that packets moved while it was not armed, so
 // that their drops are not blamed on the next probe.
@@ -164,6 +190,8 @@ func (t *tracer) decode(raw []byte) (err error) {
 		ok = event.setFrame(raw, ns.cluster)
 	case bpf.ProbeProbeKindPROBE_FREED:
 		ok, err = t.setFreed(&event, raw)
+	case bpf.ProbeProbeKindPROBE_CONSUMED:
+		_, ok = event.setPacket(Consumed, raw)
 	case bpf.ProbeProbeKindPROBE_REPORT:
 		var m *Machine
 		if m, ok = ns.owner.(*Machine); ok {
@@ -226,9 +254,14 @@ func (e *Event) setFrame(raw []byte, c *Cluster) bool {
 	return true
 }
 
-func (t *tracer) setFreed(e *Event, raw []byte) (ok bool, err error) {
+func (e *Event) setPacket(kind EventKind, raw []byte) (_ *bpf.ProbeFreedEvent, ok bool) {
 	freed, _, ok := split[bpf.ProbeFreedEvent](raw)
-	e.Kind, e.EtherType, e.Packet = Freed, uint16(freed.Ethertype), freed.Packet[:]
+	e.Kind, e.EtherType, e.Packet = kind, uint16(freed.Ethertype), freed.Packet[:max(min(int(freed.Length), len(freed.Packet)), 0)]
+	return &freed, ok
+}
+
+func (t *tracer) setFreed(e *Event, raw []byte) (ok bool, err error) {
+	freed, ok := e.setPacket(Freed, raw)
 	e.Drop = kernel.Drop{Index: int(freed.Ifindex), Reason: cmp.Or(t.reasons[freed.Reason], "UNKNOWN")}
 	switch at := e.At.(type) {
 	case *Sandbox:
@@ -241,6 +274,7 @@ func (t *tracer) setFreed(e *Event, raw []byte) (ok bool, err error) {
 			*e = e.DroppedInUnderlay(LinkMTU)
 		} else {
 			e.Counter, err = at.xfrm.risen()
+			ok = ok && (freed.TakenIn == 0 || !at.isLeftToEngine(e))
 		}
 	}
 	return ok, err

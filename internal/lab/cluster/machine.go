@@ -31,6 +31,8 @@ type Machine struct {
 	daemons bool
 	// resolves is that of the wires which the machine makes.
 	resolves bool
+	// commanded is set during WithPeersOnLink.
+	commanded bool
 	// programs counts the outside programs that have run here, and unchecked means
 	// that one has since the last probe.
 	programs  int64
@@ -77,6 +79,7 @@ func (c *Cluster) newMachine() (*Machine, error) {
 	return m, nil
 }
 
+func (m *Machine) Cluster() *Cluster            { return m.cluster }
 func (m *Machine) Name() string                 { return m.name }
 func (m *Machine) Place() string                { return m.place }
 func (m *Machine) Addresses() kernel.Addresses  { return m.addresses }
@@ -204,7 +207,7 @@ func (m *Machine) setAddresses(a kernel.Addresses) error {
 	m.noteDaemonAddresses()
 	held := slices.DeleteFunc([]netip.Addr{a.IP, a.IPv6, a.RouterIP}, func(a netip.Addr) bool { return !a.IsValid() })
 	m.cluster.underlay.claim(m, held)
-	return m.cluster.syncUnderlay()
+	return errors.Join(m.cluster.syncUnderlay(), eachResident(m, readdresser.Readdress))
 }
 
 func readdress(index int, from, to netip.Addr) []rtnl.Request {

@@ -18,6 +18,9 @@ const loopback = 1
 
 type sysctl struct{ name, value string }
 
+// week is in seconds.
+const week = "604800"
+
 // commonSettings make a namespace independent of the host's settings, which it
 // inherits, and of the wall clock.
 var commonSettings = []sysctl{
@@ -28,6 +31,8 @@ var commonSettings = []sysctl{
 	{"ipv4/conf/all/arp_ignore", "0"},
 	{"ipv4/conf/default/arp_ignore", "0"},
 	{"ipv4/icmp_ratemask", "0"},
+	{"ipv4/ipfrag_time", week},
+	{"ipv4/ipfrag_max_dist", "0"},
 	{"ipv4/tcp_no_metrics_save", "1"},
 	{"ipv4/tcp_max_tw_buckets", "0"},
 	{"ipv4/tcp_early_retrans", "0"},
@@ -36,6 +41,7 @@ var commonSettings = []sysctl{
 	{"ipv6/conf/default/accept_dad", "0"},
 	{"ipv6/conf/default/accept_ra", "0"},
 	{"ipv6/icmp/ratemask", "\n"},
+	{"ipv6/ip6frag_time", week},
 	{"ipv6/auto_flowlabels", "0"},
 }
 
@@ -50,8 +56,8 @@ type namespace struct {
 	fd      netns.NsHandle
 	conn    *rtnl.Conn
 	handle  *netlink.Handle
-	// observer is the socket of observeBySocket, or -1.
-	observer int
+	// observer and injector are the sockets of observeBySocket and sendFrame, or -1.
+	observer, injector int
 	// id names the namespace in events, and owner is what it plays now.
 	id     uint16
 	cookie uint64
@@ -61,7 +67,7 @@ type namespace struct {
 }
 
 func (c *Cluster) newNamespace(settings []sysctl) (*namespace, error) {
-	n := &namespace{cluster: c, fd: netns.None(), observer: -1}
+	n := &namespace{cluster: c, fd: netns.None(), observer: -1, injector: -1}
 	err := nsenter.DoInNew(func(created netns.NsHandle) error {
 		n.fd = created
 		return n.configure(settings)
@@ -110,7 +116,8 @@ func (n *namespace) close() error {
 		return nil
 	}
 	delete(n.cluster.throttled, n)
-	errs := []error{n.cluster.tracer.unregister(n), closeAll(&n.observer), n.fd.Close()}
+	delete(n.cluster.reassembling, n)
+	errs := []error{n.cluster.tracer.unregister(n), closeAll(&n.observer, &n.injector), n.fd.Close()}
 	if n.conn != nil {
 		errs = append(errs, n.conn.Close())
 	}

@@ -49,7 +49,7 @@ func (m *Machine) syncPeers(owners map[netip.Addr]*Machine) error {
 			continue
 		}
 		onUplink := addr == owner.addresses.IP || addr == owner.addresses.IPv6
-		old, now := m.peers[addr], peer{port: owner.uplink.port, onLink: onUplink && (m.resolves || l.arp)}
+		old, now := m.peers[addr], peer{port: owner.uplink.port, onLink: onUplink && (m.resolves || m.commanded)}
 		if now.port != old.port {
 			requests = append(requests, rtnl.PutGateway(l.iface.Index, addr, macOf(now.port)))
 		}
@@ -61,6 +61,19 @@ func (m *Machine) syncPeers(owners map[netip.Addr]*Machine) error {
 		m.peers[addr] = now
 	}
 	return m.apply(l.possible(requests)...)
+}
+
+// WithPeersOnLink calls f, which runs a user's command, while routes can lead via the other
+// machines. On the built-in pod network they are otherwise reached by the default route alone.
+func (m *Machine) WithPeersOnLink(f func() error) error {
+	owners := m.cluster.underlay.owners()
+	m.commanded = true
+	err := m.syncPeers(owners)
+	if err == nil {
+		err = f()
+	}
+	m.commanded = false
+	return errors.Join(err, m.syncPeers(owners))
 }
 
 // forgetPaths drops learnt path MTUs. IPv4 routes over one link share theirs, so

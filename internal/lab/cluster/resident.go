@@ -22,6 +22,20 @@ type relinker interface {
 	Relink(link string) error
 }
 
+// readdresser is a Resident that keeps the machine's addresses, and must hear when they change.
+type readdresser interface {
+	Readdress() error
+}
+
+// Witness is an Explainer that watches a user's maps during a probe.
+type Witness interface {
+	kernel.Explainer
+	// Changes returns what has changed since BeforeProbe.
+	Changes() []kernel.MapChange
+	// AfterProbe undoes what BeforeProbe did.
+	AfterProbe() error
+}
+
 func (m *Machine) Resident(key reflect.Type, load func() (kernel.Resident, error)) (kernel.Resident, error) {
 	for _, r := range m.residents {
 		if r.key == key {
@@ -82,14 +96,19 @@ func (m *Machine) report(event []byte) (hop kernel.Hop, ok bool) {
 	return hop, false
 }
 
-// Explain asks the machine's Explainers for the cause of a drop.
-func (m *Machine) Explain(drop kernel.Drop) (reason string, ok bool) {
+// Explain asks the machine's Explainers for the cause of a drop, and for what it changed.
+func (m *Machine) Explain(drop kernel.Drop) (reason string, changes []kernel.MapChange, ok bool) {
 	for _, r := range m.residents {
-		if explainer, is := r.Resident.(kernel.Explainer); is {
-			if reason, ok = explainer.Explain(drop); ok {
-				return reason, true
+		explainer, is := r.Resident.(kernel.Explainer)
+		if !is {
+			continue
+		}
+		if reason, ok = explainer.Explain(drop); ok {
+			if witness, is := explainer.(Witness); is {
+				changes = witness.Changes()
 			}
+			return reason, changes, true
 		}
 	}
-	return "", false
+	return "", nil, false
 }

@@ -114,7 +114,7 @@ func (s *Sandbox) Addrs() (ip, ipv6 netip.Addr) {
 // by now, so it returns one in which everything fails.
 func (s *Sandbox) expose() *namespace {
 	if s.gone {
-		return &namespace{cluster: s.machine.cluster, fd: -1, observer: -1}
+		return &namespace{cluster: s.machine.cluster, fd: -1, observer: -1, injector: -1}
 	}
 	s.exposed = true
 	return s.slot.namespace

@@ -79,7 +79,7 @@ func TestTablesMatchTheKernel(t *testing.T) {
 	c := clustertest.New(t, cluster.Options{Reuse: true})
 	rapid.Check(t, func(t *rapid.T) {
 		require.NoError(t, c.Reset())
-		m, err := c.AddMachine("a", clustertest.NodeAddresses(1))
+		m, err := c.AddMachine("a", cluster.NumberedAddresses(1))
 		require.NoError(t, err)
 		if rapid.Bool().Draw(t, "resolves") {
 			m.ResolveNeighbors()
@@ -127,7 +127,7 @@ func randomWrite(t *rapid.T, m *cluster.Machine) error {
 	case 9:
 		return m.Neighbors().Delete(kernel.NeighborKey{Link: id, IP: addr})
 	}
-	return m.SetAddresses(clustertest.NodeAddresses(rapid.IntRange(1, 2).Draw(t, "node")))
+	return m.SetAddresses(cluster.NumberedAddresses(rapid.IntRange(1, 2).Draw(t, "node")))
 }
 
 func TestTablesFollowChangesMadeThroughNetlink(t *testing.T) {

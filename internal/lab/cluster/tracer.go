@@ -23,12 +23,13 @@ import (
 type tracer struct {
 	objects bpf.ProbeObjects
 	types   *btf.Cache
-	freed   link.Link
-	ring    *ringbuf.Reader
-	record  ringbuf.Record
-	page    []byte
-	state   *bpf.ProbeProbeState
-	reasons map[uint32]string
+	// consumed is nil until it is needed.
+	freed, consumed link.Link
+	ring            *ringbuf.Reader
+	record          ringbuf.Record
+	page            []byte
+	state           *bpf.ProbeProbeState
+	reasons         map[uint32]string
 
 	places map[uint16]*namespace
 	lastID uint16
@@ -79,8 +80,10 @@ func (c *Cluster) KernelTypes() *btf.Cache { return c.tracer.types }
 
 func (t *tracer) close() error {
 	var errs []error
-	if t.freed != nil {
-		errs = append(errs, t.freed.Close())
+	for _, l := range []link.Link{t.freed, t.consumed} {
+		if l != nil {
+			errs = append(errs, l.Close())
+		}
 	}
 	if t.ring != nil {
 		errs = append(errs, t.ring.Close())

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/cilium/ebpf"
-	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	bpf "github.com/netchurn/netchurn/bpf/probe"
@@ -24,8 +23,8 @@ type underlay struct {
 	switchTables
 	// arp means that the machines' uplinks resolve their neighbours. See arp.go.
 	arp bool
-	// injector and marker are sockets, or -1 until they are first needed.
-	injector, marker int
+	// marker is a socket, or -1 until it is first needed.
+	marker int
 
 	// claims are oldest first.
 	claims []claim
@@ -46,13 +45,13 @@ func (c *Cluster) newUnderlay() (*underlay, error) {
 	}
 	objects := &c.tracer.objects
 	return &underlay{
-		ns: ns, ports: objects.Ports, trie: objects.Routes, injector: -1, marker: -1, installed: map[bpf.ProbeRouteKey]int{},
+		ns: ns, ports: objects.Ports, trie: objects.Routes, marker: -1, installed: map[bpf.ProbeRouteKey]int{},
 		partitions:   partitions{objects.Partitions, map[bpf.ProbePortPair]bool{}},
 		switchTables: switchTables{stations: objects.Stations, members: objects.Members},
 	}, nil
 }
 
-func (u *underlay) close() error { return errors.Join(closeAll(&u.injector, &u.marker), u.ns.close()) }
+func (u *underlay) close() error { return errors.Join(closeAll(&u.marker), u.ns.close()) }
 
 func (u *underlay) plug(l *uplink, cut bool) error {
 	port := bpf.ProbePort{Mtu: uint32(l.mtu)}
@@ -204,24 +203,4 @@ func routeKeys(r kernel.UnderlayRoute) []bpf.ProbeRouteKey {
 		port += 1 << free
 	}
 	return keys
-}
-
-// Inject makes a packet arrive on the machine's uplink, from the gateway.
-func (m *Machine) Inject(etherType uint16, packet []byte) (err error) {
-	if most := portMTU(m.uplink.mtu); len(packet) > most {
-		return fmt.Errorf("a packet of %d bytes exceeds the underlay's MTU of %d", len(packet), most)
-	}
-	u := m.cluster.underlay
-	if u.injector < 0 {
-		if u.injector, err = u.ns.Socket(unix.AF_PACKET, unix.SOCK_RAW, 0); err != nil {
-			return err
-		}
-	}
-	frame := slices.Concat(m.uplink.iface.MAC, m.uplink.iface.PeerMAC, nl.BEUint16Attr(etherType), packet)
-	to := &unix.SockaddrLinklayer{Ifindex: m.uplink.port, Protocol: nl.Swap16(etherType)}
-	// ENOBUFS stands for a drop, which is traced like any other.
-	if err := unix.Sendto(u.injector, frame, 0, to); err != nil && !errors.Is(err, unix.ENOBUFS) {
-		return fmt.Errorf("send from the underlay: %w", err)
-	}
-	return nil
 }

@@ -4,8 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/google/gopacket/layers"
 	"golang.org/x/sys/unix"
+
+	"github.com/netchurn/netchurn/datapath/probing"
+	"github.com/netchurn/netchurn/internal/ipheader"
 )
 
 // xfrmStat watches a namespace's XFRM counters.
@@ -46,4 +51,20 @@ func (x *xfrmStat) risen() (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// isLeftToEngine reports whether a packet that the machine has taken in and freed is ESP of
+// which a resident has read a copy.
+func (m *Machine) isLeftToEngine(e *Event) bool {
+	takes := func(r resident) bool {
+		engine, ok := r.Resident.(probing.ESPEngine)
+		return ok && engine.TakesESP()
+	}
+	if !slices.ContainsFunc(m.residents, takes) {
+		return false
+	}
+	// The event may end before the ESP header, and a counter is named only for the first of several drops.
+	var ip ipheader.Header
+	return e.Counter == "XfrmInNoStates" || e.Counter == "XfrmInHdrError" ||
+		ip.Decode(e.Packet, e.EtherType == unix.ETH_P_IPV6) && ip.Protocol == layers.IPProtocolESP && e.Drop.Reason == "NOT_SPECIFIED"
 }

@@ -149,7 +149,7 @@ func (w *world) story() (fates []*kernel.Fate) {
 	record(idle, w.a, "")
 	link := withMTU(clustertest.PodLink(2, 7), 1300)
 	record(w.a, clustertest.AddPod(w, w.Nodes[1], "late", link), "")
-	require.NoError(w, w.Nodes[0].SetAddresses(clustertest.NodeAddresses(9)))
+	require.NoError(w, w.Nodes[0].SetAddresses(cluster.NumberedAddresses(9)))
 	record(w.vmB, w.Nodes[0], "")
 	require.NoError(w, w.Nodes[0].SetCut(true))
 	record(w.a, w.vmB, "kept")

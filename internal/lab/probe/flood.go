@@ -22,7 +22,7 @@ func (k tracker) withoutStrayCopies(events []cluster.Event) []cluster.Event {
 			if !stray[i] {
 				kept = append(kept, e)
 			}
-		} else if class, _ := k.classify(e.EtherType, e.Packet); class != noise || k.literal != nil && k.literal.resembles(k.decoder, events, i) {
+		} else if class, _ := k.classify(e.EtherType, e.Packet); class != noise || k.literal.has(noise) && k.literal.resembles(k.decoder, events, i) {
 			if k.markStrays(&e, events[i+1:], stray[i+1:]) == e.Copies {
 				kept = append(kept, e.DroppedInUnderlay(cluster.NoRoute))
 			}
@@ -81,7 +81,7 @@ func machineOf(e *cluster.Event) *cluster.Machine {
 	return m
 }
 
-// samePacket compares as much as both events have. That of a drop has a fixed length.
+// samePacket compares as much as both events have. That of a drop may be cut short.
 func samePacket(a, b *cluster.Event) bool {
 	n := min(len(a.Packet), len(b.Packet))
 	return n > 0 && a.EtherType == b.EtherType && bytes.Equal(a.Packet[:n], b.Packet[:n])

@@ -13,41 +13,53 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 )
 
-// Inject describes a crafted packet that arrives on a node's uplink.
+// Inject describes a crafted packet that arrives on a node's uplink, or leaves a pod.
 type Inject struct {
 	At *cluster.Machine
+	// From, if set, is the sandbox on that machine which sends the packet.
+	From *cluster.Sandbox
 	// Packet is an IP packet, and may be malformed.
 	Packet    []byte
 	EtherType uint16
 	// Protocol, To and Payload are those of the innermost layers, and say what to
-	// listen for. With no Protocol nobody listens. Only UDP needs its Payload.
+	// listen for. With no Protocol nobody listens, unless the packet may complete a
+	// first fragment for that address. Only UDP needs its Payload.
 	Protocol string
 	To       netip.AddrPort
 	Payload  []byte
-	// Receivers are as in Send.
+	// Receivers and Often are as in Send.
 	Receivers []cluster.Endpoint
+	Often     bool
 }
 
 // Inject waits for the fate of a crafted packet. TCP and ICMP are delivered once
 // a raw socket has read them and the stack has found the checksum right.
 func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 	defer p.finish()
-	if err := p.listenFor(&in); err != nil {
-		return nil, err
+	if first, ok := p.firstFragments[in.To.Addr()]; ok && in.Protocol == "" {
+		in.Protocol, in.To, in.Payload = first.Protocol, first.To, first.Payload
 	}
-	if err := p.cluster.Arm(); err != nil {
-		return nil, err
-	}
-	if err := in.At.Inject(in.EtherType, in.Packet); err != nil {
+	if err := p.startInject(&in); err != nil {
 		return nil, err
 	}
 	var read, got []arrival
 	var traces []packetTrace
+	var kept *kernel.Fate
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		read, err = p.readAll(read, func(a arrival) bool { return in.Protocol == "" || a.socket.protocol == in.Protocol })
-		traces, got = p.interpret(&in, events, read)
-		return len(got) > 0 || traces[0].drop != nil, err
+		traces, got = p.interpret(&in, slices.DeleteFunc(slices.Clone(events), isConsumed), read)
+		if kept = nil; len(got) > 0 || traces[0].drop != nil || err != nil {
+			return true, err
+		}
+		kept, err = p.keptFate(&in, events)
+		return kept != nil, err
 	})
+	if kept != nil && err == nil {
+		if kept.Path = traces[0].path; kept.Reason == AwaitingFragments && in.Protocol != "" {
+			p.firstFragments[in.To.Addr()] = Inject{Protocol: in.Protocol, To: in.To, Payload: bytes.Clone(in.Payload)}
+		}
+		return kept, nil
+	}
 	if len(got) == 0 && err == nil {
 		if a, ok := in.reachedStack(&p.decoder, traces[0].drop); ok {
 			got = append(got, a)
@@ -57,26 +69,51 @@ func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 	return fate, err
 }
 
-func (p *Prober) listenFor(in *Inject) error {
+func (p *Prober) startInject(in *Inject) error {
 	if in.At == nil {
 		return errors.New("an injected packet needs a node")
 	}
+	if err := p.listenFor(in); err != nil {
+		return err
+	}
+	if err := p.cluster.ArmForCrafted(); err != nil {
+		return err
+	}
+	if in.From != nil {
+		return in.From.Inject(in.EtherType, in.Packet)
+	}
+	return in.At.Inject(in.EtherType, in.Packet)
+}
+
+func (p *Prober) listenFor(in *Inject) error {
 	if in.Protocol == "" {
 		return nil
 	}
 	if err := checkProtocol(in.Protocol); err != nil {
 		return err
 	}
-	// The node would answer an echo for itself without a trace.
-	if in.Protocol == ICMP {
-		in.Receivers = append(slices.Clip(in.Receivers), in.At)
-	}
 	b := binding{protocol: in.Protocol, ipv6: in.To.Addr().Is6()}
-	if in.Protocol == UDP {
+	listeners := in.Receivers
+	switch {
+	case in.Protocol == UDP && in.To.Port() == 0:
+		// No socket can have that port.
+		return nil
+	case in.Protocol == UDP:
 		b.port = in.To.Port()
+	case in.Protocol == ICMP:
+		// A node has no catch-all socket for what was addressed to it.
+		listeners = append(slices.Clip(listeners), in.At)
+		for _, m := range p.cluster.Machines() {
+			if m.Holds(in.To.Addr()) {
+				listeners = append(listeners, m)
+			}
+		}
 	}
-	if err := p.openAt(in.Receivers, b); err != nil || in.Protocol == TCP {
+	if err := p.openAt(listeners, b); err != nil || in.Protocol == TCP {
 		return err
+	}
+	for _, open := range p.sockets {
+		open.often = in.Often && open.protocol == UDP
 	}
 	return p.catchAll.expect(signature{protocol: in.Protocol, to: in.To, receivers: in.Receivers, payload: in.Payload})
 }
@@ -104,36 +141,4 @@ func (in *Inject) reachedStack(d *decoder, drop *cluster.Event) (a arrival, ok b
 		return a, false
 	}
 	return a, !isMachine(drop.At) || a.dst != in.To
-}
-
-// interpret tells the packet from the answers to it. If there is nothing but
-// what looks like an answer or noise, then the packet itself looks like that.
-func (p *Prober) interpret(in *Inject, events []cluster.Event, read []arrival) ([]packetTrace, []arrival) {
-	var traces []packetTrace
-	var got []arrival
-	for _, literal := range []*Inject{nil, in} {
-		traces, got = tracker{decoder: &p.decoder, cluster: p.cluster, receivers: in.Receivers, literal: literal}.follow(events), nil
-		for _, a := range read {
-			if a.class == ordinary || literal != nil && (a.class != noise || bytes.HasSuffix(in.Packet, a.data)) {
-				got = append(got, a)
-			}
-		}
-		if t := traces[0]; len(t.path) > 0 && (t.drop != nil || len(got) > 0) {
-			break
-		}
-	}
-	return traces, got
-}
-
-// resembles tells a crafted packet that looks like noise from the real noise
-// around it, such as the multicast reports that a new interface sends by a timer.
-func (in *Inject) resembles(d *decoder, events []cluster.Event, i int) bool {
-	e := &events[i]
-	if e.Kind == cluster.Reported {
-		// It is noise by the event that follows, which has the packet.
-		e = &events[i+1]
-	}
-	const withChecksum = 4
-	_, body := d.transport(e.EtherType, e.Packet)
-	return len(body) > 0 && bytes.Contains(in.Packet, body[:min(len(body), withChecksum)])
 }

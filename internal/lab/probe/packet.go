@@ -36,7 +36,7 @@ type decoder struct {
 // transport finds the upper layer. A fragment other than the first has none.
 func (d *decoder) transport(etherType uint16, packet []byte) (protocol layers.IPProtocol, body []byte) {
 	ipv6 := etherType == unix.ETH_P_IPV6
-	if !ipv6 && etherType != unix.ETH_P_IP || !d.ip.Decode(packet, ipv6) || !ipv6 && d.ip.V4.FragOffset != 0 {
+	if !ipv6 && etherType != unix.ETH_P_IP || !d.ip.Decode(packet, ipv6) {
 		return layers.IPProtocolNoNextHeader, nil
 	}
 	return d.ip.Protocol, d.ip.Payload

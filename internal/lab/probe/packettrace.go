@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,8 +31,7 @@ type tracker struct {
 	// frames are in transit.
 	sender    cluster.Endpoint
 	receivers []cluster.Endpoint
-	// literal, if set, is a probe that itself looks like an answer or like noise.
-	literal *Inject
+	literal   literal
 }
 
 // follow returns a trace for each packet that an endpoint sent, and at least one.
@@ -48,7 +48,7 @@ func (k tracker) follow(events []cluster.Event) []packetTrace {
 		if isSpentEchoRequest(e, icmp) && (answerer != nil && e.At == answerer || k.sentAfterReport(events, i-1) == i+1) {
 			continue
 		}
-		if k.literal != nil && (class != noise || k.literal.resembles(k.decoder, events, i)) {
+		if k.literal.has(class) && (class != noise || k.literal.resembles(k.decoder, events, i)) {
 			class = ordinary
 		}
 		switch class {
@@ -187,7 +187,8 @@ func (k tracker) flooded(t *packetTrace, e *cluster.Event) bool {
 
 // dropped is the fate of a trace that has a drop.
 func (t *packetTrace) dropped() (*kernel.Fate, error) {
-	fate := &kernel.Fate{Place: t.drop.Hop.Place, Reason: reason(t.drop), ICMP: t.icmp, Path: t.path}
+	fate := &kernel.Fate{Place: t.drop.Hop.Place, ICMP: t.icmp, Path: t.path}
+	fate.Reason, fate.Changes = explain(t.drop)
 	if t.again != nil && !t.answered {
 		return fate, fmt.Errorf("%w: dropped at %s (%s) and at %s (%s)", ErrTwoFates, fate.Place, fate.Reason, t.again.Hop.Place, reason(t.again))
 	}
@@ -197,30 +198,21 @@ func (t *packetTrace) dropped() (*kernel.Fate, error) {
 const kernelPrefix, unspecifiedReason = "kernel/", "NOT_SPECIFIED"
 
 func reason(e *cluster.Event) string {
-	if e.Hop.Dropped != "" {
-		return e.Hop.Dropped
-	}
-	if explained, ok := explain(e); ok {
-		return explained
-	}
-	if e.Counter != "" {
-		return e.Counter
-	}
-	return kernelPrefix + e.Drop.Reason
+	reason, _ := explain(e)
+	return reason
 }
 
-func explain(e *cluster.Event) (string, bool) {
+func explain(e *cluster.Event) (reason string, changes []kernel.MapChange) {
+	if e.Hop.Dropped != "" {
+		return e.Hop.Dropped, nil
+	}
 	// Most of XDP's drops are freed with no reason.
-	if r := e.Drop.Reason; r != "TC_INGRESS" && r != "TC_EGRESS" && r != "XDP" && r != unspecifiedReason {
-		return "", false
+	if r, m := e.Drop.Reason, machineOf(e); m != nil && (r == "TC_INGRESS" || r == "TC_EGRESS" || r == "XDP" || r == unspecifiedReason) {
+		if reason, changes, ok := m.Explain(e.Drop); ok {
+			return reason, changes
+		}
 	}
-	switch at := e.At.(type) {
-	case *cluster.Machine:
-		return at.Explain(e.Drop)
-	case *cluster.Sandbox:
-		return at.Machine().Explain(e.Drop)
-	}
-	return "", false
+	return cmp.Or(e.Counter, kernelPrefix+e.Drop.Reason), nil
 }
 
 // joined is the path of several packets, one after the other.

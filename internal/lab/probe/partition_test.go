@@ -7,12 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
-	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/kernel"
 )
 
 func (w *world) addNode(name string, n int) *cluster.Machine {
-	m, err := w.cluster.AddMachine(name, clustertest.NodeAddresses(n))
+	m, err := w.cluster.AddMachine(name, cluster.NumberedAddresses(n))
 	require.NoError(w, err)
 	return m
 }

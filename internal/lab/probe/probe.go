@@ -77,11 +77,13 @@ type Prober struct {
 	sockets   []*socket
 	idle      idleSockets
 	flows     map[string]*flow
-	serial    uint32
-	marks     cluster.Marks
-	buffer    []byte
-	decoder   decoder
-	echo      gopacket.SerializeBuffer
+	// firstFragments says what to listen for when a later fragment comes for an address.
+	firstFragments map[netip.Addr]Inject
+	serial         uint32
+	marks          cluster.Marks
+	buffer         []byte
+	decoder        decoder
+	echo           gopacket.SerializeBuffer
 }
 
 // New returns a prober, which should be closed before the cluster is.
@@ -97,7 +99,7 @@ func New(c *cluster.Cluster) (*Prober, error) {
 	c.WatchNamespaces(catchAll)
 	p := &Prober{
 		Limit: 5 * time.Second, cluster: c, acceptAll: acceptAll, catchAll: catchAll, flows: map[string]*flow{},
-		buffer: make([]byte, 1<<17), echo: gopacket.NewSerializeBuffer(),
+		firstFragments: map[netip.Addr]Inject{}, buffer: make([]byte, 1<<17), echo: gopacket.NewSerializeBuffer(),
 	}
 	c.OnRelease(p.release)
 	return p, nil
@@ -109,6 +111,7 @@ func (p *Prober) Reset() {
 		p.EndFlow(name)
 	}
 	p.idle.close(func(*socket) bool { return true })
+	clear(p.firstFragments)
 	p.serial = 0
 }
 

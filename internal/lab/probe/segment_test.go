@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
-	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -171,7 +170,7 @@ func TestNodesAnswerForTheirAddresses(t *testing.T) {
 		_, to, _ := net.ParseCIDR(subnet)
 		require.NoError(t, one.Netlink().RouteAdd(&netlink.Route{LinkIndex: eth0.Attrs().Index, Dst: to}))
 	}
-	renumber := func() error { return m.SetAddresses(clustertest.NodeAddresses(9)) }
+	renumber := func() error { return m.SetAddresses(cluster.NumberedAddresses(9)) }
 	for _, change := range []func() error{m.Reboot, renumber, m.Flap} {
 		require.NoError(t, change())
 		// Setting its MAC makes the pod forget its neighbours.
@@ -205,7 +204,7 @@ func TestOtherNodesAreOnTheLink(t *testing.T) {
 				assert.Len(t, rows, len(before)+2)
 				require.NoError(t, m.Flap())
 			}
-			assert.Error(t, addRouteVia(m, w.Routes[2].To, clustertest.NodeAddresses(2).IP), "no machine has that address now")
+			assert.Error(t, addRouteVia(m, w.Routes[2].To, cluster.NumberedAddresses(2).IP), "no machine has that address now")
 
 			w.rebuild()
 			for _, m := range w.Nodes {

@@ -207,7 +207,7 @@ type arrival struct {
 	// dst has an address only if a catch-all socket read the packet. ICMP has no port.
 	dst      netip.AddrPort
 	ttl, ecn uint8
-	// class and data are of the ICMP message, or data is the UDP payload.
+	// data is the payload of UDP or ICMP.
 	class class
 	data  []byte
 }
@@ -256,6 +256,9 @@ func (a *arrival) setData(d *decoder, data []byte) {
 	case s.protocol == TCP && d.decodeTCP(data):
 		a.src = netip.AddrPortFrom(a.src.Addr(), uint16(d.tcp.SrcPort))
 		a.dst = netip.AddrPortFrom(netip.Addr{}, uint16(d.tcp.DstPort))
+		if d.tcp.RST {
+			a.class = reset
+		}
 	case s.protocol == ICMP && d.decodeICMP(data):
 		a.src = netip.AddrPortFrom(a.src.Addr(), d.icmp.Id)
 		a.class, data = classifyICMP(s.ipv6, d.icmp.TypeCode.Type()), d.icmp.Payload

@@ -22,9 +22,9 @@ func TestNodesAsNextHops(t *testing.T) {
 		require.NoError(t, w.Nodes[0].Routes().Put(kernel.RouteKey{To: w.Routes[2].To}, kernel.Route{Link: kernel.Uplink, Via: via}))
 		w.expect(w.a, w.b, "delivered to pod/n2-1")
 	}
-	require.NoError(t, w.Nodes[0].SetAddresses(clustertest.NodeAddresses(7)))
+	require.NoError(t, w.Nodes[0].SetAddresses(cluster.NumberedAddresses(7)))
 	w.expect(w.a, w.b, "delivered to pod/n2-1")
-	require.NoError(t, w.Nodes[1].SetAddresses(clustertest.NodeAddresses(8)))
+	require.NoError(t, w.Nodes[1].SetAddresses(cluster.NumberedAddresses(8)))
 	w.expect(w.a, w.b, "no_route at underlay")
 }
 
@@ -69,7 +69,7 @@ func TestPortRanges(t *testing.T) {
 		}
 	})
 
-	deaf, err := w.cluster.AddMachine("n3", clustertest.NodeAddresses(3))
+	deaf, err := w.cluster.AddMachine("n3", cluster.NumberedAddresses(3))
 	require.NoError(t, err)
 	w.send(probe.Send{From: high, To: deaf.Addresses().IP, SrcPort: 3000})
 	events := w.ipv4Events()

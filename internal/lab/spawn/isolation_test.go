@@ -22,7 +22,7 @@ import (
 func TestADaemonSharesItsNodesFilesAndEndsAtAReboot(t *testing.T) {
 	testenv.Privileged(t)
 	lab := clustertest.New(t, cluster.Options{})
-	machine, err := lab.AddMachine("a", clustertest.NodeAddresses(1))
+	machine, err := lab.AddMachine("a", cluster.NumberedAddresses(1))
 	require.NoError(t, err)
 	f := spawn.NewFiles(t.Context())
 	defer f.Close()
@@ -43,7 +43,7 @@ func TestADaemonSharesItsNodesFilesAndEndsAtAReboot(t *testing.T) {
 	run(t, f, "web.1", "echo >/run/go")
 	assert.Equal(t, "nsfs", <-lines)
 
-	address := clustertest.NodeAddresses(1).IP.String() + ":80"
+	address := cluster.NumberedAddresses(1).IP.String() + ":80"
 	listener, err := f.Listen(address)
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())

@@ -7,6 +7,7 @@ import (
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
@@ -32,7 +33,7 @@ func (o *Oracle) Expect(e scenario.Expect, p *Packet, reply bool) error {
 	}
 	f := &result.Failure{Symptom: result.SymptomExpect, Want: describeExpect(e), Got: got}
 	switch {
-	case !fate.Delivered && (!e.Drop || e.Dropped != "" && e.Dropped != fate.Reason):
+	case !fate.Delivered && (!e.Drop || e.Keep != fate.Kept || !reasonMatches(e.Dropped+e.Kept, fate.Reason)):
 		if fate.Reason != "" {
 			f.Symptom = fate.Reason
 		}
@@ -57,6 +58,8 @@ func (o *Oracle) Unsent(e scenario.Expect, why error) error {
 	}
 	return &result.Failure{Symptom: result.SymptomExpect, Want: describeExpect(e), Got: "nothing was sent: " + why.Error()}
 }
+
+func reasonMatches(want, got string) bool { return want == "" || packet.ReasonCovers(want, got) }
 
 func lossMatches(want scenario.Loss, f *kernel.Fate) bool {
 	if want.At != "" && want.At != f.Place {
@@ -104,9 +107,9 @@ func describeExpect(e scenario.Expect) string {
 		}
 	}
 	if e.Drop {
-		b.WriteString("dropped")
+		b.WriteString(map[bool]string{false: "dropped", true: "kept"}[e.Keep])
 		text(" at ", e.At)
-		text(": ", e.Dropped)
+		text(": ", e.Dropped+e.Kept)
 		if e.ICMP != nil {
 			b.WriteString(", with ICMP")
 			text(" type ", optional(e.ICMP.Type))

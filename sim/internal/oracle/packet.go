@@ -3,7 +3,6 @@ package oracle
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/lab/probe"
@@ -12,6 +11,7 @@ import (
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
@@ -129,16 +129,10 @@ func (o *Oracle) via(p *sim.Probe) string {
 
 // describe tells a probe's fate.
 func (o *Oracle) describe(p *sim.Probe) string {
-	f := p.Fate
-	switch {
-	case f.Delivered:
-		return "delivered to " + f.Place + " via " + o.via(p)
-	case f.Reason == "":
-		return "no fate"
-	case f.ICMP != nil:
-		return fmt.Sprintf("dropped at %s: %s, with ICMP type %d code %d", f.Place, f.Reason, f.ICMP.Type, f.ICMP.Code)
+	if p.Fate.Delivered {
+		return "delivered to " + p.Fate.Place + " via " + o.via(p)
 	}
-	return "dropped at " + f.Place + ": " + f.Reason
+	return packet.DescribeLoss(p.Fate)
 }
 
 // blame adds a fate, the packet's or its reply's, to a failure, with the rows that it used.

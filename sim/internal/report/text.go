@@ -106,6 +106,9 @@ func (r *Run) Facts() []Fact {
 	facts := Verdict(f)
 	if f.Fate != nil {
 		facts = append(facts, Fact{"path", Path(f.Fate)})
+		if changes := f.Fate.Changes; len(changes) > 0 {
+			facts = append(facts, Fact{"maps", MapChanges(changes)})
+		}
 	}
 	a := explain.Failure(r.Events, f)
 	if row := a.Missing; row != nil {
@@ -150,11 +153,24 @@ func deed(e *trace.Event) string {
 	return fmt.Sprintf("%s %s  (step at line %d)", e.Actor, text, e.Line)
 }
 
+// MapChanges has a line for each of the first changes.
+func MapChanges(changes []kernel.MapChange) string {
+	const shown = 8
+	var lines []string
+	for _, change := range changes[:min(len(changes), shown)] {
+		lines = append(lines, change.String())
+	}
+	if len(changes) > shown {
+		lines = append(lines, fmt.Sprintf("and %d more", len(changes)-shown))
+	}
+	return strings.Join(lines, "\n")
+}
+
 // Hops is a packet's path up to its end. A drop by the kernel has no hop of its
 // own in the fate, so one is added.
 func Hops(f *kernel.Fate) []kernel.Hop {
 	hops := f.Path[:len(f.Path):len(f.Path)]
-	if f.Delivered || f.Reason == "" || len(hops) > 0 && hops[len(hops)-1].Dropped != "" {
+	if f.Delivered || f.Kept || f.Reason == "" || len(hops) > 0 && hops[len(hops)-1].Dropped != "" {
 		return hops
 	}
 	end := kernel.Hop{Place: f.Place, Point: "kernel", Dropped: f.Reason}

@@ -11,7 +11,8 @@ import (
 
 // These are implemented by the options of verbs, for what only the whole file can tell.
 type (
-	addressNamer interface{ NamedAddresses() []sim.Address }
+	addressNamer  interface{ NamedAddresses() []sim.Address }
+	featureNeeder interface{ NeededFeatures() []string }
 	// packetChecker is a verb that looks at the last packet.
 	packetChecker interface{ ChecksLastPacket() }
 )

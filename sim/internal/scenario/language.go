@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
@@ -176,7 +177,7 @@ func (l *Language) add(s sim.System) error {
 	for _, w := range s.Warnings {
 		l.Warnings = append(l.Warnings, w.Name)
 	}
-	l.Layers = append(l.Layers, s.Layers...)
+	l.Layers = packet.With(l.Layers, s.Layers)
 	l.Reasons = append(l.Reasons, s.Reasons...)
 	l.Ways = append(l.Ways, s.Traffic.Ways...)
 	return nil
@@ -255,7 +256,7 @@ func core() sim.System {
 		Warnings: []sim.Warning{{Name: PodNeverRan}, {Name: PodWithoutAddress}, {Name: EmptySetting}, {Name: NothingJudged}, {Name: ExitOnError}},
 		Tables:   machineTables(),
 		Layers:   packet.Layers(),
-		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "link_mtu", "connection_reset", "connection_lost"}, xfrmCounters()...),
+		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "link_mtu", "connection_reset", "connection_lost"}, slices.Concat(xfrmCounters(), probe.KeptReasons())...),
 		Traffic:  sim.Traffic{Ways: []string{"local", "plain"}},
 	}
 	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet, ServiceBackend, AgentExit} {

@@ -96,6 +96,10 @@ func (n *needs) addSteps(steps []Step) {
 			if name := action.Table.Requires; name != "" && len(action.Put) > 0 {
 				n.add(name)
 			}
+		case *Custom:
+			if needer, ok := reflect.TypeAssert[featureNeeder](action.Options); ok {
+				n.add(needer.NeededFeatures()...)
+			}
 		case *Send:
 			n.addExpect(action.Expect)
 		case *Inject:

@@ -52,36 +52,6 @@ type Probe struct {
 	is `yaml:"-"`
 }
 
-// Expect is the fate that a packet should have. The zero value means delivered.
-type Expect struct {
-	// Any accepts every fate, and a packet that could not be sent.
-	Any  bool
-	Drop bool
-	Delivery
-	Loss
-}
-
-// Delivery holds the map form of an expected delivery.
-type Delivery struct {
-	Delivered string      `yaml:"delivered,asserts" help:"pod/NAME, internet, or the node/NAME that a packet is redirected to."`
-	Via       string      `yaml:"via,asserts"`
-	Src       sim.Address `yaml:"src,asserts"`
-	SrcPort   *uint16     `yaml:"srcPort,asserts"`
-	Port      uint16      `yaml:"port,asserts" min:"1" help:"The destination port as the receiver saw it."`
-	TTL       *uint8      `yaml:"ttl,asserts"`
-	ECN       string      `yaml:"ecn,asserts" enum:"not-ect|ect0|ect1|ce"`
-}
-
-// Loss holds the map form of an expected drop.
-type Loss struct {
-	Dropped string `yaml:"dropped,asserts" help:"The reason."`
-	At      string `yaml:"at,asserts" help:"node/NAME, pod/NAME, underlay or internet."`
-	ICMP    *struct {
-		Type *uint8 `yaml:"type,asserts"`
-		Code *uint8 `yaml:"code,asserts"`
-	} `yaml:"icmp,asserts"`
-}
-
 func (p *parser) send(subject, options *yamldoc.Value) (_ Action, err error) {
 	s := &Send{From: ref.Internet}
 	if subject.Text != kernel.Internet {
@@ -116,7 +86,9 @@ func (p *parser) send(subject, options *yamldoc.Value) (_ Action, err error) {
 		p.flows[s.Flow] = !s.Close
 	}
 	p.sent = true
-	s.Expect, err = p.expect(s.Written)
+	if s.Expect, err = p.expect(s.Written); err == nil && s.Expect.Keep {
+		return nil, s.Written.Errorf("only an injected packet can be kept")
+	}
 	return s, err
 }
 
@@ -195,52 +167,4 @@ func (p *parser) probe(subject, options *yamldoc.Value) (Action, error) {
 	}
 	p.sent = true
 	return &Probe{}, noOptions(options)
-}
-
-func (p *parser) expect(v *yamldoc.Value) (e Expect, err error) {
-	if !given(v) {
-		return e, nil
-	}
-	if v.IsEmptyCollection() {
-		return e, yamldoc.Entry{Key: "expect", Pos: v.Pos, Value: v}.ChecksNothing()
-	}
-	if v.Kind != yamldoc.Map {
-		return Expect{Any: v.Text == Any, Drop: v.Text == "dropped"}, oneOf(v, "expectation", []string{"delivered", "dropped", Any})
-	}
-	if err := yamldoc.Decode(v, &e.Delivery, &e.Loss); err != nil {
-		return e, err
-	}
-	e.Drop = v.Get("dropped") != nil || e.Loss != Loss{}
-	if e.Drop && (v.Get("delivered") != nil || e.Delivery != Delivery{}) {
-		return e, v.Errorf("a packet has one fate: dropped goes with at and icmp, and delivered with via, src, srcPort, port, ttl and ecn")
-	}
-	for _, entry := range v.Entries {
-		switch entry.Key {
-		case "delivered":
-			e.Delivered, err = p.place(entry.Value, seam.KindPod, seam.KindNode)
-		case "at":
-			e.At, err = p.place(entry.Value, seam.KindNode, seam.KindPod)
-		case "via":
-			err = oneOf(entry.Value, "way", p.Ways)
-		case "src":
-			err = p.address(entry.Value)
-		case "dropped":
-			err = reason(entry.Value, "drop reason", p.Reasons)
-		}
-		if err != nil {
-			return e, err
-		}
-	}
-	return e, nil
-}
-
-func (p *parser) place(v *yamldoc.Value, kinds ...string) (string, error) {
-	if v.Text == kernel.Internet || v.Text == kernel.Underlay {
-		return v.Text, nil
-	}
-	if !strings.Contains(v.Text, "/") {
-		kinds = kinds[:1]
-	}
-	object, err := p.object(v, kinds...)
-	return object.String(), err
 }

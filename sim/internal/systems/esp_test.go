@@ -1,11 +1,13 @@
 package systems_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/gopacket"
@@ -13,9 +15,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/datapath/wire"
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/lab"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/internal/lab/cluster/clustertest"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
@@ -25,6 +30,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/systems"
 	"github.com/netchurn/netchurn/sim/internal/trace"
+	"github.com/netchurn/netchurn/sim/packettest"
 )
 
 const scenarios = "../../../scenarios"
@@ -80,6 +86,51 @@ func TestGuestBothEnginesGiveTheSameFates(t *testing.T) {
 				assert.Equal(t, play(t, lab, sc, bug), play(t, lab, software[i], bug), "bug %q", bug)
 			}
 		})
+	}
+}
+
+// mutatedFates has the fate of each mutation of a peer's ESP, with what a receiver saw of it.
+func mutatedFates(t *testing.T, c *packettest.Cluster, engine xfrm.Engine, count int) (fates []string) {
+	c.Reset(t)
+	node, web, far := c.AddNode(t, "a"), clustertest.PodLink(1, 1), clustertest.PodLink(2, 1)
+	node.AddPod(t, "web", web.IP, web.IPv6)
+	programs, err := kernel.Load(node.Machine, datapath.Load)
+	require.NoError(t, err)
+	tables, err := kernel.Load(node.Machine, xfrm.Load)
+	require.NoError(t, err)
+	state := xfrm.State{Src: cluster.NumberedAddresses(2).IP, Dst: node.Addresses().IP, Key: strings.Repeat("a1", 20)}
+	key, err := state.ESPKey()
+	require.NoError(t, errors.Join(err, tables.Use(engine), programs.SetIPsec(true),
+		programs.NodeIDs().Put(datapath.AddrKey{IP: state.Src}, datapath.NodeID{ID: 2}),
+		programs.LocalPods().Put(datapath.AddrKey{IP: web.IP}, datapath.LocalPod{Link: "web"}),
+		programs.LocalPods().Put(datapath.AddrKey{IP: web.IPv6}, datapath.LocalPod{Link: "web"}),
+		tables.States().Put(xfrm.StateKey{ID: 2, SPI: 1, Dir: xfrm.In}, state)))
+
+	plain, withOption := packettest.IPv4(state.Src, state.Dst, 64), packettest.IPv4(state.Src, state.Dst, 64)
+	withOption.TOS, withOption.Options = 3, []layers.IPv4Option{{OptionType: 148, OptionLength: 4, OptionData: []byte{0, 0}}}
+	capable := packettest.IPv6(far.IPv6, web.IPv6, 64)
+	capable.TrafficClass = 2
+	for i, ip := range [][2]gopacket.SerializableLayer{{plain, packettest.IPv4(far.IP, web.IP, 64)}, {withOption, capable}} {
+		node.Mutate(t, packettest.Mutations{Count: count, Seed: uint64(i)}, func(r *packettest.Result) {
+			fates = append(fates, fmt.Sprintf("%s, TTL %d, ECN %d: %x", r, r.Fate.TTL, r.Fate.ECN, r.Packet))
+		}, ip[0], &wire.ESP{SPI: 1, Seq: uint32(i) << 20, Key: key}, ip[1], &layers.UDP{SrcPort: 40000, DstPort: 9000}, gopacket.Payload("data"))
+	}
+	return fates
+}
+
+func TestGuestBothEnginesGiveMutatedPacketsTheSameFates(t *testing.T) {
+	testenv.Require(t, "esp")
+	const count = 500
+	c := packettest.Start(t)
+	want, got := mutatedFates(t, c, xfrm.Kernel, count), mutatedFates(t, c, xfrm.Software, count)
+	for i := range want {
+		assert.Equal(t, want[i], got[i])
+	}
+	for _, fate := range []string{
+		"delivered", "awaiting_fragments", "IP_CSUM", "IP_INHDR", "PKT_TOO_SMALL", "malformed_inner",
+		xfrm.InNoStates, xfrm.InStateProtoError, xfrm.InStateSeqError, xfrm.InStateModeError,
+	} {
+		assert.True(t, strings.Contains(strings.Join(want, "\n"), fate), "the mutations are too tame for %s", fate)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/ipsec"
-	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -16,11 +15,14 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/systems/realagents"
 	"github.com/netchurn/netchurn/sim/internal/systems/userbpf"
 	"github.com/netchurn/netchurn/sim/internal/systems/usercni"
+	"github.com/netchurn/netchurn/sim/internal/systems/xfrmverb"
 )
 
-// Tools returns the systems that bring no pod network: the verb exec, and a
+// Tools returns the systems that bring no pod network: the verbs exec and xfrm, and a
 // user's BPF object.
-func Tools() []sim.System { return []sim.System{command.System(), userbpf.System()} }
+func Tools() []sim.System {
+	return []sim.System{command.System(), xfrmverb.System(), userbpf.System()}
+}
 
 // Extend adds a user's systems to builtIn, or to Tools if one of them brings the
 // pod network.
@@ -34,7 +36,15 @@ func Extend(builtIn, own []sim.System) []sim.System {
 	}) {
 		builtIn = slices.DeleteFunc(slices.Clone(builtIn), func(s sim.System) bool { return s.Name == realagents.Name })
 	}
+	// So does a user's verb.
+	if slices.ContainsFunc(own, hasXFRMVerb) {
+		builtIn = slices.DeleteFunc(slices.Clone(builtIn), hasXFRMVerb)
+	}
 	return slices.Concat(builtIn, own)
+}
+
+func hasXFRMVerb(s sim.System) bool {
+	return slices.ContainsFunc(s.Verbs, func(v sim.Verb) bool { return v.Name == xfrmverb.Name })
 }
 
 // HasPodNetwork reports whether one of a user's systems brings the pod network.
@@ -56,7 +66,7 @@ func (n *network) Validate(s sim.Settings) error {
 	switch {
 	case n.Datapath != nil && *n.Datapath && usercni.Chosen(s):
 		return errors.New("cni takes the place of the datapath, so datapath cannot be true")
-	case !hasDatapath(s) && encrypted(s):
+	case !hasDatapath(s) && ipsec.Encrypted(s):
 		return errors.New("ipsec needs the datapath, which this cluster leaves out")
 	}
 	return nil
@@ -74,9 +84,6 @@ func (n *network) checkWithAgents(withCNI *agents.Agent, ownPlugins bool) error 
 	}
 	return nil
 }
-
-// encrypted reports whether a cluster has IPsec, in which case it starts with a key.
-func encrypted(s sim.Settings) bool { return len(ipsec.System(xfrm.None).Objects(s)) > 0 }
 
 func hasDatapath(s sim.Settings) bool {
 	on := sim.Setting[network](s).Datapath

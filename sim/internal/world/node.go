@@ -102,12 +102,7 @@ func (w *World) Node(name string) sim.Node {
 // open follow from the machine's number.
 func (w *World) AddNode(o *seam.Object) (_ *Node, err error) {
 	w.nodesMade++
-	hi, lo := byte(w.nodesMade>>8), byte(w.nodesMade)
-	n := &Node{world: w, name: o.Name, number: w.nodesMade, tables: map[string]*nodeTable{}, addresses: kernel.Addresses{
-		IP:       netip.AddrFrom4([4]byte{198, 18, hi, lo}),
-		IPv6:     netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 14: hi, 15: lo}),
-		RouterIP: netip.AddrFrom4([4]byte{198, 19, hi, lo}),
-	}}
+	n := &Node{world: w, name: o.Name, number: w.nodesMade, tables: map[string]*nodeTable{}, addresses: cluster.NumberedAddresses(w.nodesMade)}
 	n.addresses = n.AddressesFor(o)
 	if n.Host, err = w.Lab.Cluster.AddMachine(n.name, n.addresses); err != nil {
 		return nil, fmt.Errorf("make node/%s: %w", n.name, err)

@@ -22,15 +22,6 @@ func New(tb testing.TB, options cluster.Options) *cluster.Cluster {
 	return c
 }
 
-// NodeAddresses are those of the nth node, from 1.
-func NodeAddresses(n int) kernel.Addresses {
-	return kernel.Addresses{
-		IP:       netip.AddrFrom4([4]byte{198, 18, 0, byte(n)}),
-		IPv6:     netip.MustParseAddr(fmt.Sprintf("2001:db8::%d", n)),
-		RouterIP: netip.AddrFrom4([4]byte{198, 19, 0, byte(n)}),
-	}
-}
-
 // PodLink has the addresses 10.0.NODE.POD and fd00::NODE:POD.
 func PodLink(node, pod int) kernel.Link {
 	return kernel.Link{
@@ -68,7 +59,7 @@ func Build(tb testing.TB, c *cluster.Cluster, nodes int, types ...string) Plain 
 	tb.Helper()
 	var p Plain
 	for n := 1; n <= nodes; n++ {
-		m, err := c.AddMachine(fmt.Sprint("n", n), NodeAddresses(n))
+		m, err := c.AddMachine(fmt.Sprint("n", n), cluster.NumberedAddresses(n))
 		require.NoError(tb, err)
 		var pods []*cluster.Sandbox
 		for i, kind := range types {

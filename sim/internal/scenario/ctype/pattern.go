@@ -57,7 +57,10 @@ func (p *Pattern) Resolve(env Env) (Bits, error) {
 // Matches compares the fields that were given. The zero Bits matches anything.
 func (b Bits) Matches(data []byte) bool {
 	for i, mask := range b.mask {
-		if data[i]&mask != b.Data[i] {
+		if mask == 0 {
+			continue
+		}
+		if i >= len(data) || data[i]&mask != b.Data[i] {
 			return false
 		}
 	}

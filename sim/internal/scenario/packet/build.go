@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/google/gopacket/layers"
+
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -31,11 +33,16 @@ func (s *Spec) Build(w sim.World, node string) (*Packet, error) {
 	if err != nil {
 		return nil, err
 	}
-	var data, plain []byte
+	// What a receiver sees starts at the innermost IP header, and goes on inside any ESP after that.
+	var data, plain, sealed []byte
+	var sealedProtocol uint8
 	protocol, innermost := uint8(protoNone), s.innermostIP()
 	for i, l := range slices.Backward(s.layers) {
 		c := contexts[i]
 		c.Inner, c.InnerProtocol = data, protocol
+		if i > innermost && l.Protocol == protoESP && sealed == nil {
+			sealed, sealedProtocol = slices.Clone(data), protocol
+		}
 		if data, err = l.Build(c, l.options); err != nil {
 			return nil, l.pos.Errorf("%s: %v", l.Name, err)
 		}
@@ -46,7 +53,8 @@ func (s *Spec) Build(w sim.World, node string) (*Packet, error) {
 			plain = slices.Clone(data) // A layer further out may seal it in place.
 		}
 	}
-	p, _ := inspect(plain)
+	p := Inspect(plain)
+	p.InspectSealed(layers.IPProtocol(sealedProtocol), sealed)
 	p.Data, p.EtherType = data, etherTypeOf(data)
 	return p, nil
 }

@@ -148,9 +148,8 @@ func (c capture) next() (p *Packet, err error) {
 	if info.CaptureLength < info.Length {
 		return nil, fmt.Errorf("only %d of its %d bytes were captured; capture with a larger snapshot length", info.CaptureLength, info.Length)
 	}
-	data = trimPadding(data)
-	p, _ = inspect(data)
-	p.Data, p.EtherType = data, etherType
+	p = Inspect(trimPadding(data))
+	p.EtherType = etherType
 	return p, nil
 }
 

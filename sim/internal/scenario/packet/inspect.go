@@ -68,21 +68,30 @@ type header struct {
 	more bool
 }
 
-// inspect describes each header of an IP packet that is there in full, and fills
-// in all of a Packet but Data and EtherType. It calls gopacket for one header at
-// a time, since gopacket.NewPacket stops at an SRH and at a wrong length.
-func inspect(data []byte) (p *Packet, headers []string) {
-	p = &Packet{}
-	protocol, ok := map[uint16]layers.IPProtocol{etherIPv4: protoIPv4, etherIPv6: protoIPv6}[etherTypeOf(data)]
-	for ok {
+// Inspect reads what a receiver needs to know of an IP packet, which may be malformed.
+func Inspect(data []byte) *Packet {
+	p := &Packet{Data: data, EtherType: etherTypeOf(data)}
+	p.inspect(versions[p.EtherType], data)
+	return p
+}
+
+// InspectSealed goes on with what the packet's ESP holds, which starts with a header of the protocol.
+func (p *Packet) InspectSealed(protocol layers.IPProtocol, plain []byte) { p.inspect(protocol, plain) }
+
+var versions = map[uint16]layers.IPProtocol{etherIPv4: protoIPv4, etherIPv6: protoIPv6, 0: protoNone}
+
+// inspect describes each header that is there in full, and notes its addresses or port. It
+// calls gopacket for one header at a time, since wire.Decode stops at a wrong length.
+func (p *Packet) inspect(protocol layers.IPProtocol, data []byte) (headers []string) {
+	for more := protocol != protoNone; more; {
 		h := p.decodeHeader(protocol, data)
 		if h.size == 0 {
 			break
 		}
 		p.Protocol, headers = transportName(uint8(protocol)), append(headers, h.text)
-		protocol, data, ok = h.next, data[h.size:], h.more
+		protocol, data, more = h.next, data[h.size:], h.more
 	}
-	return p, headers
+	return headers
 }
 
 // decodeHeader decodes the header at the start of data, and records its
@@ -115,17 +124,19 @@ func (p *Packet) decodeHeader(protocol layers.IPProtocol, data []byte) header {
 			return header{}
 		}
 		h.size, h.next, h.more = len(extension.Contents), extension.NextHeader, true
-		if srh, ok := decodeSRH(uint8(protocol), data); ok {
+		if protocol != protoRouting {
+			h.text = "options"
+		} else if srh, ok := decodeSRH(uint8(protocol), data); ok {
 			h.text, p.Dst = fmt.Sprintf("srh left %d", srh.SegmentsLeft), srh.Segments[0]
 		}
 	case protoFragment:
-		if f, ok := gopacket.NewPacket(data, layers.LayerTypeIPv6Fragment, gopacket.NoCopy).Layers()[0].(*layers.IPv6Fragment); ok {
-			h = header{"fragment", shortest, f.NextHeader, f.FragmentOffset == 0}
-		}
+		var f wire.Fragment
+		decodeFixed(&f, data, shortest)
+		h = header{"fragment", shortest, f.NextHeader, f.Offset == 0}
 	case protoESP:
-		if esp, ok := gopacket.NewPacket(data, layers.LayerTypeIPSecESP, gopacket.NoCopy).Layers()[0].(*layers.IPSecESP); ok {
-			h.text = fmt.Sprintf("esp spi %d seq %d", esp.SPI, esp.Seq)
-		}
+		var esp wire.ESP
+		decodeFixed(&esp, data, shortest)
+		h.text = fmt.Sprintf("esp spi %d seq %d", esp.SPI, esp.Seq)
 	case protoUDP:
 		var udp layers.UDP
 		decodeFixed(&udp, data, udpSize)
@@ -170,18 +181,27 @@ func Describe(frame []byte) string {
 	var parts []string
 	switch etherType, payload := unwrap(frame, etherTypeAt, etherTypeAt+2); etherType {
 	case etherIPv4, etherIPv6:
-		_, parts = inspect(payload)
+		parts = new(Packet).inspect(versions[etherTypeOf(payload)], payload)
 	case etherARP:
 		parts = append(parts, "arp")
 	case 0:
 	default:
 		parts = append(parts, fmt.Sprintf("ethertype 0x%04x", etherType))
 	}
+	return describe(parts, len(frame))
+}
+
+// DescribeIP is Describe for an IP packet.
+func DescribeIP(data []byte) string {
+	return describe(new(Packet).inspect(versions[etherTypeOf(data)], data), len(data))
+}
+
+func describe(parts []string, size int) string {
 	const most = 8
 	if len(parts) == 0 {
 		parts = append(parts, "malformed")
 	} else if len(parts) > most {
 		parts = append(parts[:most], "...")
 	}
-	return fmt.Sprintf("%s, %d bytes", strings.Join(parts, ", "), len(frame))
+	return fmt.Sprintf("%s, %d bytes", strings.Join(parts, ", "), size)
 }

@@ -102,7 +102,7 @@ func buildIPv6(c sim.LayerContext, o ipv6Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if srh, ok := decodeSRH(c.InnerProtocol, c.Inner); ok && o.Dst == "" && int(srh.SegmentsLeft) < len(srh.Segments) {
+	if srh, ok := findSRH(c.InnerProtocol, c.Inner); ok && o.Dst == "" && int(srh.SegmentsLeft) < len(srh.Segments) {
 		dst = srh.Segments[srh.SegmentsLeft]
 	}
 	length, err := lengthOf(o.Length, len(c.Inner))

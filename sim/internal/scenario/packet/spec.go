@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/esplayer"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
@@ -19,7 +20,7 @@ const internet sim.Address = "internet"
 
 // Layers returns the layers that every cluster has.
 func Layers() []sim.Layer {
-	return []sim.Layer{
+	return slices.Concat([]sim.Layer{
 		sim.NewLayer("ipv4", protoIPv4, buildIPv4),
 		sim.NewLayer("ipv6", protoIPv6, buildIPv6),
 		sim.NewLayer("srh", protoRouting, buildSRH),
@@ -27,7 +28,31 @@ func Layers() []sim.Layer {
 		sim.NewLayer("tcp", protoTCP, buildTCP),
 		sim.NewLayer("icmp", protoICMP, buildICMP),
 		sim.NewLayer("raw", protoNone, buildRaw),
+	}, yieldingLayers())
+}
+
+// yieldingLayers give way to a system's layer of the same name, since systems were free to
+// take these names before the language did.
+func yieldingLayers() []sim.Layer {
+	return []sim.Layer{
+		sim.NewLayer("hop-by-hop", protoHopByHop, buildOptions),
+		sim.NewLayer("destination", protoDestination, buildOptions),
+		sim.NewLayer("fragment", protoFragment, buildFragment),
+		sim.NewLayer("esp", protoESP, func(c sim.LayerContext, o esplayer.Options) ([]byte, error) { return o.Build(c.InnerProtocol, c.Inner) }),
 	}
+}
+
+// With adds a system's layers to those of a language.
+func With(layers, own []sim.Layer) []sim.Layer {
+	replaced := func(l sim.Layer) bool {
+		return slices.Contains(layerNames(own), l.Name) && slices.ContainsFunc(yieldingLayers(), sameLayer(l))
+	}
+	return append(slices.DeleteFunc(layers, replaced), own...)
+}
+
+// sameLayer returns a test for being this layer, and not just having its name.
+func sameLayer(l sim.Layer) func(sim.Layer) bool {
+	return func(other sim.Layer) bool { return other.Name == l.Name && other.Options == l.Options }
 }
 
 // Spec is a packet as a scenario describes it. It can be built many times.

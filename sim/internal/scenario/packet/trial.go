@@ -29,7 +29,7 @@ func (anyAddresses) Resolve(_ sim.Address, family int) (netip.Addr, error) {
 func (s *Spec) try() (size int, err error) {
 	trial := Spec{layers: slices.Clone(s.layers)}
 	for i, l := range trial.layers {
-		if !slices.Contains(ownLayerNames, l.Name) {
+		if !slices.ContainsFunc(ownLayers, sameLayer(l.Layer)) {
 			trial.layers[i].Build = buildSample
 		}
 	}
@@ -40,7 +40,7 @@ func (s *Spec) try() (size int, err error) {
 	return len(p.Data), nil
 }
 
-var ownLayerNames = layerNames(Layers())
+var ownLayers = Layers()
 
 func buildSample(c sim.LayerContext, options reflect.Value) ([]byte, error) {
 	if s, ok := reflect.TypeAssert[sampler](options); ok {

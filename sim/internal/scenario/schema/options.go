@@ -82,6 +82,6 @@ func (b *builder) expect() *schema {
 	return b.define("expect", func() *schema {
 		fate := yamldoc.Schema(reflect.TypeFor[scenario.Delivery](), reflect.TypeFor[scenario.Loss]())
 		refine(refine(fate, "via", names(b.Ways)), "dropped", names(b.Reasons))
-		return yamldoc.AnyOf(yamldoc.Enum("delivered", "dropped", scenario.Any), fate)
+		return yamldoc.AnyOf(yamldoc.Enum(scenario.Expectations()...), fate)
 	})
 }

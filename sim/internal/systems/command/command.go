@@ -96,7 +96,11 @@ func run(w sim.World, subject string, o options) (err error) {
 	if err != nil {
 		return err
 	}
-	return o.judge(files, c)
+	machine, ok := node.Machine().(interface{ WithPeersOnLink(func() error) error })
+	if !ok {
+		return fmt.Errorf("a %T cannot run commands", node.Machine())
+	}
+	return machine.WithPeersOnLink(func() error { return o.judge(files, c) })
 }
 
 // judge runs the command, and holds its status and all of its output to the options.

@@ -3,21 +3,51 @@ package userbpf
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
-// droppedByOwnProgram cannot know what a program ought to drop, so steps must say. But an
-// upgrade disturbs no path, so it does not excuse a loss that began with one.
+// droppedByOwnProgram excuses the drops that the object means, which are all unless it says.
+// But an upgrade disturbs no path, so it does not excuse a loss that began with one.
 func droppedByOwnProgram(w sim.World, p *sim.Probe) bool {
 	at := ref.Parse(p.Fate.Place)
 	if objectOf(w.Settings()) == nil || at.Kind != ref.KindNode || p.Fate == sim.State[deliveries](w).lostToUpgrade {
 		return false
 	}
 	node := w.Node(at.Name)
-	return node != nil && slices.ContainsFunc(installedOn(w, node).Attach, func(a Attachment) bool { return p.Fate.Reason == reasonPrefix+a.Program.Text })
+	return node != nil && installedOn(w, node).means(p.Fate.Reason)
+}
+
+// means reports whether a drop is by one of the object's programs, and for reasons that are all meant.
+func (o *Object) means(reason string) bool {
+	rest, own := strings.CutPrefix(reason, reasonPrefix)
+	program, names, _ := strings.Cut(rest, "/")
+	listed := func(drop string) bool {
+		return slices.ContainsFunc(items(o.Meant), func(v *yamldoc.Value) bool { return v.Text == reasonPrefix+drop })
+	}
+	switch {
+	case !own || !slices.ContainsFunc(o.Attach, func(a Attachment) bool { return a.Program.Text == program }):
+		return false
+	case o.Meant == nil || listed(program) || listed(rest):
+		return true
+	}
+	return !slices.ContainsFunc(strings.Split(names, reasonJoint), func(name string) bool { return !listed(program + "/" + name) })
+}
+
+func (o *Object) checkMeant() error {
+	if o.Meant != nil && o.Meant.IsNull() {
+		return o.Meant.Errorf("meant is blank: write [] if no drop is meant, or leave it out if all are")
+	}
+	for _, drop := range items(o.Meant) {
+		if err := o.checkDrop(drop); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // deliveries remembers which packets got through, and when. Its times count the packets of a run.

@@ -9,6 +9,7 @@ import (
 	"github.com/cilium/ebpf"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
+	"github.com/netchurn/netchurn/sim/internal/scenario/ctype"
 )
 
 // logLines is how much of the end of the verifier's log is shown.
@@ -21,6 +22,9 @@ type loaded struct {
 	maps       map[string]*liveMap
 	// witnesses are those of the XDP programs, on the uplink and on pods.
 	witnesses map[string]*xdpWitness
+	// An object that records its reasons has a recorder, and any other has changes.
+	recorder recorder
+	changes  *changeWatch
 }
 
 // refusalError says why the object itself cannot be loaded, where the machine is not at fault.
@@ -29,7 +33,7 @@ type refusalError struct{ reason string }
 func (e *refusalError) Error() string { return e.reason }
 
 // load attaches nothing, and pins nothing.
-func load(o *Object, env env, pinned pins, replaced map[ebpf.ProgramID]string) (*loaded, error) {
+func load(o *Object, env ctype.Env, pinned pins, replaced map[ebpf.ProgramID]string) (*loaded, error) {
 	spec := o.spec.Copy()
 	if err := initialize(spec, o.initial, env); err != nil {
 		return nil, err
@@ -68,10 +72,19 @@ func load(o *Object, env env, pinned pins, replaced map[ebpf.ProgramID]string) (
 			l.witnesses[a.To] = witness
 		}
 	}
+	if o.record == nil {
+		l.changes = newChangeWatch(l)
+		return l, nil
+	}
+	recorder, err := newRecorder(l, o.record)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read reasons from %s: %w", o.record.name, err), l.close())
+	}
+	l.recorder = recorder
 	return l, nil
 }
 
-func initialize(spec *ebpf.CollectionSpec, variables []assignment, env env) error {
+func initialize(spec *ebpf.CollectionSpec, variables []assignment, env ctype.Env) error {
 	for _, a := range variables {
 		bits, err := a.Resolve(env)
 		if err != nil {
@@ -133,6 +146,9 @@ func (l *loaded) emptyUnpinnedArrays() error {
 func (l *loaded) close() (err error) {
 	for _, w := range l.witnesses {
 		err = errors.Join(err, w.close())
+	}
+	if l.recorder != nil {
+		err = errors.Join(err, l.recorder.close())
 	}
 	l.collection.Close()
 	return err

@@ -25,6 +25,8 @@ type layout struct {
 	fixed    bool
 	perCPU   bool
 	programs bool
+	// writtenByPrograms is false for maps of programs or devices, which only steps write.
+	writtenByPrograms bool
 }
 
 func layoutOf(m *ebpf.MapSpec) layout {
@@ -41,7 +43,8 @@ func layoutOf(m *ebpf.MapSpec) layout {
 		perCPU:   is(ebpf.PerCPUArray, ebpf.PerCPUHash, ebpf.LRUCPUHash),
 		programs: is(ebpf.ProgramArray),
 	}
-	l.listable = l.fixed || l.perCPU || l.programs || is(ebpf.Hash, ebpf.LRUHash, ebpf.LPMTrie, ebpf.DevMap, ebpf.DevMapHash)
+	l.writtenByPrograms = l.fixed || l.perCPU || is(ebpf.Hash, ebpf.LRUHash, ebpf.LPMTrie)
+	l.listable = l.writtenByPrograms || l.programs || is(ebpf.DevMap, ebpf.DevMapHash)
 	return l
 }
 
@@ -76,17 +79,22 @@ func (m *liveMap) entries() (all []entry, err error) {
 		})
 	case m.layout.perCPU:
 		err = as[[][]byte](m).Each(func(key *[]byte, copies *[][]byte) {
-			base := m.written[string(*key)]
-			if base == nil {
-				base = make([]byte, m.ValueSize())
-			}
-			all = append(all, entry{key: *key, value: ctype.Total(m.layout.value, base, *copies)})
+			all = append(all, entry{key: *key, value: m.total(*key, *copies)})
 		})
 	default:
 		err = as[[]byte](m).Each(func(key, value *[]byte) { all = append(all, entry{key: *key, value: *value}) })
 	}
 	slices.SortFunc(all, func(a, b entry) int { return bytes.Compare(a.key, b.key) })
 	return all, cmp.Or(err, unnamed)
+}
+
+// total merges the CPUs' copies of a value.
+func (m *liveMap) total(key []byte, copies [][]byte) []byte {
+	base := m.written[string(key)]
+	if base == nil {
+		base = make([]byte, m.ValueSize())
+	}
+	return ctype.Total(m.layout.value, base, copies)
 }
 
 func (m *liveMap) programName(want ebpf.ProgramID) (string, error) {

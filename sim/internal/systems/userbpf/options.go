@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cilium/ebpf"
 
@@ -177,9 +175,7 @@ func (o *options) parseVariables(object *Object) (err error) {
 }
 
 func (o *options) parseRows(object *Object) error {
-	declared := maps.Clone(object.spec.Maps)
-	maps.DeleteFunc(declared, func(name string, _ *ebpf.MapSpec) bool { return strings.HasPrefix(name, ".") })
-	spec, err := find(o.Map, "map", declared)
+	spec, err := find(o.Map, "map", object.declaredMaps())
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,10 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 
+	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario/ctype"
 )
 
 // priority is that of the user's filters, which run ahead of the datapath's.
@@ -37,32 +39,37 @@ type resident struct {
 	pins   pins
 	// replaced names the programs that upgrades have taken off the hooks.
 	replaced map[ebpf.ProgramID]string
+	// unread is why the reason of a drop could not be read, until AfterProbe returns it.
+	unread error
 }
 
 var _ interface {
 	kernel.Plugger
-	kernel.Explainer
+	cluster.Witness
 } = (*resident)(nil)
 
 func residentOf(w sim.World, m kernel.Machine) (*resident, error) {
 	return kernel.Load(m, func(m kernel.Machine) (*resident, error) {
-		machine, ok := m.(Machine)
-		if !ok {
-			return nil, fmt.Errorf("a %T cannot load a BPF object", m)
-		}
-		machine.Taint()
-		uplink, _ := m.Interface(kernel.Uplink)
-		r := &resident{machine: machine, links: map[int]string{uplink.Index: toUplink}, pins: pins{}, replaced: map[ebpf.ProgramID]string{}}
-		object := installedOn(w, w.Node(m.Name()))
-		first, err := load(object, env{w, m}, r.pins, r.replaced)
-		if err != nil {
-			return nil, fmt.Errorf("load %s: %w", object.File.Text, err)
-		}
-		if err := r.switchTo(first); err != nil {
-			return nil, errors.Join(err, r.Close())
-		}
-		return r, nil
+		return newResident(m, installedOn(w, w.Node(m.Name())), env{w, m})
 	})
+}
+
+func newResident(m kernel.Machine, object *Object, env ctype.Env) (*resident, error) {
+	machine, ok := m.(Machine)
+	if !ok {
+		return nil, fmt.Errorf("a %T cannot load a BPF object", m)
+	}
+	machine.Taint()
+	uplink, _ := m.Interface(kernel.Uplink)
+	r := &resident{machine: machine, links: map[int]string{uplink.Index: toUplink}, pins: pins{}, replaced: map[ebpf.ProgramID]string{}}
+	first, err := load(object, env, r.pins, r.replaced)
+	if err != nil {
+		return nil, fmt.Errorf("load %s: %w", object.File.Text, err)
+	}
+	if err := r.switchTo(first); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
 }
 
 // switchTo gives every hook to an object, and unloads the one before it.
@@ -134,25 +141,6 @@ func (r *resident) swapHook(index int, hook string, old *loaded) error {
 		return err
 	}
 	return setXDP(r.machine, index, to == toUplink, now.enter)
-}
-
-func (r *resident) BeforeProbe() (err error) {
-	for _, w := range r.loaded.witnesses {
-		err = errors.Join(err, w.lower())
-	}
-	return err
-}
-
-func (r *resident) Explain(drop kernel.Drop) (reason string, ok bool) {
-	to := r.links[drop.Index]
-	hook := map[string]string{"TC_INGRESS": hookIngress, "TC_EGRESS": hookEgress}[drop.Reason]
-	if w := r.loaded.witnesses[to]; hook == "" && w != nil && w.raised() {
-		hook = hookXDP
-	}
-	if name := r.loaded.object.attachedAt(to, hook); name != "" && drop.Sandbox == "" {
-		return reasonPrefix + name, true
-	}
-	return "", false
 }
 
 func (r *resident) Reset() error {

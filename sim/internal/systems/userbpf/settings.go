@@ -2,9 +2,6 @@ package userbpf
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 
@@ -26,17 +23,15 @@ type Object struct {
 	File      *yamldoc.Value `yaml:"object,required" help:"The ELF file, compiled with -g."`
 	Attach    []Attachment   `yaml:"attach,required"`
 	Variables *yamldoc.Value `yaml:"variables" help:"The values that global variables start with, const ones included."`
+	Reasons   *Reasons       `yaml:"reasons" help:"Where the object records why it drops a packet."`
+	Meant     *yamldoc.Value `yaml:"meant" help:"The drops that the invariant reachable excuses, such as bpf/PROGRAM/REASON. All, if not given."`
 
 	elf
 	initial []assignment
+	// record is nil without Reasons.
+	record *record
 	// versions is set in the cluster's object only.
 	versions *versions
-}
-
-// elf is what has been read from an object's file.
-type elf struct {
-	spec      *ebpf.CollectionSpec
-	constants ctype.Constants
 }
 
 // Attachment puts a program on a hook.
@@ -72,24 +67,34 @@ func (s *Settings) Validate(settings sim.Settings) (err error) {
 	if err := o.checkAttachments(); err != nil {
 		return err
 	}
+	if o.record, err = o.Reasons.check(o); err != nil {
+		return err
+	}
+	if err := o.checkMeant(); err != nil {
+		return err
+	}
 	o.versions.add(o)
 	o.initial, err = o.assignments(o.Variables)
 	return err
 }
 
-// read gives the object a copy of its file's programs, whose types depend on where they are attached.
 func (o *Object) read(settings sim.Settings) error {
 	file, err := objectOf(settings).versions.read(settings.Path(o.File.Text))
 	if err != nil {
 		return o.File.Errorf("%v", err)
 	}
+	o.use(file)
+	return nil
+}
+
+// use gives the object a copy of its file's programs, whose types depend on where they are attached.
+func (o *Object) use(file elf) {
 	spec := *file.spec
 	spec.Programs = map[string]*ebpf.ProgramSpec{}
 	for name, program := range file.spec.Programs {
 		spec.Programs[name] = new(*program)
 	}
-	o.elf = elf{&spec, file.constants}
-	return nil
+	o.elf, o.spec = file, &spec
 }
 
 func (o *Object) checkAttachments() error {
@@ -101,28 +106,6 @@ func (o *Object) checkAttachments() error {
 	// Other kinds of program may not load on this kernel, and would see the whole machine.
 	maps.DeleteFunc(o.spec.Programs, func(_ string, p *ebpf.ProgramSpec) bool { return p.Type != ebpf.SchedCLS && p.Type != ebpf.XDP })
 	return nil
-}
-
-func readELF(path string) (elf, error) {
-	spec, err := ebpf.LoadCollectionSpec(path)
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return elf{}, err
-	} else if err != nil {
-		return elf{}, fmt.Errorf("not a BPF object (build one with clang -target bpf -O2 -g -c): %w", err)
-	}
-	file := elf{spec, ctype.Constants{}}
-	if spec.Types == nil {
-		return file, nil
-	}
-	for t, err := range spec.Types.All() {
-		if err != nil {
-			return elf{}, fmt.Errorf("read the BTF of %s: %w", path, err)
-		}
-		if enum, ok := t.(*btf.Enum); ok {
-			file.constants.AddEnum(enum)
-		}
-	}
-	return file, nil
 }
 
 // attachedAt returns the name of the program on a hook, or "".

@@ -1,6 +1,7 @@
 package userbpf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,12 +16,17 @@ type upgrade struct {
 	File      *yamldoc.Value `yaml:"object,required" help:"The new ELF file, compiled with -g."`
 	Attach    *[]Attachment  `yaml:"attach" help:"Those of the cluster, if not given."`
 	Variables *yamldoc.Value `yaml:"variables" help:"The values that global variables start with. Those of the cluster, if not given."`
+	Reasons   *Reasons       `yaml:"reasons" help:"Those of the cluster, if not given."`
+	Meant     *yamldoc.Value `yaml:"meant" help:"Those of the cluster, if not given."`
 }
 
 // object reads the new object, and gives it the cluster's values for what the step leaves out.
 func (u *upgrade) object(settings sim.Settings) (*Object, error) {
 	original := objectOf(settings)
-	o := &Object{File: u.File, Attach: slices.Clone(original.Attach), Variables: original.Variables}
+	o := &Object{
+		File: u.File, Attach: slices.Clone(original.Attach), Variables: original.Variables,
+		Reasons: cmp.Or(u.Reasons, original.Reasons), Meant: cmp.Or(u.Meant, original.Meant),
+	}
 	if u.Attach != nil {
 		o.Attach = slices.Clone(*u.Attach)
 	}
@@ -34,6 +40,12 @@ func (u *upgrade) object(settings sim.Settings) (*Object, error) {
 		return nil, u.blame(err, "attach", u.Attach == nil)
 	}
 	var err error
+	if o.record, err = o.Reasons.check(o); err != nil {
+		return nil, u.blame(err, "reasons", u.Reasons == nil)
+	}
+	if err := o.checkMeant(); err != nil {
+		return nil, u.blame(err, "meant", u.Meant == nil)
+	}
 	if o.initial, err = o.assignments(o.Variables); err != nil {
 		return nil, u.blame(err, "variables", u.Variables.IsNull())
 	}

@@ -2,6 +2,7 @@ package userbpf
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -30,12 +31,13 @@ func (v *versions) read(path string) (file elf, err error) {
 	return file, err
 }
 
-// add puts an object in the place of any that offers steps the same maps and programs.
+// add puts an object in the place of any that offers steps the same maps, programs and reasons.
 func (v *versions) add(o *Object) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	same := func(other *Object) bool {
-		return other.File.Text == o.File.Text &&
+		return other.File.Text == o.File.Text && reflect.DeepEqual(other.record, o.record) &&
+			slices.EqualFunc(other.Attach, o.Attach, func(a, b Attachment) bool { return a.Program.Text == b.Program.Text }) &&
 			maps.EqualFunc(other.spec.Programs, o.spec.Programs, func(a, b *ebpf.ProgramSpec) bool { return a.Type == b.Type })
 	}
 	v.objects = append(slices.DeleteFunc(v.objects, same), o)
