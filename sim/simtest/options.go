@@ -42,7 +42,7 @@ func With(systems ...sim.System) Option {
 }
 
 // Only is like With, but leaves out the built-in systems and their datapath. Pods
-// then have the network that yours give them. The verbs exec, bpf and frame stay.
+// then have the network that yours give them. The verbs exec, xfrm, bpf and frame stay.
 func Only(systems ...sim.System) Option {
 	return With(slices.Concat(systems, []sim.System{{Name: "alone", PodNetwork: true}})...)
 }

@@ -83,7 +83,7 @@ func TestTime(t *testing.T) {
 	testenv.Privileged(t)
 	c := clustertest.New(t, cluster.Options{})
 	state := clustertest.Build(t, c, 1).Nodes[0].Tracing().State
-	var value [2]uint64
+	var value [3]uint64
 	c.SetTime(time.Hour)
 	require.NoError(t, state.Lookup(uint32(0), &value))
 	assert.EqualValues(t, time.Hour, value[0])

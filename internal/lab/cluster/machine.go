@@ -31,8 +31,8 @@ type Machine struct {
 	daemons bool
 	// resolves is that of the wires which the machine makes.
 	resolves bool
-	// commanded is set during WithPeersOnLink.
-	commanded bool
+	// hasDatapath means that the built-in datapath is loaded, and commanded is set during WithPeersOnLink.
+	hasDatapath, commanded bool
 	// programs counts the outside programs that have run here, and unchecked means
 	// that one has since the last probe.
 	programs  int64

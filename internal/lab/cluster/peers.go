@@ -49,7 +49,7 @@ func (m *Machine) syncPeers(owners map[netip.Addr]*Machine) error {
 			continue
 		}
 		onUplink := addr == owner.addresses.IP || addr == owner.addresses.IPv6
-		old, now := m.peers[addr], peer{port: owner.uplink.port, onLink: onUplink && (m.resolves || m.commanded)}
+		old, now := m.peers[addr], peer{port: owner.uplink.port, onLink: onUplink && (m.resolves || l.arp && (m.commanded || !m.hasDatapath))}
 		if now.port != old.port {
 			requests = append(requests, rtnl.PutGateway(l.iface.Index, addr, macOf(now.port)))
 		}
@@ -64,7 +64,7 @@ func (m *Machine) syncPeers(owners map[netip.Addr]*Machine) error {
 }
 
 // WithPeersOnLink calls f, which runs a user's command, while routes can lead via the other
-// machines. On the built-in pod network they are otherwise reached by the default route alone.
+// machines. With the built-in datapath they are otherwise reached by the default route alone.
 func (m *Machine) WithPeersOnLink(f func() error) error {
 	owners := m.cluster.underlay.owners()
 	m.commanded = true

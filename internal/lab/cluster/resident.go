@@ -62,6 +62,12 @@ func (m *Machine) connect(r kernel.Resident) error {
 			}
 		}
 	}
+	if _, ok := r.(probing.Reporter); ok {
+		m.hasDatapath = true
+		if err := m.syncPeers(m.cluster.underlay.owners()); err != nil {
+			return err
+		}
+	}
 	if pump, ok := r.(probing.Pump); ok {
 		return m.cluster.pumps.add(func() error { return m.pump(pump) }, pump.Descriptors()...)
 	}

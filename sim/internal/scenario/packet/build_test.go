@@ -36,11 +36,12 @@ func testLayers() []sim.Layer {
 	type esp struct {
 		From sim.Address `yaml:"from"`
 	}
-	return append(Layers(),
+	return With(Layers(), []sim.Layer{
 		sim.NewLayer("esp", protoESP, func(c sim.LayerContext, _ esp) ([]byte, error) {
 			clear(c.Inner)
 			return append([]byte{0, 0, 0, 1, 0, 0, 0, 2}, c.Inner...), nil
-		}))
+		}),
+	})
 }
 
 func parse(text string) (*Spec, error) {
@@ -77,7 +78,7 @@ func TestBuild(t *testing.T) {
 		{"[ipv4: {offset: 1}, udp]", "198.51.100.1 > 198.18.0.1 ttl 64, fragment, 50 bytes", "198.51.100.1 198.18.0.1  0"},
 		{"[ipv4: {next: udp}, raw: 0001 0002 0008 0000]", "198.51.100.1 > 198.18.0.1 ttl 64, udp 1 > 2, 42 bytes", "198.51.100.1 198.18.0.1 udp 2"},
 		{"[ipv6: {src: 1::, next: hop-by-hop, length: 0}, raw: 2c00 05ff 0000 0000 1100 0001 0000 0000, udp: {length: 1}]",
-			"1:: > 2001:db8::1 ttl 64, protocol 0, fragment, udp 40000 > 9000, 86 bytes", "1:: 2001:db8::1 udp 9000"},
+			"1:: > 2001:db8::1 ttl 64, options, fragment, udp 40000 > 9000, 86 bytes", "1:: 2001:db8::1 udp 9000"},
 		{"[ipv4, raw: 0000 0000 0000 0000]", "198.51.100.1 > 198.18.0.1 ttl 64, protocol 59, 42 bytes", "198.51.100.1 198.18.0.1  0"},
 		{"[raw: 4500]", "malformed, 16 bytes", "invalid IP invalid IP  0"},
 	} {
@@ -154,11 +155,13 @@ func TestErrors(t *testing.T) {
 		"[ipv4: {dst: fd00::1}]":           "f:1:14: want an IPv4 address",
 		"[ipv6, srh: {segments: 1.1.1.1}]": "f:1:24: want an IPv6 address",
 		"[ipv4: {dst: 10.0.0.0/8}]":        "f:1:14: want an IP address, internet, or a name",
-		"[ipv4, raw: abc]":                 "f:1:13: want pairs of hex digits",
-		"[ipv4, ipv4: {dst: pod/x}]":       "f:1:8: ipv4: no pod/x",
-		"[ipv4, udp: {size: 65527}]":       "f:1:2: ipv4: 65555 bytes are more than",
-		"[ipv4, udp: {size: 1}, raw: 00]":  "f:1:8: udp: size cannot be given",
-		"[raw: 45, udp]":                   "f:1:11: udp: its checksum needs an ipv4 or ipv6 layer",
+		"[ipv6, destination: {options: [{type: 0, value: 01}]}]": "f:1:8: destination: serialize IPv6 options: a TLV of type 0 cannot hold 1 bytes",
+		"[ipv6, hop-by-hop: {options: [{value: 01}]}]":           "type",
+		"[ipv4, raw: abc]":                "f:1:13: want pairs of hex digits",
+		"[ipv4, ipv4: {dst: pod/x}]":      "f:1:8: ipv4: no pod/x",
+		"[ipv4, udp: {size: 65527}]":      "f:1:2: ipv4: 65555 bytes are more than",
+		"[ipv4, udp: {size: 1}, raw: 00]": "f:1:8: udp: size cannot be given",
+		"[raw: 45, udp]":                  "f:1:11: udp: its checksum needs an ipv4 or ipv6 layer",
 	} {
 		spec, err := parse(text)
 		if err == nil {
