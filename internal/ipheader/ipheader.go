@@ -27,6 +27,8 @@ type Header struct {
 	// fragment other than the first has no Payload.
 	Protocol layers.IPProtocol
 	Payload  []byte
+	// Fragment is true of the first fragment too.
+	Fragment bool
 
 	// V4 has the fields that only IPv4 has. It is stale after an IPv6 packet.
 	V4 layers.IPv4
@@ -44,7 +46,7 @@ func (h *Header) Decode(packet []byte, ipv6 bool) bool {
 	ip.DstIP = nil
 	_ = ip.DecodeFromBytes(packet, gopacket.NilDecodeFeedback)
 	h.Class, h.TTL, h.Src, h.Dst, h.Protocol, h.Payload = ip.TOS, ip.TTL, ip.SrcIP, ip.DstIP, ip.Protocol, ip.Payload
-	if ip.FragOffset != 0 {
+	if h.Fragment = ip.FragOffset != 0 || ip.Flags&layers.IPv4MoreFragments != 0; ip.FragOffset != 0 {
 		h.Payload = nil
 	}
 	return h.Dst != nil
@@ -59,7 +61,7 @@ func (h *Header) decodeIPv6(packet []byte) bool {
 	ip := &h.v6
 	_ = ip.DecodeFromBytes(packet[:fixedLen], gopacket.NilDecodeFeedback)
 	h.Class, h.TTL, h.Src, h.Dst, h.Protocol, h.Payload = ip.TrafficClass, ip.HopLimit, ip.SrcIP, ip.DstIP, ip.NextHeader, packet[fixedLen:]
-	if ip.Length != 0 {
+	if h.Fragment = false; ip.Length != 0 {
 		h.Payload = h.Payload[:min(len(h.Payload), int(ip.Length))]
 	}
 	for h.skipExtension() {
@@ -81,7 +83,7 @@ func (h *Header) skipExtension() bool {
 		if fragment.DecodeFromBytes(h.Payload, gopacket.NilDecodeFeedback) != nil {
 			return false
 		}
-		if h.Protocol, h.Payload = fragment.NextHeader, fragment.Payload; fragment.Offset != 0 {
+		if h.Protocol, h.Payload, h.Fragment = fragment.NextHeader, fragment.Payload, true; fragment.Offset != 0 {
 			h.Payload = nil
 		}
 	default:

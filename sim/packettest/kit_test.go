@@ -76,7 +76,7 @@ func TestAssertionsThatHold(t *testing.T) {
 
 func TestAssertionsThatFail(t *testing.T) {
 	node := filtered(t, packettest.Reasons{})
-	tcp := append(toWeb(63, 9, "")[:1], &layers.TCP{})
+	tcp := []gopacket.SerializableLayer{packettest.IPv4(internet, webIP, 63), &layers.TCP{}}
 	for _, c := range []struct {
 		port  layers.UDPPort
 		check func(*packettest.Result)
@@ -110,6 +110,21 @@ func TestAKeptFragmentIsNotDropped(t *testing.T) {
 	first[0].(*layers.IPv4).Flags = layers.IPv4MoreFragments
 	assert.Contains(t, failureOf(t, func(tb testing.TB) { node.Inject(tb, first...).Dropped("awaiting_fragments") }),
 		"got   kept at pod/web: awaiting_fragments")
+}
+
+// The same fragment again would be a duplicate, which the kernel drops.
+func TestResetEmptiesReassemblyQueues(t *testing.T) {
+	c := packettest.Start(t)
+	for range 2 {
+		node := c.AddNode(t, "a")
+		node.AddPod(t, "web", webIP)
+		for place, dst := range map[string]netip.Addr{"internet": internet, "node/a": node.Addresses().IP, "pod/web": webIP} {
+			ip := packettest.IPv4(netip.MustParseAddr("192.0.2.1"), dst, 64)
+			ip.Flags = layers.IPv4MoreFragments
+			assert.Equal(t, "kept at "+place+": awaiting_fragments", node.Inject(t, ip, &layers.UDP{DstPort: 9}).String())
+		}
+		c.Reset(t)
+	}
 }
 
 func TestEachHook(t *testing.T) {

@@ -62,7 +62,8 @@ type Cluster struct {
 	// throttled has the namespaces with queues, and how often those had held a packet back when last read.
 	throttled map[*namespace]uint32
 	// reassembling has the namespaces that have queued a fragment, and the bytes that they held when last measured.
-	reassembling map[*namespace]int
+	reassembling      map[*namespace]int
+	fragmentsMeasured bool
 	// onRelease are told of an endpoint that is about to go.
 	onRelease []func(Endpoint)
 	closed    bool

@@ -128,6 +128,7 @@ func (c *Cluster) Disarm() {
 // Unobserved tells the cluster that packets moved while it was not armed, so
 // that their drops are not blamed on the next probe.
 func (c *Cluster) Unobserved() {
+	c.FragmentPassed()
 	for _, m := range c.machines {
 		m.xfrm.forget()
 	}

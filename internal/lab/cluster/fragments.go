@@ -33,8 +33,15 @@ func (n *namespace) fragmentMemory() (total int, err error) {
 	return total, nil
 }
 
+// FragmentPassed tells the cluster that a reassembly queue may have changed.
+func (c *Cluster) FragmentPassed() { c.fragmentsMeasured = false }
+
 // measureFragments notes what the reassembly queues hold, for KeepsFragment to compare with.
 func (c *Cluster) measureFragments() error {
+	if c.fragmentsMeasured {
+		return nil
+	}
+	c.fragmentsMeasured = true
 	for n := range c.reassembling {
 		memory, err := n.fragmentMemory()
 		if err != nil {
@@ -63,7 +70,7 @@ func (c *Cluster) KeepsFragment(at Endpoint) (bool, error) {
 	if !known {
 		c.reassembling[n] = 0
 	}
-	if machine != nil {
+	if c.FragmentPassed(); machine != nil {
 		machine.tainted = true
 	}
 	return true, nil

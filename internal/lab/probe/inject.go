@@ -47,6 +47,9 @@ func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 	var kept *kernel.Fate
 	err := p.await(func(events []cluster.Event) (_ bool, err error) {
 		read, err = p.readAll(read, func(a arrival) bool { return in.Protocol == "" || a.socket.protocol == in.Protocol })
+		if slices.ContainsFunc(events, p.decoder.mayHoldFragment) {
+			p.cluster.FragmentPassed()
+		}
 		traces, got = p.interpret(&in, slices.DeleteFunc(slices.Clone(events), isConsumed), read)
 		if kept = nil; len(got) > 0 || traces[0].drop != nil || err != nil {
 			return true, err

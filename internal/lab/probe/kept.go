@@ -3,6 +3,9 @@ package probe
 import (
 	"slices"
 
+	"github.com/google/gopacket/layers"
+	"golang.org/x/sys/unix"
+
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 	"github.com/netchurn/netchurn/kernel"
 )
@@ -19,6 +22,11 @@ const (
 func KeptReasons() []string { return []string{AwaitingFragments, TakenByStack} }
 
 func isConsumed(e cluster.Event) bool { return e.Kind == cluster.Consumed }
+
+// mayHoldFragment is true of ESP too, whose packet may be for the node, and so never be seen.
+func (d *decoder) mayHoldFragment(e cluster.Event) bool {
+	return d.ip.Decode(e.Packet, e.EtherType == unix.ETH_P_IPV6) && (d.ip.Fragment || d.ip.Protocol == layers.IPProtocolESP)
+}
 
 // keptFate is for a packet that has been neither read nor dropped. It returns nil unless the kernel has kept it.
 func (p *Prober) keptFate(in *Inject, events []cluster.Event) (*kernel.Fate, error) {

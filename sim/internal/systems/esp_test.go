@@ -130,7 +130,7 @@ func TestGuestBothEnginesGiveMutatedPacketsTheSameFates(t *testing.T) {
 		"delivered", "awaiting_fragments", "IP_CSUM", "IP_INHDR", "PKT_TOO_SMALL", "malformed_inner",
 		xfrm.InNoStates, xfrm.InStateProtoError, xfrm.InStateSeqError, xfrm.InStateModeError,
 	} {
-		assert.True(t, strings.Contains(strings.Join(want, "\n"), fate), "the mutations are too tame for %s", fate)
+		assert.True(t, slices.ContainsFunc(want, func(f string) bool { return strings.Contains(f, fate) }), "the mutations are too tame for %s", fate)
 	}
 }
 

@@ -21,6 +21,8 @@ type elf struct {
 	constants ctype.Constants
 	// enums has those with a name, or with a typedef's.
 	enums map[string]*btf.Enum
+	// types has the structs, enums and typedefs of the BTF, by name.
+	types map[string]btf.Type
 }
 
 func readELF(path string) (elf, error) {
@@ -41,7 +43,7 @@ func readELF(path string) (elf, error) {
 
 // elfOf adds the enums of a collection's BTF to some others.
 func elfOf(spec *ebpf.CollectionSpec, others []*btf.Enum) (elf, error) {
-	file := elf{spec, ctype.Constants{}, map[string]*btf.Enum{}}
+	file := elf{spec, ctype.Constants{}, map[string]*btf.Enum{}, map[string]btf.Type{}}
 	for _, enum := range others {
 		file.addEnum(enum.Name, enum)
 	}
@@ -52,10 +54,15 @@ func elfOf(spec *ebpf.CollectionSpec, others []*btf.Enum) (elf, error) {
 		if err != nil {
 			return elf{}, err
 		}
+		switch t.(type) {
+		case *btf.Struct, *btf.Typedef, *btf.Enum:
+			file.types[t.TypeName()] = t
+		}
 		if enum, ok := btf.UnderlyingType(t).(*btf.Enum); ok {
 			file.addEnum(t.TypeName(), enum)
 		}
 	}
+	delete(file.types, "")
 	return file, nil
 }
 
@@ -114,23 +121,6 @@ func readDWARF(path string) (*dwarf.Data, error) {
 		err = errors.Join(err, data.AddSection(name, content))
 	}
 	return data, err
-}
-
-// namedTypes returns the structs and typedefs of the BTF.
-func (f elf) namedTypes() map[string]btf.Type {
-	types := map[string]btf.Type{}
-	if f.spec.Types == nil {
-		return types
-	}
-	// The types have all been read once, without an error.
-	for t := range f.spec.Types.All() {
-		switch t.(type) {
-		case *btf.Struct, *btf.Typedef, *btf.Enum:
-			types[t.TypeName()] = t
-		}
-	}
-	delete(types, "")
-	return types
 }
 
 // declaredMaps returns the maps that the source names.

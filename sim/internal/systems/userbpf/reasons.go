@@ -142,12 +142,11 @@ func (r *Reasons) findEvent(o *Object, rec *record) (btf.Type, error) {
 	case r.Offset != nil:
 		return nil, nil
 	}
-	types := o.namedTypes()
-	if t := types[strings.TrimPrefix(r.Type.Text, "struct ")]; t != nil {
+	if t := o.types[strings.TrimPrefix(r.Type.Text, "struct ")]; t != nil {
 		return t, nil
 	}
 	return nil, r.Type.Errorf("the object's BTF has no type %q%s: give offset and size, or declare a global pointer to one",
-		r.Type.Text, yamldoc.Suggest(r.Type.Text, slices.Sorted(maps.Keys(types))))
+		r.Type.Text, yamldoc.Suggest(r.Type.Text, slices.Sorted(maps.Keys(o.types))))
 }
 
 func (r *Reasons) findNumber(o *Object, rec *record, place *yamldoc.Value, holder btf.Type) (err error) {

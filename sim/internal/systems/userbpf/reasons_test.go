@@ -44,7 +44,7 @@ func TestEveryPlaceGivesTheReason(t *testing.T) {
 					reason string
 				}{{1, "/BLOCKED"}, {1, "/BLOCKED"}, {2, "/EXPIRED"}, {4, ""}, {5, both}} {
 					live.Do(toPort(9, "delivered"), toPort(c.port, "{dropped: bpf/"+program+c.reason+"}"))
-					assert.Equal(t, "bpf/"+program+c.reason, live.World.Probe().Fate.Reason)
+					assert.Equal(t, "bpf/"+program+c.reason, live.Probe().Fate.Reason)
 				}
 			})
 		}

@@ -41,13 +41,14 @@ func newByteArrays(count, size int) byteArrays {
 
 func newSnapshot(m *liveMap, most int) *snapshot {
 	// With room for one more than there can be, a small map takes one call.
-	count, copies := min(int(m.MaxEntries())+1, snapshotBatch), 1
+	count, copies, size := min(int(m.MaxEntries())+1, snapshotBatch), 1, int(m.ValueSize())
 	if m.layout.perCPU {
-		copies = ebpf.MustPossibleCPU()
+		// The kernel pads each CPU's copy to 8 bytes, and package ebpf is slow to take that off.
+		copies, size = ebpf.MustPossibleCPU(), (size+7)&^7
 	}
 	return &snapshot{
-		m: m, most: most, keySize: int(m.KeySize()), valueSize: copies * int(m.ValueSize()),
-		batchKeys: newByteArrays(count, int(m.KeySize())), batchValues: newByteArrays(count*copies, int(m.ValueSize())),
+		m: m, most: most, keySize: int(m.KeySize()), valueSize: copies * size,
+		batchKeys: newByteArrays(count, int(m.KeySize())), batchValues: newByteArrays(count*copies, size),
 	}
 }
 
