@@ -22,6 +22,7 @@ func everyKind(f family, h ip) [][]byte {
 		h.transport(layers.IPProtocolTCP, &layers.TCP{SrcPort: srcPort, DstPort: dstPort, SYN: true}, nil),
 		ip{src: h.dst, dst: h.src}.icmpError(pick[uint8](f, 3, 1), 0, 0, ip{src: h.dst, dst: h.src}.udp()),
 	}
+	packets = append(packets, h.around(packets[len(packets)-1]))
 	if f == ipv4 {
 		first, withOptions := serializable(h.udp()), serializable(h.udp())
 		first[0].(*layers.IPv4).Flags = layers.IPv4MoreFragments

@@ -41,7 +41,7 @@ func (o *espOptions) Sample(inner []byte) ([]byte, error) {
 	const keyAndSalt = 20
 	sample := o.Options
 	if o.From != "" {
-		sample.SPI, sample.Key = new(uint32), make([]byte, keyAndSalt)
+		sample.SPI, sample.Key = new(uint32), new(make([]byte, keyAndSalt))
 	}
 	return sample.Build(0, inner)
 }

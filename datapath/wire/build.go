@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"math"
+	"reflect"
 	"slices"
 
 	"github.com/google/gopacket"
@@ -16,12 +18,12 @@ import (
 // segment. An IP version or a next header that is zero is filled in from the layers,
 // and a gopacket.Payload counts as an IP packet if it starts like one.
 func Build(stack ...gopacket.SerializableLayer) ([]byte, error) {
+	if i := slices.IndexFunc(stack, isNil); i >= 0 {
+		return nil, fmt.Errorf("build a packet: layer %d is nil", i+1)
+	}
 	stack = slices.Clone(stack)
 	var network gopacket.NetworkLayer
 	for i := range stack {
-		if stack[i] == nil {
-			return nil, fmt.Errorf("build a packet: layer %d is nil", i+1)
-		}
 		stack[i] = withNext(stack[i], protocolOf(stack[i+1:]))
 		switch l := stack[i].(type) {
 		case gopacket.NetworkLayer:
@@ -41,6 +43,9 @@ func Build(stack ...gopacket.SerializableLayer) ([]byte, error) {
 		if err := l.SerializeTo(buffer, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}); err != nil {
 			return nil, fmt.Errorf("build a packet: layer %d, %s: %w", i+1, l.LayerType(), err)
 		}
+		if len(buffer.Bytes()) > math.MaxUint16 {
+			return nil, fmt.Errorf("build a packet: layer %d, %s: %d bytes are more than a length field can hold", i+1, l.LayerType(), len(buffer.Bytes()))
+		}
 		buffer.PushLayer(l.LayerType())
 		if udp, ok := l.(*layers.UDP); ok && udp.Checksum == 0 {
 			// Zero means that there is none (RFC 768), which gopacket overlooks.
@@ -56,42 +61,42 @@ type checksummed interface {
 }
 
 // withNext returns a copy of a layer that announces next, unless it announces another protocol.
+// Serializing writes to the layers that have a length or a checksum, so those are copied too.
 func withNext(layer gopacket.SerializableLayer, next layers.IPProtocol) gopacket.SerializableLayer {
+	if v := reflect.ValueOf(layer); v.Kind() == reflect.Pointer {
+		copied := reflect.New(v.Type().Elem())
+		copied.Elem().Set(v.Elem())
+		layer, _ = reflect.TypeAssert[gopacket.SerializableLayer](copied)
+	}
+	field := new(layers.IPProtocol)
 	switch l := layer.(type) {
 	case *layers.IPv4:
-		l = new(*l)
-		l.Version, l.Protocol = cmp.Or(l.Version, 4), cmp.Or(l.Protocol, next)
-		return l
+		l.Version, field = cmp.Or(l.Version, 4), &l.Protocol
 	case *layers.IPv6:
-		l = new(*l)
-		l.Version, l.NextHeader = cmp.Or(l.Version, 6), cmp.Or(l.NextHeader, next)
-		return l
+		if l.Version, field = cmp.Or(l.Version, 6), &l.NextHeader; l.HopByHop != nil {
+			l.HopByHop = new(*l.HopByHop)
+			field = &l.HopByHop.NextHeader
+		}
+	case *layers.IPv6HopByHop:
+		field = &l.NextHeader
+	case *layers.IPv6Destination:
+		field = &l.NextHeader
 	case *SRH:
-		l = new(*l)
-		l.NextHeader = cmp.Or(l.NextHeader, next)
-		return l
+		field = &l.NextHeader
 	case *Options:
-		l = new(*l)
-		l.NextHeader = cmp.Or(l.NextHeader, next)
-		return l
+		field = &l.NextHeader
 	case *Fragment:
-		l = new(*l)
-		l.NextHeader = cmp.Or(l.NextHeader, next)
-		return l
+		field = &l.NextHeader
 	case *ESP:
-		l = new(*l)
-		l.NextHeader = cmp.Or(l.NextHeader, next)
-		return l
-	case *layers.UDP:
-		return new(*l)
-	case *layers.TCP:
-		return new(*l)
-	case *layers.ICMPv4:
-		return new(*l)
-	case *layers.ICMPv6:
-		return new(*l)
+		field = &l.NextHeader
 	}
+	*field = cmp.Or(*field, next)
 	return layer
+}
+
+func isNil(layer gopacket.SerializableLayer) bool {
+	v := reflect.ValueOf(layer)
+	return layer == nil || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 var protocols = map[gopacket.LayerType]layers.IPProtocol{
@@ -105,7 +110,7 @@ var protocols = map[gopacket.LayerType]layers.IPProtocol{
 
 // protocolOf returns the number that announces the first of some layers.
 func protocolOf(stack []gopacket.SerializableLayer) layers.IPProtocol {
-	if len(stack) == 0 || stack[0] == nil {
+	if len(stack) == 0 {
 		return layers.IPProtocolNoNextHeader
 	}
 	switch l := stack[0].(type) {

@@ -32,6 +32,13 @@ func TestBuildAnnouncesEachHeader(t *testing.T) {
 	assert.Equal(t, "3c00010400000000"+"2c00040104010100"+"3b00001100000007", hex.EncodeToString(packet[40:]))
 }
 
+func TestBuildFillsInGopacketsOwnExtensionHeaders(t *testing.T) {
+	ip := ipv6To("a::1")
+	ip.HopByHop = &layers.IPv6HopByHop{Options: []*layers.IPv6HopByHopOption{{OptionType: wire.OptionPadN, OptionData: make([]byte, 4)}}}
+	destination := &layers.IPv6Destination{Options: []*layers.IPv6DestinationOption{{OptionType: wire.OptionPadN, OptionData: make([]byte, 4)}}}
+	assert.Equal(t, build(t, ipv6To("a::1"), &wire.Options{HopByHop: true}, &wire.Options{}, &layers.UDP{}), build(t, ip, destination, &layers.UDP{}))
+}
+
 func TestBuildKeepsANextHeaderThatIsGiven(t *testing.T) {
 	ip := ipv6To("a::1")
 	ip.NextHeader = layers.IPProtocolTCP
@@ -62,6 +69,8 @@ func TestBuildNamesTheLayerThatFails(t *testing.T) {
 		"layer 1, UDP, needs an IP layer": {&layers.UDP{}},
 		"layer 2, SRH: serialize SRH":     {ipv6To("a::1"), &wire.SRH{}},
 		"offset 8192 is above":            {ipv6To("a::1"), &wire.Fragment{Offset: 8192}},
+		"layer 1 is nil":                  {(*layers.IPv4)(nil)},
+		"65568 bytes are more than":       {ipv6To("a::1"), &layers.UDP{}, make(gopacket.Payload, 65520)},
 		"layer 2 is nil":                  {ipv6To("a::1"), nil},
 	} {
 		_, err := wire.Build(stack...)
@@ -74,6 +83,8 @@ func FuzzDecode(f *testing.F) {
 	valid := build(f, ipv6To("a::1"), &wire.Options{HopByHop: true}, &wire.SRH{Segments: segments("a::1")}, &wire.Fragment{},
 		&layers.IPv4{SrcIP: net.IP{10, 0, 0, 1}, DstIP: net.IP{10, 0, 0, 2}}, &layers.TCP{}, gopacket.Payload("data"))
 	require.Len(f, wire.Decode(valid), 7)
+	// gopacket's IPv6 layer panics at an option that has only its type.
+	f.Add(build(f, ipv6To("a::1"), &wire.Options{HopByHop: true, Trailer: []byte{wire.OptionRouterAlert}}))
 	for size := range len(valid) + 1 {
 		f.Add(valid[:size])
 		for _, value := range []byte{0, 0x4f, 0xff} {

@@ -17,7 +17,7 @@ import (
 type Options struct {
 	SPI     *uint32 `yaml:"spi"`
 	Seq     *uint64 `yaml:"seq" help:"The sequence number; 1 if not given. It has 32 bits, or 64 with esn."`
-	Key     []byte  `yaml:"key" help:"Seals what follows: an AES key and then 4 bytes of salt, in hex."`
+	Key     *[]byte `yaml:"key" help:"Seals what follows: an AES key and then 4 bytes of salt, in hex."`
 	ESN     bool    `yaml:"esn" help:"The association has extended sequence numbers."`
 	Corrupt bool    `yaml:"corrupt" help:"Flip a bit of the last byte."`
 }
@@ -35,7 +35,7 @@ func (o Options) Header(next uint8) (esp *wire.ESP, err error) {
 		esp.SeqHigh, esp.Seq = uint32(*o.Seq>>32), uint32(*o.Seq)
 	}
 	if o.Key != nil {
-		esp.Key, err = wire.NewESPKey(o.Key)
+		esp.Key, err = wire.NewESPKey(*o.Key)
 	}
 	return esp, err
 }

@@ -21,7 +21,7 @@ func TestDecodeNeedsOnlyTheFixedHeader(t *testing.T) {
 		{"padded", "45030015" + "00000000" + "09110000" + "0a0000010a000002" + "ab00", "10.0.0.2", "ab", false},
 		{"bad header length", "41030016" + "00000000" + "09110000" + "0a0000010a000002" + "abcd", "10.0.0.2", "", false},
 		{"hop-by-hop options", "60300000" + "000a0009" + v6Addresses + "1100010400000000" + "abcd", "fd00::2", "abcd", true},
-		{"malformed options", "60300000" + "000a0009" + v6Addresses + "1100000000000005" + "abcd", "fd00::2", "abcd", true},
+		{"malformed options", "60300000" + "00080009" + v6Addresses + "1100000000000005", "fd00::2", "", true},
 		{"a chain of headers", "60300000" + "00123c09" + v6Addresses + "2c00010400000000" + "1100000100000007" + "abcd", "fd00::2", "abcd", true},
 		{"a later fragment", "60300000" + "000a2c09" + v6Addresses + "1100000800000007" + "abcd", "fd00::2", "", true},
 		{"no length", "60300000" + "00001109" + v6Addresses + "abcd", "fd00::2", "abcd", true},

@@ -23,3 +23,11 @@ steps:
   - inject: node/a
     packet: [ipv4: {src: node/b, id: 5, offset: 1, next: esp}, raw: "000102030405060708090a0b0c0d0e0f101112131415161718191a1b"]
     expect: {dropped: XfrmInStateProtoError, at: node/a}
+
+  # What ESP holds has a fate even if it looks like a link's own chatter.
+  - inject: node/a
+    packet: [ipv4: {src: node/b}, esp: *sealed, ipv4: {<<: *inner, next: 2}, raw: 1100eeff00000000]
+    expect: {kept: taken_by_stack, at: pod/web}
+  - inject: node/a
+    packet: [ipv4: {src: node/b}, esp: *sealed, ipv6: *inner, icmp: {type: 135}]
+    expect: {delivered: pod/web}

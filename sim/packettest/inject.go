@@ -12,7 +12,6 @@ import (
 
 	"github.com/netchurn/netchurn/datapath/wire"
 	"github.com/netchurn/netchurn/internal/lab/cluster"
-	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
 )
@@ -97,11 +96,10 @@ func (e entrance) send(tb testing.TB, p *packet.Packet) *Result {
 	c, r := e.node.cluster, &Result{Packet: p.Data, tb: tb}
 	c.lab.Cluster.OnFrame(func(hop kernel.Hop) { r.Frames = append(r.Frames, hop) })
 	defer c.lab.Cluster.OnFrame(nil)
+	in := p.Probe()
+	in.At, in.From, in.Receivers, in.Often = e.node.machine, e.pod, c.holders(p.Dst), true
 	var err error
-	r.Fate, err = c.lab.Prober.Inject(probe.Inject{
-		At: e.node.machine, From: e.pod, Packet: p.Data, EtherType: p.EtherType,
-		Protocol: p.Protocol, To: netip.AddrPortFrom(p.Dst, p.Port), Payload: p.Payload, Receivers: c.holders(p.Dst), Often: true,
-	})
+	r.Fate, err = c.lab.Prober.Inject(in)
 	if err != nil && r.Fate != nil {
 		err = fmt.Errorf("%w%s", err, r.account())
 	}

@@ -90,6 +90,7 @@ func TestAssertionsThatFail(t *testing.T) {
 `},
 		{9, func(r *packettest.Result) { r.Dropped("bpf/filter") }, "want  dropped: bpf/filter\n  got   delivered to pod/web"},
 		{1, func(r *packettest.Result) { r.Dropped("bpf/filt") }, "got   dropped at node/a: bpf/filter\n"},
+		{1, func(r *packettest.Result) { r.Dropped("bpf/filter/BLOCKED") }, "must record where Object.Reasons says"},
 		{2, func(r *packettest.Result) { r.Delivered("node/a") }, "\n        slots[2]: 0 > 1\n"},
 		{1, func(r *packettest.Result) { r.At("pod/web") }, "want  an end at pod/web"},
 		{9, func(r *packettest.Result) { r.Received("pod/web", toWeb(64, 10, "data")...) }, `pod/web received another packet:

@@ -44,6 +44,9 @@ func (r *Result) Delivered(place string) *Result {
 func (r *Result) Dropped(reason string) *Result {
 	if r.Fate.Delivered || r.Fate.Kept || !packet.ReasonCovers(reason, r.Fate.Reason) {
 		r.tb.Helper()
+		if packet.ReasonCovers(r.Fate.Reason, reason) && r.Fate.Reason != reason {
+			reason += ", which the program must record where Object.Reasons says"
+		}
 		r.wrongFate("dropped: " + reason)
 	}
 	return r

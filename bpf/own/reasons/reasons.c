@@ -116,6 +116,13 @@ int filter(struct __sk_buff *skb)
 	return drops(skb, (void *)(long)skb->data, (void *)(long)skb->data_end) ? TC_ACT_SHOT : TC_ACT_UNSPEC;
 }
 
+/* This one records nothing, and drops all IPv4. */
+SEC("tc")
+int silent(struct __sk_buff *skb)
+{
+	return skb->protocol == bpf_htons(ETH_P_IP) ? TC_ACT_SHOT : TC_ACT_UNSPEC;
+}
+
 SEC("xdp")
 int early(struct xdp_md *xdp)
 {

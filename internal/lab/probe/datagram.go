@@ -207,10 +207,16 @@ func (p *Prober) ping(s Send, from *socket, to netip.AddrPort) (*kernel.Fate, *a
 
 // read reports whether the trace's drop is only that of a packet which a raw
 // socket has read, and which the stack then had no use for. A raw socket reads
-// before the checksum is verified, so that drop counts.
+// before the header and the checksum are verified, so those drops count.
 func (t *packetTrace) read(a arrival) bool {
-	return a.socket.protocol != UDP && t.drop.Kind == cluster.Freed && !strings.Contains(t.drop.Drop.Reason, "CSUM") &&
-		(t.drop.At == a.socket.at || a.socket.protocol == ICMP && t.drop.Drop.Reason == "NO_SOCKET")
+	reason := t.drop.Drop.Reason
+	switch {
+	case a.socket.protocol == UDP || t.drop.Kind != cluster.Freed || strings.Contains(reason, "CSUM"):
+		return false
+	case a.socket.protocol == TCP:
+		return t.drop.At == a.socket.at && (reason == "NO_SOCKET" || strings.HasPrefix(reason, "TCP_"))
+	}
+	return t.drop.At == a.socket.at || reason == "NO_SOCKET"
 }
 
 // judge gives the fate of the first trace. waited is the error from await.

@@ -22,7 +22,7 @@ func (k tracker) withoutStrayCopies(events []cluster.Event) []cluster.Event {
 			if !stray[i] {
 				kept = append(kept, e)
 			}
-		} else if class, _ := k.classify(e.EtherType, e.Packet); class != noise || k.literal.has(noise) && k.literal.resembles(k.decoder, events, i) {
+		} else if class, _ := k.classify(e.EtherType, e.Packet); class != noise || k.literal.ownsEvent(k.decoder, class, events, i) {
 			if k.markStrays(&e, events[i+1:], stray[i+1:]) == e.Copies {
 				kept = append(kept, e.DroppedInUnderlay(cluster.NoRoute))
 			}

@@ -21,9 +21,13 @@ type Inject struct {
 	// Packet is an IP packet, and may be malformed.
 	Packet    []byte
 	EtherType uint16
+	// Sealed is what the packet's ESP holds, if that is known.
+	Sealed []byte
+	// FragmentOf is the zero value unless the packet is, or carries, a fragment.
+	FragmentOf Datagram
 	// Protocol, To and Payload are those of the innermost layers, and say what to
-	// listen for. With no Protocol nobody listens, unless the packet may complete a
-	// first fragment for that address. Only UDP needs its Payload.
+	// listen for. With no Protocol nobody listens, unless an earlier
+	// fragment has said what for. Only UDP needs its Payload.
 	Protocol string
 	To       netip.AddrPort
 	Payload  []byte
@@ -32,11 +36,17 @@ type Inject struct {
 	Often     bool
 }
 
+// Datagram is what the fragments of one packet have in common.
+type Datagram struct {
+	Src, Dst netip.Addr
+	ID       uint32
+}
+
 // Inject waits for the fate of a crafted packet. TCP and ICMP are delivered once
 // a raw socket has read them and the stack has found the checksum right.
 func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 	defer p.finish()
-	if first, ok := p.firstFragments[in.To.Addr()]; ok && in.Protocol == "" {
+	if first, ok := p.firstFragments[in.FragmentOf]; ok && in.Protocol == "" {
 		in.Protocol, in.To, in.Payload = first.Protocol, first.To, first.Payload
 	}
 	if err := p.startInject(&in); err != nil {
@@ -58,8 +68,8 @@ func (p *Prober) Inject(in Inject) (*kernel.Fate, error) {
 		return kept != nil, err
 	})
 	if kept != nil && err == nil {
-		if kept.Path = traces[0].path; kept.Reason == AwaitingFragments && in.Protocol != "" {
-			p.firstFragments[in.To.Addr()] = Inject{Protocol: in.Protocol, To: in.To, Payload: bytes.Clone(in.Payload)}
+		if kept.Path = traces[0].path; kept.Reason == AwaitingFragments && in.Protocol != "" && in.FragmentOf != (Datagram{}) {
+			p.firstFragments[in.FragmentOf] = Inject{Protocol: in.Protocol, To: in.To, Payload: bytes.Clone(in.Payload)}
 		}
 		return kept, nil
 	}

@@ -48,11 +48,11 @@ func (p *Prober) keptFate(in *Inject, events []cluster.Event) (*kernel.Fate, err
 	return nil, nil
 }
 
-// lastConsumed returns the event at which a stack consumed the packet, if nothing but noise followed. A
+// lastConsumed returns the event at which a stack consumed the packet, if only noise or answers followed. A
 // packet is also consumed when it goes on as another: reassembled, or opened by the software engine.
 func (d *decoder) lastConsumed(in *Inject, events []cluster.Event) *cluster.Event {
 	for i, e := range slices.Backward(events) {
-		if class, _ := d.classifyAt(events, i); class == noise && !(literal{packet: in.Packet}).resembles(d, events, i) {
+		if class, _ := d.classifyAt(events, i); !(literal{Inject: in}).ownsEvent(d, class, events, i) {
 			continue
 		}
 		if isConsumed(e) && e.At != nil {

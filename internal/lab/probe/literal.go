@@ -2,49 +2,62 @@ package probe
 
 import (
 	"bytes"
-	"slices"
 
-	"github.com/google/gopacket/layers"
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/lab/cluster"
 )
 
-// literal describes an injected packet that itself looks like an answer, or like noise.
-// The zero value is a probe that does not.
+// An injected packet may itself look like an answer or like noise. It is told from those by
+// the start of its upper layer, which reaches as far as TCP's flags.
+const upperStartLen = 16
+
+func startOf(upper []byte) []byte { return upper[:min(len(upper), upperStartLen)] }
+
+// literal recognises an injected packet. The zero value is for a probe from a socket.
 type literal struct {
-	packet  []byte
-	classes []class
+	*Inject
+	// anyAnswer takes every answer for the packet, for when its bytes are no guide.
+	anyAnswer bool
 }
 
-// has reports whether a packet of the class is to be taken for the probe.
-func (l literal) has(c class) bool { return slices.Contains(l.classes, c) }
-
-// literalOf finds the class of a packet, looking into IP tunnels.
-func (d *decoder) literalOf(in *Inject) literal {
-	tunnels := map[layers.IPProtocol]uint16{layers.IPProtocolIPv4: unix.ETH_P_IP, layers.IPProtocolIPv6: unix.ETH_P_IPV6}
-	for etherType, packet := in.EtherType, in.Packet; ; {
-		protocol, body := d.transport(etherType, packet)
-		if tunnels[protocol] == 0 {
-			c, _ := d.classify(etherType, packet)
-			return literal{in.Packet, []class{c}}
-		}
-		etherType, packet = tunnels[protocol], body
+// owns reports whether a packet of the class, whose upper layer starts so, is the injected one.
+func (l literal) owns(c class, start []byte) bool {
+	switch {
+	case c == ordinary:
+		return true
+	case l.Inject == nil:
+		return false
 	}
+	return l.anyAnswer && c != noise || bytes.Contains(l.Packet, start) || bytes.Contains(l.Sealed, start)
 }
 
-// interpret tells the packet from the answers to it. If there is nothing but what
-// looks like an answer or noise, then that is what its ESP or its fragments held.
+// ownsEvent is owns for an event of that class.
+func (l literal) ownsEvent(d *decoder, c class, events []cluster.Event, i int) bool {
+	if c == ordinary || l.Inject == nil {
+		return c == ordinary
+	}
+	e := &events[i]
+	if e.Kind == cluster.Reported {
+		// It has its class from the event that follows, which has the packet.
+		e = &events[i+1]
+	}
+	_, upper := d.transport(e.EtherType, e.Packet)
+	return e.EtherType != unix.ETH_P_ARP && l.owns(c, startOf(upper))
+}
+
+// interpret tells the packet from the answers to it. If there is nothing but what looks like an
+// answer, then that is the packet as NAT has rewritten it, or as it came out of captured ESP.
 func (p *Prober) interpret(in *Inject, events []cluster.Event, read []arrival) (traces []packetTrace, got []arrival) {
 	// A machine that has not read the packet is only passing it on.
 	var receivers []cluster.Endpoint
 	for _, a := range read {
 		receivers = append(receivers, a.socket.at)
 	}
-	for _, l := range []literal{p.decoder.literalOf(in), {in.Packet, []class{noise, icmpError, reset, echoAnswer}}} {
+	for _, l := range []literal{{in, false}, {in, true}} {
 		traces, got = tracker{decoder: &p.decoder, cluster: p.cluster, receivers: receivers, literal: l}.follow(events), nil
 		for _, a := range read {
-			if a.class == ordinary || l.has(a.class) && (a.class != noise || bytes.HasSuffix(in.Packet, a.data)) {
+			if l.owns(a.class, a.start) {
 				got = append(got, a)
 			}
 		}
@@ -53,17 +66,4 @@ func (p *Prober) interpret(in *Inject, events []cluster.Event, read []arrival) (
 		}
 	}
 	return traces, got
-}
-
-// resembles tells a crafted packet that looks like noise from the real noise
-// around it, such as the multicast reports that a new interface sends by a timer.
-func (l literal) resembles(d *decoder, events []cluster.Event, i int) bool {
-	e := &events[i]
-	if e.Kind == cluster.Reported {
-		// It is noise by the event that follows, which has the packet.
-		e = &events[i+1]
-	}
-	const withChecksum = 4
-	_, body := d.transport(e.EtherType, e.Packet)
-	return bytes.Contains(l.packet, body[:min(len(body), withChecksum)]) && e.EtherType != unix.ETH_P_ARP
 }

@@ -55,14 +55,14 @@ func (d *decoder) decodeICMP(message []byte) bool {
 
 func (d *decoder) classify(etherType uint16, packet []byte) (class, kernel.ICMP) {
 	protocol, body := d.transport(etherType, packet)
-	switch {
-	case etherType == unix.ETH_P_ARP, protocol == layers.IPProtocolIGMP:
+	switch ipv6 := etherType == unix.ETH_P_IPV6; {
+	case etherType == unix.ETH_P_ARP, protocol == layers.IPProtocolIGMP && !ipv6:
 		return noise, kernel.ICMP{}
 	case protocol == layers.IPProtocolTCP && d.decodeTCP(body) && d.tcp.RST:
 		return reset, kernel.ICMP{}
-	case (protocol == layers.IPProtocolICMPv4 || protocol == layers.IPProtocolICMPv6) && d.decodeICMP(body):
+	case (protocol == layers.IPProtocolICMPv4 && !ipv6 || protocol == layers.IPProtocolICMPv6 && ipv6) && d.decodeICMP(body):
 		icmp := kernel.ICMP{Type: d.icmp.TypeCode.Type(), Code: d.icmp.TypeCode.Code()}
-		return classifyICMP(protocol == layers.IPProtocolICMPv6, icmp.Type), icmp
+		return classifyICMP(ipv6, icmp.Type), icmp
 	}
 	return ordinary, kernel.ICMP{}
 }

@@ -48,7 +48,7 @@ func (k tracker) follow(events []cluster.Event) []packetTrace {
 		if isSpentEchoRequest(e, icmp) && (answerer != nil && e.At == answerer || k.sentAfterReport(events, i-1) == i+1) {
 			continue
 		}
-		if k.literal.has(class) && (class != noise || k.literal.resembles(k.decoder, events, i)) {
+		if k.literal.ownsEvent(k.decoder, class, events, i) {
 			class = ordinary
 		}
 		switch class {

@@ -77,8 +77,8 @@ type Prober struct {
 	sockets   []*socket
 	idle      idleSockets
 	flows     map[string]*flow
-	// firstFragments says what to listen for when a later fragment comes for an address.
-	firstFragments map[netip.Addr]Inject
+	// firstFragments says what to listen for when a later fragment comes.
+	firstFragments map[Datagram]Inject
 	serial         uint32
 	marks          cluster.Marks
 	buffer         []byte
@@ -99,7 +99,7 @@ func New(c *cluster.Cluster) (*Prober, error) {
 	c.WatchNamespaces(catchAll)
 	p := &Prober{
 		Limit: 5 * time.Second, cluster: c, acceptAll: acceptAll, catchAll: catchAll, flows: map[string]*flow{},
-		firstFragments: map[netip.Addr]Inject{}, buffer: make([]byte, 1<<17), echo: gopacket.NewSerializeBuffer(),
+		firstFragments: map[Datagram]Inject{}, buffer: make([]byte, 1<<17), echo: gopacket.NewSerializeBuffer(),
 	}
 	c.OnRelease(p.release)
 	return p, nil

@@ -210,6 +210,8 @@ type arrival struct {
 	// data is the payload of UDP or ICMP.
 	class class
 	data  []byte
+	// start is that of the header of ICMP or TCP.
+	start []byte
 }
 
 // readAll appends what waits in the sockets, if wanted.
@@ -251,6 +253,9 @@ func (a *arrival) setData(d *decoder, data []byte) {
 	s := a.socket
 	if s.protocol != UDP && !s.ipv6 {
 		_, data = d.transport(unix.ETH_P_IP, data)
+	}
+	if s.protocol != UDP {
+		a.start = bytes.Clone(startOf(data))
 	}
 	switch {
 	case s.protocol == TCP && d.decodeTCP(data):

@@ -146,10 +146,9 @@ func (s *sender) inject(step *scenario.Inject) error {
 }
 
 func (s *sender) injectOne(n *world.Node, p *packet.Packet, expect scenario.Expect) error {
-	fate, err := s.world.Lab.Prober.Inject(probe.Inject{
-		At: n.Host, Packet: p.Data, EtherType: p.EtherType,
-		Protocol: p.Protocol, To: netip.AddrPortFrom(p.Dst, p.Port), Payload: p.Payload, Receivers: s.world.Receivers(p.Dst),
-	})
+	in := p.Probe()
+	in.At, in.Receivers = n.Host, s.world.Receivers(p.Dst)
+	fate, err := s.world.Lab.Prober.Inject(in)
 	sent, err := s.oracle.Judge(sim.Probe{Injected: n.Name(), Dst: p.Dst, Protocol: p.Protocol, Port: p.Port, Fate: fate}, err)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/gopacket/layers"
 
+	"github.com/netchurn/netchurn/internal/lab/probe"
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -24,6 +25,18 @@ type Packet struct {
 	Port uint16
 	// Payload is that of UDP.
 	Payload []byte
+
+	// sealed is what its ESP holds, and fragmentOf the innermost packet of which it has only a part.
+	sealed     []byte
+	fragmentOf probe.Datagram
+}
+
+// Probe returns the packet as the prober takes it, but for where it comes in and who listens.
+func (p *Packet) Probe() probe.Inject {
+	return probe.Inject{
+		Packet: p.Data, EtherType: p.EtherType, Sealed: p.sealed, FragmentOf: p.fragmentOf,
+		Protocol: p.Protocol, To: netip.AddrPortFrom(p.Dst, p.Port), Payload: p.Payload,
+	}
 }
 
 // Build makes the packet that is to arrive at a node. An error is a
@@ -55,7 +68,9 @@ func (s *Spec) Build(w sim.World, node string) (*Packet, error) {
 	}
 	p := Inspect(plain)
 	p.InspectSealed(layers.IPProtocol(sealedProtocol), sealed)
-	p.Data, p.EtherType = data, etherTypeOf(data)
+	if p.Data, p.EtherType = data, etherTypeOf(data); sealed == nil {
+		p.sealed = plain
+	}
 	return p, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/google/gopacket/layers"
 
 	"github.com/netchurn/netchurn/datapath/wire"
+	"github.com/netchurn/netchurn/internal/lab/probe"
 )
 
 const (
@@ -76,7 +77,10 @@ func Inspect(data []byte) *Packet {
 }
 
 // InspectSealed goes on with what the packet's ESP holds, which starts with a header of the protocol.
-func (p *Packet) InspectSealed(protocol layers.IPProtocol, plain []byte) { p.inspect(protocol, plain) }
+func (p *Packet) InspectSealed(protocol layers.IPProtocol, plain []byte) {
+	p.sealed = plain
+	p.inspect(protocol, plain)
+}
 
 var versions = map[uint16]layers.IPProtocol{etherIPv4: protoIPv4, etherIPv6: protoIPv6, 0: protoNone}
 
@@ -110,7 +114,7 @@ func (p *Packet) decodeHeader(protocol layers.IPProtocol, data []byte) header {
 		}
 		h = header{p.setAddresses(ip.SrcIP, ip.DstIP, ip.TTL), max(4*int(ip.IHL), ipv4Size), ip.Protocol, ip.FragOffset == 0}
 		if ip.FragOffset != 0 || ip.Flags&layers.IPv4MoreFragments != 0 {
-			h.text += ", fragment"
+			h.text, p.fragmentOf = h.text+", fragment", probe.Datagram{Src: p.Src, Dst: p.Dst, ID: uint32(ip.Id)}
 		}
 	case protoIPv6:
 		var ip layers.IPv6
@@ -132,7 +136,7 @@ func (p *Packet) decodeHeader(protocol layers.IPProtocol, data []byte) header {
 	case protoFragment:
 		var f wire.Fragment
 		decodeFixed(&f, data, shortest)
-		h = header{"fragment", shortest, f.NextHeader, f.Offset == 0}
+		h, p.fragmentOf = header{"fragment", shortest, f.NextHeader, f.Offset == 0}, probe.Datagram{Src: p.Src, Dst: p.Dst, ID: f.ID}
 	case protoESP:
 		var esp wire.ESP
 		decodeFixed(&esp, data, shortest)

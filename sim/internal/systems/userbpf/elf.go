@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/btf"
 
 	"github.com/netchurn/netchurn/sim/internal/scenario/ctype"
@@ -128,4 +130,19 @@ func (f elf) declaredMaps() map[string]*ebpf.MapSpec {
 	declared := maps.Clone(f.spec.Maps)
 	maps.DeleteFunc(declared, func(name string, _ *ebpf.MapSpec) bool { return isSection(name) })
 	return declared
+}
+
+// programsThatUse returns those that name a map or a variable's section, or may tail-call one that does.
+func (f elf) programsThatUse(name string) map[string]bool {
+	if v := f.spec.Variables[name]; v != nil {
+		name = v.SectionName
+	}
+	uses := func(ins asm.Instruction) bool {
+		return ins.IsLoadFromMap() && ins.Reference() == name || ins.IsBuiltinCall() && ins.Constant == int64(asm.FnTailCall)
+	}
+	users := map[string]bool{}
+	for program, spec := range f.spec.Programs {
+		users[program] = slices.ContainsFunc(spec.Instructions, uses)
+	}
+	return users
 }

@@ -28,7 +28,7 @@ func (r *resident) Explain(drop kernel.Drop) (reason string, ok bool) {
 	if program == "" || drop.Sandbox != "" {
 		return "", false
 	}
-	if reason = reasonPrefix + program; l.recorder == nil {
+	if reason = reasonPrefix + program; l.recorder == nil || !l.object.record.writers[program] {
 		return reason, true
 	}
 	numbers, err := l.recorder.recorded()

@@ -56,6 +56,9 @@ type record struct {
 	slot    int
 	names   map[int64]string
 	ignored []string
+	// writers has the programs that can record a reason. What others recorded earlier on a
+	// packet's way is not why one of the rest dropped it.
+	writers map[string]bool
 }
 
 // check returns nil for nil. It also adds the names that are given to the object's constants.
@@ -85,6 +88,7 @@ func (r *Reasons) check(o *Object) (_ *record, err error) {
 		}
 		rec.ignored = append(rec.ignored, name.Text)
 	}
+	rec.writers = o.programsThatUse(rec.name)
 	return rec, nil
 }
 
@@ -98,7 +102,7 @@ func (r *Reasons) findHolder(o *Object, rec *record) (btf.Type, error) {
 	case !r.Events.IsNull():
 		return r.findEvent(o, rec)
 	case !r.Variable.IsNull():
-		v, err := find(r.Variable, "variable", o.spec.Variables)
+		v, err := find(r.Variable, "global, non-static variable", o.spec.Variables)
 		if err != nil {
 			return nil, err
 		} else if v.Constant() {

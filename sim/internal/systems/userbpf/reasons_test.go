@@ -57,6 +57,15 @@ func TestAProgramStandsForAllItsReasons(t *testing.T) {
 	assert.Empty(t, f.Fate.Changes)
 }
 
+func TestAProgramDoesNotGetTheReasonThatAnotherRecorded(t *testing.T) {
+	for _, counter := range []string{"slots", "totals"} {
+		live := enginetest.Start(t, parse(t, reasonsFile+
+			", attach: [{program: filter}, {program: silent, hook: egress}], reasons: {enum: reason, counter: "+counter+"}",
+			"inject: node/a, packet: [ipv4: {dst: 192.0.2.9}, udp], expect: {dropped: bpf/silent}"))
+		assert.Equal(t, "bpf/silent", live.Probe().Fate.Reason)
+	}
+}
+
 func TestANumberWithoutANameIsItsOwnName(t *testing.T) {
 	enginetest.Start(t, parse(t, filter+", reasons: {variable: last, names: [none, blocked]}", toPort(3, "{dropped: bpf/filter/3}")))
 }
