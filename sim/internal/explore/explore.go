@@ -52,7 +52,7 @@ type Options struct {
 	Seed uint64
 	// Runs bounds the numbers of the runs, over all shards together.
 	Runs int
-	// For is how long new runs are started. Shrinking may take 30 s more, or 3 min for real agents.
+	// For is how long new runs are started. Shrinking may take 30 s more, or minutes for real agents.
 	For time.Duration
 	// Shard, from 0, takes every Shards-th run.
 	Shard, Shards int

@@ -20,8 +20,8 @@ const (
 	replays = 3
 	// realShrinkPlays bounds the runs that shrinking one failure may take.
 	realShrinkPlays = 36
-	// realShrinkGrace is shrinkGrace for real agents.
-	realShrinkGrace = 3 * time.Minute
+	// inquiryGrace is how long failed runs are still taken up once the time for a search is up.
+	inquiryGrace = 3 * time.Minute
 	// DefaultPatience is how long a failure is given to heal.
 	DefaultPatience = 30 * time.Second
 )
@@ -92,7 +92,7 @@ func (r *realSearch) shrinkInRealTime(ctx context.Context, o *outcome, tries int
 	if o.failure.Symptom == result.SymptomError {
 		return o, nil
 	}
-	k := r.newShrinker(o, realShrinkPlays, realShrinkGrace)
+	k := r.newShrinker(o, realShrinkPlays)
 	k.cost = func(o *outcome) int { return min(o.steps, 1) }
 	k.play = func(ctx context.Context, d draft) (o *outcome) {
 		for try := 0; try < tries && (try == 0 || o.failure == nil && o.err == nil); try++ {

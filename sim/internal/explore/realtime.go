@@ -100,7 +100,7 @@ func (r *realSearch) sort(ctx context.Context, o *outcome) {
 	case explained:
 	case slices.ContainsFunc(r.open, func(open *result.Defects) bool { return open.Within(o.defects) || o.defects.Within(*open) }):
 		r.waiting = append(r.waiting, o)
-	case ctx.Err() == nil && o.inquiries < mostInquiries && !r.overdue(realShrinkGrace):
+	case ctx.Err() == nil && o.inquiries < mostInquiries && !r.overdue(inquiryGrace):
 		defects := o.defects
 		o.inquiries++
 		r.open = append(r.open, &defects)

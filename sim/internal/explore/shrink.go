@@ -38,18 +38,19 @@ type shrinker struct {
 	alike  func(*outcome) bool
 	tried  map[[sha256.Size]byte]bool
 	budget int
-	// grace is how long it may go on once the time for the search is up.
-	grace time.Duration
-	err   error
+	// hurried ends it shrinkGrace after the time for the search is up, whatever is left of the budget.
+	hurried bool
+	err     error
 }
 
-func (s *search) newShrinker(o *outcome, budget int, grace time.Duration) *shrinker {
-	return &shrinker{search: s, best: o, tried: map[[sha256.Size]byte]bool{}, budget: budget, grace: grace}
+func (s *search) newShrinker(o *outcome, budget int) *shrinker {
+	return &shrinker{search: s, best: o, tried: map[[sha256.Size]byte]bool{}, budget: budget}
 }
 
 // shrink returns the simplest run that it can find which fails as o did.
 func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
-	k, signature := s.newShrinker(o, shrinkBudget, shrinkGrace), signatureOf(o.failure)
+	k, signature := s.newShrinker(o, shrinkBudget), signatureOf(o.failure)
+	k.hurried = true
 	k.alike = func(simpler *outcome) bool { return signatureOf(simpler.failure) == signature }
 	k.play = func(ctx context.Context, d draft) *outcome {
 		defer s.progress()
@@ -86,7 +87,7 @@ func (s *search) shrink(ctx context.Context, o *outcome) (*outcome, error) {
 }
 
 func (k *shrinker) spent(ctx context.Context) bool {
-	return k.budget <= 0 || k.err != nil || ctx.Err() != nil || k.overdue(k.grace)
+	return k.budget <= 0 || k.err != nil || ctx.Err() != nil || k.hurried && k.overdue(shrinkGrace)
 }
 
 // overdue reports whether the time for the search has been up for longer than grace.
