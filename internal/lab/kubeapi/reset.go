@@ -15,6 +15,7 @@ const (
 	maxRevision = 20_000
 	// resetPatience bounds a reset, after which a new instance is the quicker way.
 	resetPatience = 30 * time.Second
+	ownServiceKey = "/registry/services/specs/default/kubernetes"
 )
 
 // A state is what a server stores, and the kinds that it serves.
@@ -64,6 +65,11 @@ func (in *instance) restore(ctx context.Context) error {
 	}
 	if now.revision > maxRevision {
 		return finalError{errors.New("etcd's history is too long")}
+	}
+	// The server could see its Service come back before the Service's IPAddress. It would then
+	// write an Event, at a time that nothing tells, and so perhaps to the next user.
+	if now.values[ownServiceKey] != in.initial.values[ownServiceKey] {
+		return finalError{errors.New("the Service kubernetes has changed")}
 	}
 	return forEach(in.initial.differences(now), func(key string) error {
 		if value, ok := in.initial.values[key]; ok {

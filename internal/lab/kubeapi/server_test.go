@@ -100,7 +100,7 @@ func TestTheNextUserFindsNothingOfTheLast(t *testing.T) {
   {name: no.example.test, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: shop, name: absent}},
    rules: [{operations: [DELETE], apiGroups: [""], apiVersions: ["*"], resources: [nodes, pods]}]}]}`)
 		require.NoError(t, s.Delete(t.Context(), namespaces.Path("", "shop"), 0))
-		require.NoError(t, s.Delete(t.Context(), "/api/v1/namespaces/default/services/kubernetes", 0))
+		require.NoError(t, s.Delete(t.Context(), "/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas/probes", 0))
 		s.Release()
 
 		s = acquire(t)
@@ -108,6 +108,18 @@ func TestTheNextUserFindsNothingOfTheLast(t *testing.T) {
 		require.ElementsMatch(t, initial, servedObjects(t, s))
 		assert.True(t, hasCode(s.Get(t.Context(), "/apis/example.test/v1/widgets", nil), http.StatusNotFound))
 	}
+}
+
+func TestAServerThatLostItsOwnServiceIsReplaced(t *testing.T) {
+	const path = "/api/v1/namespaces/default/services/kubernetes"
+	s := acquire(t)
+	first := s.instance
+	require.NoError(t, s.Delete(t.Context(), path, 0))
+	s.Release()
+
+	s = acquire(t)
+	assert.NotSame(t, first, s.instance)
+	assert.NoError(t, s.Get(t.Context(), path, nil))
 }
 
 func TestANewKindIsServedAtOnce(t *testing.T) {
