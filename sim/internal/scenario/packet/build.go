@@ -49,10 +49,12 @@ func (s *Spec) Build(w sim.World, node string) (*Packet, error) {
 	// What a receiver sees starts at the innermost IP header, and goes on inside any ESP after that.
 	var data, plain, sealed []byte
 	var sealedProtocol uint8
+	var tunnelled bool
 	protocol, innermost := uint8(protoNone), s.innermostIP()
 	for i, l := range slices.Backward(s.layers) {
 		c := contexts[i]
 		c.Inner, c.InnerProtocol = data, protocol
+		tunnelled = tunnelled || i < innermost && l.Protocol == protoESP
 		if i > innermost && l.Protocol == protoESP && sealed == nil {
 			sealed, sealedProtocol = slices.Clone(data), protocol
 		}
@@ -68,7 +70,7 @@ func (s *Spec) Build(w sim.World, node string) (*Packet, error) {
 	}
 	p := Inspect(plain)
 	p.InspectSealed(layers.IPProtocol(sealedProtocol), sealed)
-	if p.Data, p.EtherType = data, etherTypeOf(data); sealed == nil {
+	if p.Data, p.EtherType = data, etherTypeOf(data); sealed == nil && tunnelled {
 		p.sealed = plain
 	}
 	return p, nil
