@@ -142,6 +142,15 @@ func Expiring(t Table) Table {
 	return &def
 }
 
+// ByAddress marks a table whose rows treat all packets between two pods alike, whatever their
+// protocol, ports and size. After a write to it, the explorer's next probe repeats only the
+// small packet of a path, unless that one then goes another way.
+func ByAddress(t Table) Table {
+	def := *table.Of(t)
+	def.ByAddress = true
+	return &def
+}
+
 // Requiring marks a table that can hold no row on a kernel without the feature. A
 // scenario then needs the feature if a step puts such a row.
 func Requiring(feature string, t Table) Table {

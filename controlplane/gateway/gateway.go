@@ -32,8 +32,8 @@ func System() sim.System {
 			{Name: api.KindGatewayMap, Status: reflect.TypeFor[api.GatewayMap](), Derived: true},
 		},
 		Tables: []sim.Table{
-			kit.Table(datapath.Ports, datapath.Load, (*datapath.Node).Ports),
-			kit.Table(datapath.Router, datapath.Load, (*datapath.Node).Router),
+			sim.ByAddress(kit.Table(datapath.Ports, datapath.Load, (*datapath.Node).Ports)),
+			sim.ByAddress(kit.Table(datapath.Router, datapath.Load, (*datapath.Node).Router)),
 			kit.Table(datapath.NAT, datapath.Load, (*datapath.Node).NAT),
 			sim.Expiring(kit.Table(datapath.Flows, datapath.Load, (*datapath.Node).Flows)),
 		},

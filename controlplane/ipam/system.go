@@ -28,7 +28,7 @@ func System() sim.System {
 			{Name: seam.KindNode, Status: reflect.TypeFor[ipam.NodeStatus]()},
 		},
 		Objects: defaultPool,
-		Tables:  []sim.Table{kit.Table(datapath.LocalPods, datapath.Load, (*datapath.Node).LocalPods)},
+		Tables:  []sim.Table{sim.ByAddress(kit.Table(datapath.LocalPods, datapath.Load, (*datapath.Node).LocalPods))},
 		Invariants: []sim.Invariant{
 			{Name: "unique-address", When: sim.AfterStep, Check: uniqueBlocks},
 			{Name: "granted-in-pool", When: sim.AfterStep, Check: grantedInPool},

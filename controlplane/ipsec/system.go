@@ -55,11 +55,11 @@ func System(engine xfrm.Engine) sim.System {
 			return []*seam.Object{admitKey(nil, &seam.Object{Kind: ipsec.KindKey, Name: ipsec.KeyName})}
 		},
 		Tables: []sim.Table{
-			kit.Table(datapath.Endpoints, datapath.Load, (*datapath.Node).Endpoints),
-			kit.Table(datapath.NodeIDs, datapath.Load, (*datapath.Node).NodeIDs),
-			kit.Table(datapath.EncryptKeys, datapath.Load, (*datapath.Node).EncryptKeys),
-			kit.Table(xfrm.States, xfrm.Load, (*xfrm.Node).States),
-			kit.Table(xfrm.Policies, xfrm.Load, (*xfrm.Node).Policies),
+			sim.ByAddress(kit.Table(datapath.Endpoints, datapath.Load, (*datapath.Node).Endpoints)),
+			sim.ByAddress(kit.Table(datapath.NodeIDs, datapath.Load, (*datapath.Node).NodeIDs)),
+			sim.ByAddress(kit.Table(datapath.EncryptKeys, datapath.Load, (*datapath.Node).EncryptKeys)),
+			sim.ByAddress(kit.Table(xfrm.States, xfrm.Load, (*xfrm.Node).States)),
+			sim.ByAddress(kit.Table(xfrm.Policies, xfrm.Load, (*xfrm.Node).Policies)),
 		},
 		Layers:     []sim.Layer{espLayer()},
 		Invariants: invariants(),

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/systems"
@@ -27,7 +28,7 @@ func sameAsFresh(t testing.TB, seed uint64, first, last int) {
 		text := g.draft.document().Block()
 		scenarios, err := registry.Read("generated.yaml", []byte(text))
 		require.NoError(t, err, text)
-		reused, fresh := g.run.Result().Events, runner.Execute(t.Context(), scenarios[0], runner.Options{InvariantsOnly: true}, nil).Events
+		reused, fresh := g.run.Result().Events, runner.Execute(t.Context(), scenarios[0], runner.Options{Options: oracle.Options{InvariantsOnly: true}}, nil).Events
 		for i := range min(len(reused), len(fresh)) {
 			require.Equal(t, fresh[i].Actor.String()+" "+fresh[i].Text(), reused[i].Actor.String()+" "+reused[i].Text(), "run %d, line %d of\n%s", number, fresh[i].Line, text)
 		}

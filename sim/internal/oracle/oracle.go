@@ -26,17 +26,32 @@ type Oracle struct {
 	invariantsOnly bool
 	tally          result.Tally
 	history
+	// deliveries is nil if every probe sends every packet.
+	deliveries map[trial]delivery
 	// podsChecked is for sim.ChangedPods: unique-address has looked at the changes before it.
 	podsChecked    int
 	reservedPorts  []uint16
 	sparePortsUsed int
 }
 
+// Options are those of a search. The zero value judges a scenario as it is written.
+type Options struct {
+	// InvariantsOnly ignores expectations, checks, and faults that never fired.
+	InvariantsOnly bool
+	// SkipUnchanged has a probe leave out the packets that were delivered before, if nothing
+	// that bears on them has changed since. The last probe of converging sends them all.
+	SkipUnchanged bool
+}
+
 // New makes an oracle that has seen nothing yet.
-func New(w *world.World, invariantsOnly bool) *Oracle {
-	return &Oracle{world: w, invariantsOnly: invariantsOnly, history: history{
+func New(w *world.World, options Options) *Oracle {
+	o := &Oracle{world: w, invariantsOnly: options.InvariantsOnly, history: history{
 		worked: map[trial]int{}, disturbed: map[sandboxWay]int{}, effects: effects{unasked: map[*world.Sandbox][]podState{}},
 	}}
+	if options.SkipUnchanged {
+		o.deliveries = map[trial]delivery{}
+	}
+	return o
 }
 
 // Allowed reports whether the scenario names an invariant or a warning in its allow.

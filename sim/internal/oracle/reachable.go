@@ -52,17 +52,17 @@ func (o *Oracle) Remember(from *world.Pod, sent *Packet) {
 		paths = append(paths, path{sent.receiver, from.Current, family})
 	}
 	for _, p := range paths {
-		o.noteWorked(trial{p, smallUDP}, sent)
+		o.noteWorked(trial{p, smallUDP}, sent.event)
 	}
 	if sent.Protocol == probe.TCP {
-		o.noteWorked(trial{paths[0], tcp}, sent)
+		o.noteWorked(trial{paths[0], tcp}, sent.event)
 	}
 }
 
 // noteWorked ignores a success that a process with a backlog may rightly be about to end.
-func (o *Oracle) noteWorked(t trial, sent *Packet) {
+func (o *Oracle) noteWorked(t trial, at int) {
 	if _, behind := o.now().behindOn(t.path); !behind || o.calmSince(t.path, o.disturbedAt(t.path)) {
-		o.worked[t] = sent.event
+		o.worked[t] = at
 	}
 }
 
@@ -90,6 +90,9 @@ func (o *Oracle) probeCluster(converged bool) error {
 	// All paths carry one sort of packet before any carries the next, so that a failure
 	// shows the plainest packet that is lost.
 	round := round{Oracle: o, converged: converged, sourcePort: o.nextSourcePort(), excused: map[path]excuse{}}
+	if err := round.prepareSkipping(); err != nil {
+		return err
+	}
 	for _, traffic := range allTraffic {
 		if err := round.tryAll(paths, traffic); err != nil {
 			return err
@@ -134,6 +137,9 @@ type round struct {
 	sourcePort uint16
 	// excused has the paths that have lost a small UDP packet, and why.
 	excused map[path]excuse
+	// skips says that it leaves out the trials whose last delivery still stands, and began is when it began.
+	skips bool
+	began world.Moment
 }
 
 // tryAll returns the first failure. In a cluster that is not calm it goes on to look for
@@ -155,13 +161,17 @@ func (r round) tryAll(paths []path, traffic traffic) (first error) {
 }
 
 func (r round) try(t trial) error {
+	if r.stillDelivered(t) {
+		r.noteWorked(t, r.world.Trace.Latest())
+		return nil
+	}
 	sent, err := r.sendTrial(t)
 	if err != nil {
 		return err
 	}
 	lost, got := r.lossOf(t.path, sent)
-	if lost == nil {
-		r.noteWorked(t, sent)
+	if r.noteDelivery(t, sent, lost == nil); lost == nil {
+		r.noteWorked(t, sent.event)
 		return nil
 	}
 	owed := r.worked[t] > r.disturbedAt(t.path) && !r.Allowed(scenario.Undisturbed)

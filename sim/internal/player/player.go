@@ -18,7 +18,8 @@ type Factory func(capacity int) Player
 // Player carries out scenarios one at a time, for one goroutine.
 type Player interface {
 	// Start builds the scenario's cluster, perhaps from the parts of an earlier one, and
-	// takes no step. Only invariants judge the run. onEvent may be nil.
+	// takes no step. Only invariants judge the run. onEvent may be nil. It also hears of
+	// the reads of simulated processes, as events with no ID.
 	Start(ctx context.Context, sc *scenario.Scenario, bugs seam.Bugs, onEvent func(*trace.Event)) (Run, error)
 	// Replay plays the whole scenario on a fresh cluster, as `netchurn run` does.
 	Replay(ctx context.Context, sc *scenario.Scenario, bugs seam.Bugs) result.Result

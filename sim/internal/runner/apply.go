@@ -84,6 +84,7 @@ func (r *Run) custom(c *scenario.Custom) error {
 	if err := r.world.SyncUnderlay(); err != nil {
 		return err
 	}
+	r.world.NoteUnknownChange()
 	err := c.Verb.Run(r.world, c.Subject, c.Options)
 	if _, mismatch := errors.AsType[*sim.Mismatch](err); mismatch && r.options.InvariantsOnly {
 		return nil

@@ -18,7 +18,8 @@ import (
 // Player is a player.Player that builds a lab when it first needs one, and then reuses it.
 type Player struct {
 	Capacity int
-	// FullTrace keeps the values that were written in the trace, which is slower.
+	// FullTrace gives the trace of `netchurn run`, with the values that were written and every
+	// packet of every probe, which is slower.
 	FullTrace bool
 	lab       *lab.Lab
 	// loaded names the files and systems whose programs are attached in the lab.
@@ -34,7 +35,8 @@ func (p *Player) Start(ctx context.Context, sc *scenario.Scenario, bugs seam.Bug
 	if err := p.prepare(sc); err != nil {
 		return nil, err
 	}
-	options := Options{Bugs: bugs, OnEvent: onEvent, InvariantsOnly: true, Terse: !p.FullTrace}
+	options := Options{Bugs: bugs, OnEvent: onEvent, TellReads: true, Terse: !p.FullTrace}
+	options.InvariantsOnly, options.SkipUnchanged = true, !p.FullTrace
 	if p.last != nil {
 		options.spareEvents = p.last.Events
 	}

@@ -32,14 +32,15 @@ import (
 // Options vary a run.
 type Options struct {
 	Bugs seam.Bugs
-	// InvariantsOnly ignores expectations, checks, and faults that never fired.
-	InvariantsOnly bool
+	oracle.Options
 	// Nth is what `nth: each` stands for in this run.
 	Nth int
 	// Terse leaves the values that were written out of the trace, which is faster.
 	Terse bool
 	// OnEvent is told of each event as it happens.
 	OnEvent func(*trace.Event)
+	// TellReads also tells OnEvent of the reads of simulated processes, which no trace has.
+	TellReads bool
 	// Capture has Execute return every frame, and the tables as the run left them.
 	Capture bool
 	// spareEvents is the trace of a finished run, whose memory this run takes over.
@@ -80,9 +81,9 @@ type Run struct {
 
 // Start builds the scenario's cluster in the lab, and runs none of its steps.
 func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options) *Run {
-	recorder := &trace.Recorder{Events: slices.Grow(options.spareEvents[:0], 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent}
+	recorder := &trace.Recorder{Events: slices.Grow(options.spareEvents[:0], 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent, TellReads: options.TellReads}
 	w := world.New(ctx, lab, sc, recorder)
-	r := &Run{world: w, oracle: oracle.New(w, options.InvariantsOnly), capture: startCapture(w, options.Capture), trace: recorder, options: options}
+	r := &Run{world: w, oracle: oracle.New(w, options.Options), capture: startCapture(w, options.Capture), trace: recorder, options: options}
 	r.registered, r.collections = map[string]scenario.NodeDeletion{}, map[string]*collection{}
 	r.sender = newSender(w, r.oracle)
 	if len(sc.Agents) > 0 {

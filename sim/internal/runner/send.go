@@ -146,6 +146,8 @@ func (s *sender) inject(step *scenario.Inject) error {
 }
 
 func (s *sender) injectOne(n *world.Node, p *packet.Packet, expect scenario.Expect) error {
+	// A crafted packet may move a replay window, or be taken for an error about a path.
+	s.world.NoteUnknownChange()
 	in := p.Probe()
 	in.At, in.Receivers = n.Host, s.world.Receivers(p.Dst)
 	fate, err := s.world.Lab.Prober.Inject(in)

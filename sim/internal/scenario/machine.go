@@ -21,7 +21,7 @@ type tabled interface {
 func machineTables() []sim.Table {
 	links, routes := machineTable(kernel.Links, tabled.Links), machineTable(kernel.Routes, tabled.Routes)
 	table.Of(links).Check, table.Of(routes).Check = table.Checker(cluster.CheckLink), table.Checker(cluster.CheckRoute)
-	return []sim.Table{links, routes, machineTable(kernel.Neighbors, tabled.Neighbors)}
+	return []sim.Table{links, routes, sim.ByAddress(machineTable(kernel.Neighbors, tabled.Neighbors))}
 }
 
 func machineTable[K seam.Key[K], V any](name seam.TableName[K, V], get func(tabled) seam.Table[K, V]) sim.Table {

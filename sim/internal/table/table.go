@@ -15,6 +15,7 @@ type Def struct {
 	Name       string
 	Key, Value reflect.Type
 	Expiring   bool
+	ByAddress  bool
 	// Requires is the kernel feature, if any, without which it can hold no row.
 	Requires string
 	Open     func(kernel.Machine) (Handle, error)

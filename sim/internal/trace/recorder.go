@@ -21,6 +21,17 @@ type Recorder struct {
 	Terse bool
 	// OnEvent, unless nil, is told of each event as it happens.
 	OnEvent func(*Event)
+	// TellReads has OnEvent hear of NoteRead's calls too.
+	TellReads bool
+	read      Event
+}
+
+// NoteRead tells of a simulated process's read, which is not recorded.
+func (r *Recorder) NoteRead(actor, target ref.Ref, cause int) {
+	if r.TellReads && r.OnEvent != nil {
+		r.read = Event{Cause: cause, Step: r.Step, Actor: actor, Type: Read, Target: target}
+		r.OnEvent(&r.read)
+	}
 }
 
 // Record adds an event and returns its ID.

@@ -30,6 +30,7 @@ func (w *World) ReachesAPI(n *Node) bool { return !w.APIDown && (n == nil || !n.
 
 // CutUnderlay takes the machine's cable out.
 func (n *Node) CutUnderlay() error {
+	n.world.NoteUnknownChange()
 	n.cuts.underlay = true
 	return n.Host.SetCut(true)
 }
@@ -39,6 +40,7 @@ func (n *Node) CutAPI() { n.cuts.api = true }
 
 // Partition parts two machines from each other.
 func (n *Node) Partition(other *Node) error {
+	n.world.NoteUnknownChange()
 	if n.CutFrom(other) {
 		return nil
 	}

@@ -72,6 +72,9 @@ func (w *World) SyncUnderlay() error {
 			routes = append(routes, s.Traffic.Routes(w)...)
 		}
 	}
+	if !slices.Equal(routes, w.wiring.routes) {
+		w.wiring.routes, w.wiring.rerouted = routes, w.tick()
+	}
 	return w.Lab.Cluster.SetRoutes(routes)
 }
 

@@ -40,6 +40,7 @@ type Node struct {
 	addresses kernel.Addresses
 	tables    map[string]*nodeTable
 	cuts      cuts
+	writes    writeTimes
 	// podLinks is the table links as processes have it.
 	podLinks table.Handle
 	// programsSeen and changesSeen are the machine's counts when versions last followed them.

@@ -50,6 +50,8 @@ type Sandbox struct {
 	// made orders sandboxes by age.
 	made  int64
 	addrs []netip.Addr
+	// linkWritten is when its row of links was last written.
+	linkWritten Moment
 }
 
 // AllPods returns the pods, in name order.

@@ -134,6 +134,11 @@ func (n *Node) bumpVersions(names ...string) {
 
 // bumpVersion takes the key of the one row that changes, or nil.
 func (n *Node) bumpVersion(name string, key any) {
+	n.newVersion(name, key)
+	n.noteWrite(name, key)
+}
+
+func (n *Node) newVersion(name string, key any) {
 	n.world.tableWrites++
 	t := n.tables[name]
 	t.version = n.world.tableWrites
@@ -145,7 +150,8 @@ func (n *Node) Write(writer ref.Ref, cause int, name string, w table.Write, appl
 	n.bumpVersion(name, w.TypedKey)
 	if name == string(kernel.Links) {
 		// Routes and neighbours go with their link.
-		n.bumpVersions(string(kernel.Routes), string(kernel.Neighbors))
+		n.newVersion(string(kernel.Routes), nil)
+		n.newVersion(string(kernel.Neighbors), nil)
 		n.world.changes++
 	}
 	if err := apply(); err != nil {

@@ -53,6 +53,7 @@ type World struct {
 	changes, tableWrites int64
 	// underlayAt is the version at which the underlay's routes were last brought up to date.
 	underlayAt int64
+	wiring     wiring
 }
 
 var _ sim.World = (*World)(nil)

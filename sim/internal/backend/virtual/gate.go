@@ -85,6 +85,7 @@ func (c *ControlPlane) read(target ref.Ref, key string) (_ *actor, err error) {
 	case failure != nil:
 		err = failure.Err(target, key)
 	default:
+		c.trace.NoteRead(a.process.name, target, *a.cause)
 		return a, nil
 	}
 	c.trace.Record(a.event(trace.FailedRead, target, key, err.Error()))

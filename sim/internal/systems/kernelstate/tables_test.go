@@ -46,7 +46,7 @@ func (c *cluster) sh(node, script string) {
 func (c *cluster) check(options string) error {
 	steps, err := c.Scenario.ParseStep("check: node/a, " + options)
 	require.NoError(c.t, err)
-	return oracle.New(c.World, false).Check(steps[0].Action.(*scenario.Check))
+	return oracle.New(c.World, oracle.Options{}).Check(steps[0].Action.(*scenario.Check))
 }
 
 func (c *cluster) pin(path string, spec *ebpf.MapSpec) *ebpf.Map {
