@@ -7,9 +7,9 @@ import (
 	"github.com/netchurn/netchurn/seam"
 )
 
-// Move is something that the explorer may do next. The explorer brings its own
-// for nodes, plain pods, holds, crashes, pauses, failed calls, outages, partitions,
-// reboots, time and probes.
+// Move is a change that the explorer may make next. It brings its own for nodes, plain pods
+// and objects of any kind, and it surrounds every move with holds, crashes, pauses, failed
+// calls, outages, partitions, time and probes, so a move needs none of those.
 type Move struct {
 	Name string
 	// Weight is how often it is chosen against the others. The explorer's own
@@ -26,6 +26,17 @@ type Move struct {
 	// its pods unless the step says keepPods. The rest of a move is dropped at a step
 	// that has become impossible, such as one about a pod that has gone meanwhile.
 	Make func(g Gen) []string
+	// Steps is Make with typed steps, which need no quoting. Set one of the two.
+	Steps func(g Gen) []Step
+}
+
+// Step is a verb with an object as its subject.
+type Step struct {
+	// Verb is create, update, delete, or another that takes an object.
+	Verb string
+	// Object gives the subject by its kind and name. Its labels, its finalizers and the
+	// fields of its spec are the step's options, but for those that are zero and not required.
+	Object *seam.Object
 }
 
 // Gen is what a move chooses from.

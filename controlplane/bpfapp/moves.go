@@ -14,34 +14,13 @@ import (
 // Every move is slow, since applications are really loaded and detached.
 func moves() []sim.Move {
 	return []sim.Move{
-		{Name: "create an application", Weight: 10, Slow: true, Make: sometimesFaulted(createApp)},
-		{Name: "edit an application's links", Weight: 10, Slow: true, Make: sometimesFaulted(editLinks)},
-		{Name: "change an application", Weight: 5, Slow: true, Make: sometimesFaulted(changeApp)},
-		{Name: "delete an application", Weight: 4, Slow: true, Make: sometimesFaulted(deleteApp)},
-		{Name: "create a pod for an application", Weight: 6, Slow: true, Make: sometimesFaulted(createPod)},
-		{Name: "relabel a pod or a node", Weight: 6, Slow: true, Make: sometimesFaulted(relabel)},
+		{Name: "create an application", Weight: 10, Slow: true, Make: createApp},
+		{Name: "edit an application's links", Weight: 10, Slow: true, Make: editLinks},
+		{Name: "change an application", Weight: 5, Slow: true, Make: changeApp},
+		{Name: "delete an application", Weight: 4, Slow: true, Make: deleteApp},
+		{Name: "create a pod for an application", Weight: 6, Slow: true, Make: createPod},
+		{Name: "relabel a pod or a node", Weight: 6, Slow: true, Make: relabel},
 		{Name: "tamper with an application", Weight: 2, Slow: true, Make: tamper},
-	}
-}
-
-// sometimesFaulted aims a fault at this system's own writes, which are few among a run's.
-func sometimesFaulted(move func(sim.Gen) []string) func(sim.Gen) []string {
-	return func(g sim.Gen) []string {
-		steps, node := move(g), g.Node()
-		if steps == nil || node == "" || g.Rand.IntN(3) > 0 {
-			return steps
-		}
-		process := "agent/" + node
-		target := sim.Pick(g, "table/"+string(apps.Programs), "table/"+string(apps.Attachments), "api/"+bpfapp.KindState, "api/"+bpfapp.KindState)
-		if g.Rand.IntN(5) == 0 {
-			process, target = "operator", "api/"+sim.Pick(g, bpfapp.KindApp, bpfapp.KindState)
-		}
-		verb := sim.Pick(g, "crash", "crash", "pause", "fail")
-		fault := fmt.Sprintf("%s: %s, write: %s, nth: %d", verb, process, target, sim.Pick(g, 1, 1, 2))
-		if verb == "fail" {
-			fault += ", error: " + sim.Pick(g, "timeout", "lost-reply")
-		}
-		return append([]string{fault}, steps...)
 	}
 }
 
@@ -141,9 +120,6 @@ func tamper(g sim.Gen) []string {
 	owner := seam.Spec[bpfapp.StateSpec](state)
 	if g.World.Get(seam.KindNode, owner.Node) == nil {
 		return nil
-	}
-	if g.Rand.IntN(3) == 0 {
-		return kit.Step("delete: %s", state.Ref())
 	}
 	return kit.Step("tamper: node/%s, table: %s, clear: true", owner.Node, sim.Pick(g, string(apps.Programs), string(apps.Attachments)))
 }

@@ -15,13 +15,10 @@ func moves() []sim.Move {
 	return []sim.Move{
 		{Name: "port", Weight: 8, Make: createPort},
 		{Name: "port-update", Weight: 3, Make: updatePort},
-		{Name: "port-stop-start", Weight: 8, Make: stopAndStart},
-		{Name: "port-fault", Weight: 2, Make: armFault},
 		{Name: "address-move", Weight: 2, Make: moveAddress},
 		{Name: "vpc-routes", Weight: 3, Make: changeRoutes},
 		{Name: "gateway", Weight: 2, Make: changeGateway},
 		{Name: "nat-send", Weight: 3, Make: send},
-		{Name: "gateway-derived", Weight: 1, Make: deleteDerived},
 		{Name: "gateway-tamper", Weight: 1, Make: tamper},
 	}
 }
@@ -99,13 +96,6 @@ func send(g sim.Gen) []string {
 		options += ", family: 6"
 	}
 	return kit.Step("send: pod/%s, to: internet, %s", pod.Name, options)
-}
-
-func deleteDerived(g sim.Gen) []string {
-	if o := sim.Pick(g, g.World.List(sim.Pick(g, api.KindRouteSet, api.KindGatewayMap))...); o != nil {
-		return kit.Step("delete: %s", o.Ref())
-	}
-	return nil
 }
 
 // tamper removes rows, or adds some that lead nowhere.

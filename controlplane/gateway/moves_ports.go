@@ -2,12 +2,9 @@ package gateway
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
-	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
-	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -80,66 +77,6 @@ func updatePort(g sim.Gen) []string {
 	}
 	return kit.Step("update: pod/%s, %s", pod.Name,
 		sim.Pick(g, externals(g), externals(g), "role: "+string(other), "floatingIPs: [], ephemeralIP: null, snat: null"))
-}
-
-// stopAndStart makes a pod again as it was, often faster than its agent can follow.
-func stopAndStart(g sim.Gen) []string {
-	pod := port(g)
-	if pod == nil || len(pod.Object.Finalizers) > 0 || g.World.Get(seam.KindNode, pod.Node) == nil {
-		return nil
-	}
-	stop, start := "delete: pod/"+pod.Name, fmt.Sprintf("create: pod/%s, node: %s, vpc: %s%s", pod.Name, pod.Node, vpcName(pod), fieldsOf(pod))
-	switch process := sim.Pick(g, "agent/"+pod.Node, "agent/"+pod.Node, "operator", ""); {
-	case process == "":
-		return kit.Step("together: [{%s}, {%s}]", stop, start)
-	case g.World.CaughtUp(process):
-		return []string{"hold: " + process, stop, start, "release: " + process + ", as: " + sim.Pick(g, "ordered", "coalesced", "relist")}
-	default:
-		return []string{stop, start}
-	}
-}
-
-func fieldsOf(pod *sim.Pod) (fields string) {
-	spec := seam.Spec[api.PodSpec](pod.Object)
-	if spec.Role != "" {
-		fields += ", role: " + string(spec.Role)
-	}
-	var floating []string
-	for _, claim := range spec.Claims() {
-		switch claim.Kind {
-		case datapath.Floating:
-			floating = append(floating, fmt.Sprintf("%q", claim.IP))
-		case datapath.Ephemeral:
-			fields += fmt.Sprintf(", ephemeralIP: %q", claim.IP)
-		default:
-			fields += fmt.Sprintf(", snat: {ip: %s, ports: %s}", claim.IP, claim.Ports)
-		}
-	}
-	return fields + ", floatingIPs: [" + strings.Join(floating, ", ") + "]"
-}
-
-// armFault has a write of the next change to a port go wrong.
-func armFault(g sim.Gen) []string {
-	pod := port(g)
-	if pod == nil {
-		return nil
-	}
-	agent := "agent/" + pod.Node
-	process, write, change := agent, "table/nat", kit.Step("update: pod/%s, %s", pod.Name, externals(g))
-	switch g.Rand.IntN(3) {
-	case 0:
-		process, write = "operator", "api/gatewaymap"
-	case 1:
-		if g.World.Get(srv6.KindVPC, vpcName(pod)) != nil {
-			write, change = "table/router", kit.Step("update: vpc/%s, routes: [%s]", vpcName(pod), routes(g, vpcName(pod)))
-		}
-	}
-	if !g.World.CaughtUp(process) {
-		return nil
-	}
-	fault := sim.Pick(g, "crash: %s, write: %s, nth: %d", "pause: %s, write: %s, nth: %d",
-		"fail: %s, write: %s, nth: %d, error: timeout", "fail: %s, write: %s, nth: %d, error: lost-reply")
-	return append(kit.Step(fault, process, write, sim.Pick(g, 1, 1, 2)), change...)
 }
 
 // moveAddress hands a floating address from one pod to another, in either order.

@@ -22,14 +22,10 @@ func moves() []sim.Move {
 	return []sim.Move{
 		{Name: "vpc-pod", Weight: 4, Make: createPod},
 		{Name: "vpc-pair", Weight: 8, Make: createPair},
-		{Name: "vpc-pods-together", Weight: 4, Make: createPodsTogether},
-		{Name: "vpc-pod-overtaken", Weight: 5, Make: overtakeAdd},
-		{Name: "vpc-pod-fault", Weight: 5, Make: createPodWithFault},
-		{Name: "vpc-pod-replace", Weight: 8, Make: replacePod},
 		{Name: "vpc-send", Weight: 2, Make: sendToAddress},
 		{Name: "vpc-change", Weight: 2, Make: changeVPC},
-		{Name: "srv6-id", Weight: 2, Make: changeID},
-		{Name: "vrfinstance", Weight: 2, Make: writeInstance},
+		{Name: "srv6-id", Weight: 2, Steps: changeID},
+		{Name: "vrfinstance", Weight: 2, Steps: writeInstance},
 		{Name: "vpc-cni", Weight: 2, Make: repeatCNI},
 		{Name: "srv6-tamper", Weight: 2, Make: tamperWithNode},
 		{Name: "vpc-pod-tamper", Weight: 1, Make: tamperWithPod},
@@ -121,29 +117,25 @@ func changeVPC(g sim.Gen) []string {
 	return kit.Step("update: vpc/%s, subnets: %s", name, sim.Pick(g, subnets(g), subnets(g), "[10.1.0.1/24]"))
 }
 
-func changeID(g sim.Gen) []string {
-	node := g.Node()
-	if node == "" {
+func changeID(g sim.Gen) []sim.Step {
+	node := &seam.Object{Kind: seam.KindNode, Name: g.Node()}
+	if node.Name == "" {
 		return nil
 	}
-	return kit.Step("update: node/%s, srv6ID: %d", node, sim.Pick(g, 1, 2, 20, 21, 22, 0xDFFF, 0, 0xE000, 65537, 65556))
+	return []sim.Step{{Verb: "update", Object: seam.WithSpec(node, api.NodeSpec{SRv6ID: new(sim.Pick(g, 1, 2, 20, 21, 22))})}}
 }
 
-// writeInstance plays older code, whose arguments may be anything.
-func writeInstance(g sim.Gen) []string {
+// writeInstance plays older code, which wrote instances of its own.
+func writeInstance(g sim.Gen) []sim.Step {
 	node, vpc := place(g)
 	if node == "" {
 		return nil
 	}
-	name, argument := api.InstanceName(node, vpc), sim.Pick(g, 0, 4096, 65537, 1, 2, 4095)
-	switch {
-	case g.World.Get(api.KindVRFInstance, name) == nil:
-		return kit.Step("create: vrfinstance/%s, argument: %d", name, argument)
-	case g.Rand.IntN(4) == 0:
-		return kit.Step("delete: vrfinstance/%s", name)
-	default:
-		return kit.Step("update: vrfinstance/%s, argument: %d", name, argument)
+	instance, verb := &seam.Object{Kind: api.KindVRFInstance, Name: api.InstanceName(node, vpc)}, "update"
+	if g.World.Get(instance.Kind, instance.Name) == nil {
+		verb = "create"
 	}
+	return []sim.Step{{Verb: verb, Object: seam.WithSpec(instance, api.VRFInstanceSpec{Argument: sim.Pick(g, 1, 2, 3)})}}
 }
 
 func repeatCNI(g sim.Gen) []string {

@@ -62,6 +62,8 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
 	flags.StringVar(&o.clusterPath, "cluster", "", "generate runs for the cluster of `FILE`, after its steps if it has any")
 	flags.StringArrayVar(&o.knownPaths, "known", nil, "search past the causes of the scenarios with fails under `FOLDER`")
 	flags.DurationVar(&s.Patience, "patience", explore.DefaultPatience, "give a failure of real agents this `DURATION` to heal")
+	flags.StringVar(&s.CorpusDir, "corpus", "", "resume from the runs in the folder `DIR`, and save those that reach something new there")
+	flags.BoolVar(&s.NoFeedback, "no-feedback", false, "make every run from nothing, and none from an earlier one")
 	flags.BoolVar(&s.Crashes, "crashes", false, "try a crash before every write of every process in FILE")
 	flags.StringVar(&o.shard, "shard", "0/1", "do share `I/N` of the runs, with I counted from 0")
 	flags.StringVar(&s.Out, "out", "failures", "write failing scenarios to the folder `DIR`")

@@ -18,6 +18,8 @@ func (g *generator) changeMoves() []sim.Move {
 		{Name: "delete a pod", Weight: 5, Make: deletePod},
 		{Name: "replace a pod", Weight: 3, Make: g.replacePod},
 		{Name: "create an object again", Weight: 3, Make: g.createAgain},
+		{Name: "delete any object", Weight: 2, Make: g.deleteAnyObject},
+		{Name: "set a number to a boundary", Weight: 2, Make: g.setBoundary},
 		{Name: "repeat a CNI call", Weight: 2, Make: g.repeatCall},
 		{Name: "advance", Weight: 3, Make: g.advance},
 	}, g.podIncidents()...)
@@ -43,30 +45,13 @@ func (g *generator) podOn(node string) []string {
 		return nil
 	}
 	for try, focusPodChance := 0, g.chance(g.focusPodChance); focusPodChance && try < tries; try++ {
-		texts := g.focus.draw(g.Gen).Make(g.Gen)
-		if steps := g.parseCreates(texts); endsWithPod(steps) {
-			last := len(steps) - 1
-			return append(texts[:last:last], inside(steps[last].Value.With("node", yamldoc.Text(node))))
+		if steps := g.createsOf(g.focus.draw(g.Gen)); endsWithPod(steps) {
+			values := scenario.Values(steps).Items
+			values[len(values)-1] = values[len(values)-1].With("node", yamldoc.Text(node))
+			return insides(values)
 		}
 	}
 	return step("create: pod/%s, node: %s", pod, node)
-}
-
-// parseCreates returns a move's steps if each is a create, and otherwise nil. A step that
-// is not valid is reported when its move is drawn as a change.
-func (g *generator) parseCreates(texts []string) (steps []scenario.Step) {
-	// Most moves do something else, and parsing them all would slow the search down.
-	if slices.ContainsFunc(texts, func(text string) bool { return !strings.HasPrefix(text, "create: ") }) {
-		return nil
-	}
-	for _, text := range texts {
-		parsed, err := g.scenario.ParseStep(text)
-		if err != nil {
-			return nil
-		}
-		steps = append(steps, parsed[0])
-	}
-	return steps
 }
 
 // endsWithPod reports whether the last step, and no other, is about a pod.

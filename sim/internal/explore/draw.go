@@ -1,6 +1,9 @@
 package explore
 
 import (
+	"cmp"
+	"math/rand/v2"
+
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -11,21 +14,36 @@ func (g *generator) draw() []scenario.Step { return g.drawFrom(&g.changes) }
 
 func (g *generator) drawFrom(moves *weighted[*sim.Move]) []scenario.Step {
 	for try := 0; try < tries && !g.ended; try++ {
-		// Many faults need one thing done twice.
-		if g.last == nil || try > 0 || !g.chance(15) {
+		seed := g.Rand.Uint32()
+		switch {
+		case len(g.borrowed) > 0:
+			g.last, seed, g.borrowed = cmp.Or(g.moveNamed(g.borrowed[0].Move), moves.draw(g.Gen)), g.borrowed[0].Seed, g.borrowed[1:]
+		case g.last == nil || try > 0 || !g.chance(15): // Many faults need one thing done twice.
 			g.last = moves.draw(g.Gen)
 		}
-		if steps := g.withinPodLimit(g.last.Make(g.Gen)); len(steps) > 0 {
+		if steps := g.withinPodLimit(g.makeWith(g.last, seed)); len(steps) > 0 {
+			g.story.Changes = append(g.story.Changes, change{len(g.draft.steps), g.last.Name, seed})
 			return steps
 		}
 	}
 	return nil
 }
 
-// withinPodLimit parses a move's steps, unless their pods would not fit. Now and then it
+// makeWith has a move draw from a stream of its own, so that another run can make it alike.
+func (g *generator) makeWith(move *sim.Move, seed uint32) []scenario.Step {
+	own := g.Rand
+	g.Rand = rand.New(rand.NewPCG(uint64(seed), 0))
+	steps := g.make(move)
+	g.Rand = own
+	for i := range steps {
+		steps[i] = g.withBoundary(steps[i])
+	}
+	return steps
+}
+
+// withinPodLimit returns a move's steps, unless their pods would not fit. Now and then it
 // deletes a pod instead, so that pods keep coming and going.
-func (g *generator) withinPodLimit(texts []string) []scenario.Step {
-	steps := g.parse(texts...)
+func (g *generator) withinPodLimit(steps []scenario.Step) []scenario.Step {
 	switch more := morePods(steps); {
 	case more <= 0 || len(g.World.Pods())+more <= g.maxPods:
 		return steps

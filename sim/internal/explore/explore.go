@@ -1,14 +1,16 @@
 // Package explore searches for scenarios that break an invariant, and shrinks them.
 //
 //  1. Workers play numbered runs, each on its own player.Player. The seed and the number
-//     decide all of a run.
+//     decide all choices of a run.
 //  2. A run is generated (generate.go), is a variation of a given scenario (vary.go), or is
 //     a given scenario with one crash (crashes.go). Its steps are kept as a draft.
 //  3. The generator chooses each step against the live cluster. It draws changes, such as
 //     deleting a pod, and patterns, which make changes during a disturbance such as a hold.
-//  4. Outcomes are read in the order of their numbers. A failure with a new signature is
+//  4. Outcomes are read in the order of their numbers. A run that shows a new behaviour
+//     (novelty.go) joins the corpus, from which later runs are derived (derive.go).
+//  5. A failure with a new signature is
 //     shrunk: edits propose simpler drafts, and one is kept if it has the same signature.
-//  5. If no earlier Finding has its cause, it is written, and replayed on a fresh cluster.
+//  6. If no earlier Finding has its cause, it is written, and replayed on a fresh cluster.
 //
 // Real agents are not exact, so their runs are read as they end (realtime.go), and their causes
 // are told apart by the defects in the kernel's state (inquiry.go).
@@ -48,7 +50,12 @@ type Options struct {
 	// Crashes tries a crash before every write of the scenarios.
 	Crashes bool
 
-	// Seed and a run's number decide all of that run.
+	// NoFeedback makes every generated run from nothing, and none from an earlier one.
+	NoFeedback bool
+	// CorpusDir, unless empty, is the folder from which feedback resumes, and to which it is saved.
+	CorpusDir string
+
+	// Seed, with Workers and the corpus, decides all runs. Without feedback, it does so alone.
 	Seed uint64
 	// Runs bounds the numbers of the runs, over all shards together.
 	Runs int
@@ -102,7 +109,7 @@ type Report struct {
 	// Unexplained counts the failed runs of real agents that have a defect which no finding or
 	// known scenario has, as when the search ended before it had looked into them.
 	Unexplained int
-	// Derailed counts variations in which a step of the scenario was not possible,
+	// Derailed counts the runs in which a step of the scenario or of a saved run was not possible,
 	// and Derailment tells of the first.
 	Derailed   int
 	Derailment string
@@ -117,6 +124,9 @@ type Report struct {
 	// Recognised has a finding for each known scenario, whose File is that scenario's.
 	Recognised []*Finding
 	Coverage   Coverage
+	// Behaviours counts those that feedback has told apart, Kept the runs of its corpus, and
+	// Resumed those that it began with.
+	Behaviours, Kept, Resumed int
 }
 
 // Gaps says what a search that ran to its end has left untested.
@@ -152,6 +162,8 @@ type search struct {
 	newPlayer func() player.Player
 	// causes maps each signature seen so far to the findings that have had it.
 	causes map[signature][]*Finding
+	// corpus is nil unless runs are generated with feedback.
+	corpus *corpus
 	// unpinned has the warnings about maps that every run has had which passed.
 	unpinned []result.Warning
 }
@@ -181,6 +193,9 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 	s.newPlayer = func() player.Player { return newPlayer(capacity) }
 	s.player, s.Coverage = s.newPlayer(), newCoverage(o.Registry, o.Cluster)
 	err := errors.Join(s.search(ctx), s.player.Close())
+	if s.corpus != nil && o.CorpusDir != "" {
+		err = errors.Join(err, s.saveCorpus())
+	}
 	if len(o.Scenarios) == 0 && s.Verdicts.Judged == 0 {
 		s.Warnings = append(s.Warnings, Warning{Warning: result.Warning{Name: scenario.NothingJudged, Message: "the search judged no packet"}})
 	}
@@ -206,7 +221,7 @@ func (s *search) search(ctx context.Context) (err error) {
 			s.Warnings = append(s.Warnings, Warning{sc.File, w})
 		}
 	}
-	play, limit, err := s.plan(ctx)
+	plan, limit, err := s.plan(ctx)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -214,19 +229,15 @@ func (s *search) search(ctx context.Context) (err error) {
 		s.Planned = (limit - s.Shard + s.Shards - 1) / s.Shards
 	}
 	if s.InRealTime() {
-		return s.searchInRealTime(ctx, play, limit)
+		return s.searchInRealTime(ctx, plan, limit)
 	}
 	if err := s.learnKnown(ctx); err != nil {
 		return err
 	}
-	workers := s.startWorkers(ctx, play, limit)
+	workers := s.startWorkers(ctx, plan, limit)
 	defer func() { err = errors.Join(err, workers.stop()) }()
-	for pending := range workers.outcomes {
-		o := <-pending
-		if o.abandoned {
-			break
-		}
-		if o.derailed {
+	for o := workers.outcome(); o != nil && !o.abandoned; o = workers.outcome() {
+		if o.derailed && o.given != nil {
 			o = s.blameFile(ctx, o)
 		}
 		if o.err != nil {
@@ -244,23 +255,30 @@ func (s *search) search(ctx context.Context) (err error) {
 	return nil
 }
 
-// plan returns what plays a run, and the number of the last one, or 0.
-func (s *search) plan(ctx context.Context) (play playFunc, limit int, err error) {
+// plan returns what plans a run, and the number of the last one, or 0.
+func (s *search) plan(ctx context.Context) (_ planFunc, limit int, err error) {
 	switch {
 	case s.Crashes && len(s.Scenarios) == 0:
 		return nil, 0, errors.New("trying every crash needs a scenario")
 	case s.Crashes:
-		plan, err := s.planCrashes(ctx)
-		play = func(ctx context.Context, p player.Player, number int) *outcome {
-			o := s.playCrash(ctx, p, plan[number-1])
-			o.given = plan[number-1].given
-			return o
-		}
-		return play, min(len(plan), cmp.Or(s.Options.Runs, len(plan))), err
+		points, err := s.planCrashes(ctx)
+		return func(number int) playFunc {
+			return func(ctx context.Context, p player.Player) *outcome {
+				o := s.playCrash(ctx, p, points[number-1])
+				o.given = points[number-1].given
+				return o
+			}
+		}, min(len(points), cmp.Or(s.Options.Runs, len(points))), err
 	case len(s.Scenarios) > 0:
-		return s.vary, s.Options.Runs, nil
+		return func(number int) playFunc {
+			return func(ctx context.Context, p player.Player) *outcome { return s.vary(ctx, p, number) }
+		}, s.Options.Runs, nil
+	case !s.NoFeedback:
+		if s.corpus = new(corpus); s.CorpusDir != "" {
+			err = s.loadCorpus()
+		}
 	}
-	return s.generate, s.Options.Runs, nil
+	return s.planGenerated, s.Options.Runs, err
 }
 
 // count adds a run to the report, and reports whether it failed.
@@ -270,6 +288,10 @@ func (s *search) count(o *outcome) (failed bool) {
 	s.Packets += o.packets
 	s.Verdicts.Add(o.verdicts)
 	s.Coverage.add(o.reached)
+	if o.entry != nil {
+		s.corpus.learn(o, s.random(-o.number))
+		s.Behaviours, s.Kept = s.corpus.known, len(s.corpus.entries)
+	}
 	for _, name := range o.lacking {
 		include(&s.Lacking, name)
 	}

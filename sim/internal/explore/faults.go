@@ -13,11 +13,11 @@ import (
 // faultDuringWork chooses steps, arms a crash, a pause or a failure in a process that they
 // will put to work, and then takes them.
 func (g *generator) faultDuringWork(fault scenario.FaultType) {
-	p := g.chooseWorkload()
+	p := g.chooseWorkload(fault)
 	if len(p.steps) == 0 {
 		return
 	}
-	process, fired := p.process, g.history.fired
+	process, fired, rival := p.process, g.history.fired, g.rivalOf(p.steps[0], p.process)
 	g.do("%s: %s%s", fault, process, g.faultOptions(fault, p))
 	g.take(p.steps...)
 	for try := 0; try < 2 && g.history.fired == fired; try++ {
@@ -29,7 +29,11 @@ func (g *generator) faultDuringWork(fault scenario.FaultType) {
 	if g.chance(60) {
 		g.probe()
 	}
-	g.someTurns(0, 2)
+	if !g.isReal() && (fault == scenario.Pause && g.chance(70) || g.chance(25)) {
+		g.take(rival()...)
+	} else {
+		g.someTurns(0, 2)
+	}
 	switch fault {
 	case scenario.Crash:
 		g.finishPattern(untilStart, process)
@@ -47,7 +51,7 @@ func (g *generator) faultDuringWork(fault scenario.FaultType) {
 // probes each time. It finds a gap between two writes wherever that may be.
 func (g *generator) pauseRepeatedly() {
 	const mostStops = 8
-	p := g.chooseWorkload()
+	p := g.chooseWorkload(scenario.Pause)
 	process := p.process
 	if len(p.steps) == 0 || g.disturbed(untilResume, process) {
 		return
@@ -71,23 +75,23 @@ func (g *generator) pauseRepeatedly() {
 type workload struct {
 	process ref.Ref
 	steps   []scenario.Step
-	// expected is one of the writes that such steps caused before, if they ever came.
+	// expected is one of the operations that such steps caused before, if they ever came.
 	expected *effect
 }
 
 // chooseWorkload returns a workload, which has no steps if no change makes sense now. It
 // mostly probes first, so that the invariant undisturbed knows which paths work.
-func (g *generator) chooseWorkload() (p workload) {
+func (g *generator) chooseWorkload(fault scenario.FaultType) (p workload) {
 	if g.World.Calm() && g.chance(70) {
 		g.probe()
 	}
 	p.steps = g.drawWork()
-	if !g.isReal() && len(p.steps) > 0 && len(g.history.effects[typeOf(p.steps[len(p.steps)-1])]) == 0 && g.chance(40) {
+	if !g.isReal() && len(p.steps) > 0 && len(g.effectsOf(p.steps[len(p.steps)-1])) == 0 && g.chance(40) {
 		// Taking the move once with no fault shows which writes it causes.
 		g.take(p.steps...)
 		p.steps = nil
 		if g.last != nil && !g.ended {
-			p.steps = g.parse(g.last.Make(g.Gen)...)
+			p.steps = g.make(g.last)
 		}
 	}
 	if len(p.steps) == 0 {
@@ -98,8 +102,8 @@ func (g *generator) chooseWorkload() (p workload) {
 	g.take(p.steps[:chosen]...)
 	p.steps = p.steps[chosen:]
 	role := sim.Pick(g.Gen, roleOperator, roleAgent, rolePeer, roleCNI)
-	if effects := g.history.effects[typeOf(p.steps[0])]; len(effects) > 0 && g.chance(90) {
-		p.expected = sim.Pick(g.Gen, effects...)
+	if effects := g.effectsOf(p.steps[0]); len(effects) > 0 && g.chance(95) {
+		p.expected = g.drawEffect(effects, fault)
 		role = p.expected.role
 	}
 	if g.isReal() {
@@ -113,13 +117,38 @@ func (g *generator) chooseWorkload() (p workload) {
 	return p
 }
 
+// effectsOf returns what such a step has caused in this run, or else in earlier ones.
+func (g *generator) effectsOf(step scenario.Step) []effect {
+	own, learnt := g.history.effects[typeOf(step)], g.learnt[typeOf(step)]
+	if len(learnt) == 0 || len(own) > 0 && g.chance(60) {
+		return own
+	}
+	return learnt
+}
+
+// drawEffect first draws the sort of operation. A crash before a read is no other than one before the
+// next write, and a pause matters most where another process can come between, which is at the API.
+func (g *generator) drawEffect(all []effect, fault scenario.FaultType) *effect {
+	read := fault != scenario.Crash && g.chance(25)
+	inAPI := fault == scenario.Pause && g.chance(50)
+	suited := slices.DeleteFunc(slices.Clone(all), func(e effect) bool { return e.read != read || inAPI && e.target.Kind != ref.KindAPI })
+	if len(suited) == 0 {
+		suited = all
+	}
+	return new(sim.Pick(g.Gen, suited...))
+}
+
 // drawWork returns steps that give some process work, without taking them.
 func (g *generator) drawWork() []scenario.Step {
 	if t := sim.Pick(g.Gen, g.history.disturbances...); (t.until == untilStart || t.until == untilRelease) && g.chance(50) {
 		return g.parse(fmt.Sprintf("%s: %s", t.until, t.subject))
 	}
-	if g.chance(10) {
+	switch n := g.Rand.IntN(100); {
+	case len(g.borrowed) > 0:
+	case n < 10:
 		return g.parse("restart: " + g.watcher().String())
+	case n < 16 && !g.isReal():
+		return g.parse("advance: 5m")
 	}
 	var steps []scenario.Step
 	moves := &g.changes
@@ -181,9 +210,12 @@ func (g *generator) faultOptions(fault scenario.FaultType, p workload) string {
 		operation, target, nth = "write", ref.Ref{Kind: scenario.Plugin}, sim.Pick(g.Gen, 1, 2, 2, 3)
 	case g.isReal():
 		target, nth = cmp.Or(sim.Pick(g.Gen, g.history.written[p.process.Kind]...), target), sim.Pick(g.Gen, 1, 1, 1, 2, 3)
-	case operation == "read" && g.chance(70):
 	case p.expected != nil:
-		target, nth = p.expected.target, g.between(1, p.expected.most)
+		operation, target, nth = "write", p.expected.target, g.between(1, g.between(1, p.expected.most))
+		if p.expected.read {
+			operation = "read"
+		}
+	case operation == "read" && g.chance(70):
 	case g.chance(30):
 		target, nth = g.target(p.process), sim.Pick(g.Gen, 1, 1, 1, 2)
 	default:

@@ -3,15 +3,14 @@ package explore
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 
-	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/player"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
 const (
@@ -33,30 +32,54 @@ type generator struct {
 	scenario *scenario.Scenario
 	run      player.Run
 	draft    draft
-	history  *history
+	// texts has each step of the draft as a move would spell it.
+	texts   []string
+	story   story
+	history *history
+	// behaviours is nil without feedback, and learnt has the effects that earlier runs have seen.
+	behaviours *behaviours
+	learnt     effects
+	// borrowed are changes of other runs, which come before any is drawn.
+	borrowed []change
 	// outcome is set once the run has ended.
 	outcome *outcome
 	// last is the change that was drawn last.
-	last    *sim.Move
-	nesting int
+	last *sim.Move
+	// nesting counts the patterns under way, and lingering those that have a finalizer to remove.
+	nesting, lingering int
 	// probed is the length of the draft just after its last probe.
 	probed int
 	ended  bool
+	// derailed means that a step of the parent was no longer possible.
+	derailed bool
 	// invalid is why a move's step could not be read.
 	invalid error
 	// lacking are the kernel features for want of which a move was left out.
 	lacking []string
-	// ranges are those that nodes have been given. A machine keeps its own when its object goes.
-	ranges []netip.Prefix
 }
 
-func (s *search) generate(ctx context.Context, p player.Player, number int) *outcome {
-	g, err := s.playGenerated(ctx, p, number)
+func (s *search) isSlow(number int) bool { return !s.NoSlowMoves && number%slowOneIn == 0 }
+
+// planGenerated decides, by what the search has learnt so far, what the run will be made from.
+func (s *search) planGenerated(number int) playFunc {
+	var r recipe
+	if s.corpus != nil {
+		chance := derivedChance
+		if s.InRealTime() {
+			chance = realDerivedChance
+		}
+		r = s.corpus.recipe(s.random(-number), s.isSlow(number), chance)
+	}
+	return func(ctx context.Context, p player.Player) *outcome { return s.generate(ctx, p, number, r) }
+}
+
+func (s *search) generate(ctx context.Context, p player.Player, number int, r recipe) *outcome {
+	g, err := s.playGenerated(ctx, p, number, r)
 	if err != nil {
 		return &outcome{err: err}
 	}
 	o := g.outcome
-	o.lacking = g.lacking
+	o.lacking, o.derailed = g.lacking, g.derailed
 	if g.invalid != nil {
 		o.failure = parseFailure(g.invalid)
 		o.defects = result.Defects{{Fault: result.Harm, What: "a move that cannot be read"}}
@@ -64,36 +87,67 @@ func (s *search) generate(ctx context.Context, p player.Player, number int) *out
 	if o.failure != nil && o.failure.Symptom == result.SymptomError && g.last != nil {
 		o.move = g.last.Name
 	}
+	if g.behaviours != nil {
+		o.entry, o.sightings, o.effects = g.asEntry(), g.behaviours.sightings, g.history.effects
+		if r.how == resume {
+			o.entry = r.parent
+		}
+	}
 	return o
 }
 
 // playGenerated plays one generated run to its end, and returns its generator.
-func (s *search) playGenerated(ctx context.Context, p player.Player, number int) (*generator, error) {
-	g := &generator{Gen: sim.Gen{Rand: s.random(number)}}
-	sc, err := g.chooseCluster(s.Registry, s.Cluster)
+func (s *search) playGenerated(ctx context.Context, p player.Player, number int, r recipe) (*generator, error) {
+	g := &generator{Gen: sim.Gen{Rand: s.random(number)}, learnt: r.effects, story: story{Slow: s.isSlow(number)}}
+	var sc *scenario.Scenario
+	var err error
+	if r.parent == nil {
+		sc, err = g.chooseCluster(s.Registry, s.Cluster)
+	} else {
+		g.draft, g.story.Focus = r.parent.start, r.parent.Focus
+		sc, err = s.Registry.Parse(g.draft.document())
+	}
 	if err != nil {
 		return nil, err
 	}
-	g.history = newHistory(sc)
-	if g.run, err = p.Start(ctx, sc, s.Bugs, g.history.observe); err != nil {
+	if g.history = newHistory(sc); s.corpus != nil {
+		g.behaviours = newBehaviours()
+	}
+	if g.run, err = p.Start(ctx, sc, s.Bugs, g.observe); err != nil {
 		return nil, err
 	}
 	defer g.run.Close()
 	g.scenario, g.World, g.ended = sc, g.run.World(), g.run.Result().Failure != nil
-	g.mix = g.chooseMix(sc.Language.Systems, !s.NoSlowMoves && number%slowOneIn == 0)
-	if s.Cluster != nil {
+	g.mix = g.chooseMix(sc.Language.Systems, g.story.Slow)
+	if s.Cluster != nil && r.parent == nil {
 		g.take(s.Cluster.Steps...)
 	}
-	if g.isReal() {
+	switch {
+	case r.parent != nil:
+		g.takeDerivedSteps(r)
+	case g.isReal():
 		g.takeRealSteps()
-	} else {
+	default:
 		g.takeSteps()
 	}
 	if g.invalid == nil {
+		g.begin(stepType{verb: "converge"})
 		g.run.Converge()
 	}
 	g.outcome = summarize(sc, g.run, g.draft)
 	return g, nil
+}
+
+func (g *generator) observe(e *trace.Event) {
+	if g.history.observe(e); g.behaviours != nil {
+		g.behaviours.observe(e)
+	}
+}
+
+func (g *generator) begin(t stepType) {
+	if g.behaviours != nil {
+		g.behaviours.begin(t)
+	}
 }
 
 // chooseCluster draws one, unless it is given.
@@ -143,13 +197,17 @@ func (g *generator) between(low, high int) int { return low + g.Rand.IntN(high-l
 func (g *generator) takeSteps() {
 	g.populate(g.between(2, min(g.maxPods, 4)))
 	g.probe()
-	length := g.between(minSteps, maxSteps)
+	g.takeTurns(g.between(minSteps, maxSteps))
+}
+
+// takeTurns goes on until the run has about so many steps.
+func (g *generator) takeTurns(length int) {
 	for turn := 0; turn < tries*length && len(g.draft.steps) < length && g.run.Result().Packets < packetBudget && !g.ended; turn++ {
 		if g.chance(g.endAllChance) {
 			g.endAll()
 		}
 		if !g.hasPair() && g.chance(50) {
-			g.take(g.withinPodLimit(g.createPod(g.Gen))...)
+			g.take(g.withinPodLimit(g.parse(g.createPod(g.Gen)...))...)
 		}
 		g.turn(g.patternChance)
 		if g.chance(g.probeChance) {
@@ -167,7 +225,7 @@ func (g *generator) takeSteps() {
 // populate creates some objects of the system in focus, which its pods may need, and then pods.
 func (g *generator) populate(pods int) {
 	for try := 0; try < tries && g.focus.total > 0 && len(g.draft.steps) == 0 && !g.ended; try++ {
-		if steps := g.parseCreates(g.focus.draw(g.Gen).Make(g.Gen)); !endsWithPod(steps) {
+		if steps := g.createsOf(g.focus.draw(g.Gen)); !endsWithPod(steps) {
 			g.take(steps...)
 		}
 	}
@@ -178,6 +236,7 @@ func (g *generator) populate(pods int) {
 
 // turn plays a pattern, with the given chance in percent, or else makes a change.
 func (g *generator) turn(patternChance int) {
+	g.markCut()
 	if g.ended || g.nesting == maxNesting || !g.chance(patternChance) {
 		g.take(g.draw()...)
 		return
@@ -197,28 +256,6 @@ func (g *generator) someTurns(least, most int) {
 	}
 }
 
-// parse returns no steps if any of them needs a feature that the kernel lacks.
-func (g *generator) parse(texts ...string) (steps []scenario.Step) {
-	for _, text := range texts {
-		parsed, err := g.scenario.ParseStep(text)
-		if err != nil {
-			g.ended, g.invalid = true, fmt.Errorf("{%s}: %w", text, err)
-			return nil
-		}
-		steps = append(steps, parsed...)
-	}
-	for _, name := range g.scenario.Language.Features(steps) {
-		if features.Check(name) != nil {
-			include(&g.lacking, name)
-			return nil
-		}
-	}
-	if spelt := spellOutDeletes(steps); spelt != nil {
-		return g.parse(spelt...)
-	}
-	return steps
-}
-
 func (g *generator) do(format string, args ...any) {
 	g.take(g.parse(fmt.Sprintf(format, args...))...)
 }
@@ -233,17 +270,13 @@ func (g *generator) take(steps ...scenario.Step) {
 		}
 		// Run the step as it is kept, so that the file gives the same trace.
 		if value := withoutExpectation(step); value != step.Value {
-			step = g.parse(inside(value))[0]
+			step = g.stepsOf(value)[0]
 		}
-		g.draft.steps = append(g.draft.steps, step.Value)
+		g.draft.steps, g.texts = append(g.draft.steps, step.Value), append(g.texts, step.Text[1:len(step.Text)-1])
 		g.history.begin(step, g.World)
+		g.begin(g.history.current)
 		g.ended = !g.run.Step(step)
+		g.history.end()
 		g.history.note(step, g.World)
 	}
-}
-
-// inside returns a step without its braces, which is how moves and ParseStep spell it.
-func inside(step *yamldoc.Value) string {
-	text := step.String()
-	return text[1 : len(text)-1]
 }

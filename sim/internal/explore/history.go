@@ -18,7 +18,7 @@ import (
 // history is what a run has shown so far, beyond the present state of its World.
 // Every list is in the order of first appearance, so that draws from it repeat.
 type history struct {
-	writeStats
+	effectWatcher
 	scenario     *scenario.Scenario
 	disturbances []disturbance
 	// watched and written hold the kinds and the targets of each class of process.
@@ -34,6 +34,8 @@ type history struct {
 	fired int
 	// creates are the steps that created objects other than nodes.
 	creates []*yamldoc.Value
+	// ranges are those that nodes have been given. A machine keeps its own when its object goes.
+	ranges []netip.Prefix
 	// addresses are all that machines have had.
 	addresses []kernel.Addresses
 	// podAddresses are the addresses that pods have had, IPv4 if they had both.
@@ -43,8 +45,8 @@ type history struct {
 func newHistory(sc *scenario.Scenario) *history {
 	return &history{
 		scenario: sc, routes: map[string][]string{},
-		writeStats: writeStats{effects: map[stepType][]*effect{}},
-		watched:    map[string][]string{}, written: map[string][]ref.Ref{}, held: map[ref.Ref][]ref.Ref{},
+		effectWatcher: effectWatcher{effects: effects{}},
+		watched:       map[string][]string{}, written: map[string][]ref.Ref{}, held: map[ref.Ref][]ref.Ref{},
 	}
 }
 
@@ -83,27 +85,29 @@ func includeAt[K, T comparable](lists map[K][]T, key K, item T) {
 	}
 }
 
-func (h *history) end(until ending, subject ref.Ref) {
+func (h *history) ended(until ending, subject ref.Ref) {
 	h.disturbances = slices.DeleteFunc(h.disturbances, func(t disturbance) bool { return t == disturbance{until, subject} })
 }
 
 func (h *history) observe(e *trace.Event) {
 	switch e.Type {
 	case trace.Crash, trace.Stop:
-		h.end(untilResume, e.Actor)
+		h.ended(untilResume, e.Actor)
 		include(&h.disturbances, disturbance{untilStart, e.Actor})
 	case trace.Pause:
 		include(&h.disturbances, disturbance{untilResume, e.Actor})
 	case trace.Start:
-		h.end(untilStart, e.Actor)
+		h.ended(untilStart, e.Actor)
 	case trace.Resume:
-		h.end(untilResume, e.Actor)
+		h.ended(untilResume, e.Actor)
 	case trace.Watch:
 		if e.Key == "" && h.canName(e.Target) {
 			includeAt(h.watched, e.Actor.Kind, e.Target.Name)
 		} else if e.Target == ref.API(ref.KindNode) && e.Key != e.Actor.Name {
 			include(&h.hearsOfPeers, e.Actor.Kind)
 		}
+	case trace.Read:
+		h.did(e.Actor, operation{e.Target, true})
 	case trace.Held:
 		if h.canName(e.Target) {
 			includeAt(h.held, e.Actor, e.Object())
@@ -117,7 +121,7 @@ func (h *history) observe(e *trace.Event) {
 	}
 	if e.IsWrite() && h.canName(e.Target) {
 		includeAt(h.written, e.Actor.Kind, e.Target)
-		h.wrote(e)
+		h.did(e.Actor, operation{target: e.Target})
 	}
 }
 
@@ -149,16 +153,18 @@ func (h *history) note(step scenario.Step, w sim.World) {
 		include(&h.disturbances, disturbance{untilRelease, action.Process})
 	case *scenario.Release:
 		if step.Value.Get("kinds") == nil && action.Count == 0 && len(action.Only) == 0 {
-			h.end(untilRelease, action.Process)
+			h.ended(untilRelease, action.Process)
 			delete(h.held, action.Process)
 		}
 	case *scenario.Cut:
 		include(&h.disturbances, disturbance{untilHeal, ref.Node(action.Node)})
 	case *scenario.Heal:
-		h.end(untilHeal, ref.Node(action.Node))
+		h.ended(untilHeal, ref.Node(action.Node))
 	case *scenario.Create:
 		if action.Object.Kind != seam.KindNode {
 			h.creates = append(h.creates, step.Value)
+		} else if cidr := seam.Spec[seam.NodeRanges](action.Object).PodCIDR; cidr.IsValid() {
+			include(&h.ranges, cidr)
 		}
 	}
 	for _, node := range w.Nodes() {

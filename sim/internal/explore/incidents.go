@@ -138,17 +138,17 @@ func (g *generator) renameNode(sim.Gen) []string {
 // rangeField now and then returns a range that the run has not used, as a field of a step.
 func (g *generator) rangeField() string {
 	cidr := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(g.between(201, 202)), 0}), 24)
-	if !g.chance(20) || !nodesHave[seam.NodeRanges](g) || slices.Contains(g.ranges, cidr) {
+	if !g.chance(20) || !nodesHave[seam.NodeRanges](g) || slices.Contains(g.history.ranges, cidr) {
 		return ""
 	}
-	g.ranges = append(g.ranges, cidr)
+	g.history.ranges = append(g.history.ranges, cidr)
 	return ", podCIDR: " + cidr.String()
 }
 
 // freshRange returns a range that the run has not used, as a field of a step.
 func (g *generator) freshRange() string {
-	cidr := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(211 + len(g.ranges)), 0}), 24)
-	g.ranges = append(g.ranges, cidr)
+	cidr := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(211 + len(g.history.ranges)), 0}), 24)
+	g.history.ranges = append(g.history.ranges, cidr)
 	return ", podCIDR: " + cidr.String()
 }
 

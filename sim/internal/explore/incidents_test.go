@@ -33,7 +33,7 @@ func runsWith(t *testing.T, all []sim.System, runs int, patterns ...string) map[
 	defer func() { require.NoError(t, p.Close()) }()
 	counts := map[string]int{}
 	for number := 1; number <= runs; number++ {
-		g, err := s.playGenerated(t.Context(), p, number)
+		g, err := s.playGenerated(t.Context(), p, number, recipe{})
 		require.NoError(t, err)
 		text := g.draft.document().Block()
 		require.NoError(t, g.invalid)

@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -54,6 +55,7 @@ func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
 
 // replacePeer deletes a pod or replaces its node, and then creates a pod that may get its address or ID.
 func (g *generator) replacePeer(kind, pod, node string) {
+	old := *g.World.Pod(pod)
 	if kind == seam.KindPod {
 		g.do("delete: pod/%s%s", pod, sim.Pick(g.Gen, "", ", force: true"))
 	} else {
@@ -63,9 +65,18 @@ func (g *generator) replacePeer(kind, pod, node string) {
 		g.wait(longWait(g.scenario.Language.Systems))
 	}
 	if o := g.World.Get(seam.KindNode, node); o != nil && !o.Terminating && !g.ended {
-		g.take(g.parse(g.podOn(node)...)...)
+		g.take(g.inheriting(g.parse(g.podOn(node)...), &old)...)
 	}
 	g.probe()
+}
+
+// inheriting has the pod that steps create ask, half of the time, for the address of one that has gone.
+func (g *generator) inheriting(steps []scenario.Step, gone *sim.Pod) []scenario.Step {
+	if !endsWithPod(steps) || !gone.IP.IsValid() || g.isReal() || !g.scenario.Language.Kinds[seam.KindPod].HasField("ip") || g.chance(50) {
+		return steps
+	}
+	last := len(steps) - 1
+	return append(steps[:last], g.stepsOf(steps[last].Value.With("ip", yamldoc.Text(gone.IP.String())))...)
 }
 
 // reuseName gives an object's name to another, with other fields if a move has
@@ -81,9 +92,8 @@ func (g *generator) reuseName(create *yamldoc.Value) {
 		g.do("delete: %s", object)
 	}
 	for try := 0; try < 4*tries && !exists() && !g.ended; try++ {
-		texts := g.changes.draw(g.Gen).Make(g.Gen)
-		if first := g.parseCreates(texts[:min(len(texts), 1)]); len(first) > 0 && first[0].Subject == object {
-			g.take(first...)
+		if steps := g.createsOf(g.changes.draw(g.Gen)); len(steps) > 0 && steps[0].Subject == object {
+			g.take(steps[0])
 		}
 	}
 	if !exists() {

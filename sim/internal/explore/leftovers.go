@@ -15,7 +15,7 @@ import (
 // spellOutDeletes returns a move's steps with force on the delete of a pod that the move
 // creates again, and with no pods kept on a kept machine unless it says so. It returns nil
 // if that changes nothing.
-func spellOutDeletes(steps []scenario.Step) (texts []string) {
+func spellOutDeletes(steps []scenario.Step) []*yamldoc.Value {
 	all, changed := scenario.Values(steps).Items, false
 	var spell func(step *yamldoc.Value) *yamldoc.Value
 	spell = func(step *yamldoc.Value) *yamldoc.Value {
@@ -43,10 +43,10 @@ func spellOutDeletes(steps []scenario.Step) (texts []string) {
 	for i, step := range all {
 		spelt[i] = spell(step)
 	}
-	for i := 0; changed && i < len(spelt); i++ {
-		texts = append(texts, inside(spelt[i]))
+	if !changed {
+		return nil
 	}
-	return texts
+	return spelt
 }
 
 // overtaken reports whether a step needs a name that a leftover object has, a pod that

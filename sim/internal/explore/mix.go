@@ -27,6 +27,18 @@ type mix struct {
 	// maxPods bounds the pods. A probe's cost grows with their square, and few
 	// faults need many.
 	maxPods int
+	// boundaryChance is the chance in percent that a number in a step gives way to a boundary value.
+	boundaryChance int
+	// all has every move, drawn or not.
+	all []*sim.Move
+}
+
+// moveNamed returns nil if there is none.
+func (m *mix) moveNamed(name string) *sim.Move {
+	if i := slices.IndexFunc(m.all, func(move *sim.Move) bool { return move.Name == name }); i >= 0 {
+		return m.all[i]
+	}
+	return nil
 }
 
 // weighted is a list of items that are drawn by weight.
@@ -65,13 +77,15 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 		s.maxPods, s.probeChance = 4, 15
 		systems = slices.DeleteFunc(slices.Clone(systems), g.ignoredByAgents)
 	}
+	s.boundaryChance = sim.Pick(g.Gen, 0, 20, 60)
 	var core weighted[*sim.Move]
-	g.addSome(&core, g.changeMoves(), slow, 50)
+	g.addSome(&s, &core, g.changeMoves(), slow, 50)
 	// Without pods nothing is judged.
-	core.add(&sim.Move{Name: "create a pod", Make: g.createPod}, sim.Pick(g.Gen, 2, 5, 10))
+	s.all = append(s.all, &sim.Move{Name: "create a pod", Make: g.createPod})
+	core.add(s.all[len(s.all)-1], sim.Pick(g.Gen, 2, 5, 10))
 	s.changes.addScaled(core, 2)
 	var nodes weighted[*sim.Move]
-	g.addSome(&nodes, g.nodeMoves(), slow, 55)
+	g.addSome(&s, &nodes, g.nodeMoves(), slow, 55)
 	shares := sim.Pick(g.Gen, 0, 0, 1, 1, 2, 6)
 	if g.isReal() {
 		shares = g.realNodeShares(systems)
@@ -87,10 +101,14 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	if owners := slowOwners(systems); slow && owners.total > 0 {
 		focus = owners.draw(g.Gen)
 	}
+	if i := slices.IndexFunc(systems, func(s sim.System) bool { return s.Name == g.story.Focus }); i >= 0 {
+		focus = i
+	}
 	for i, system := range systems {
 		var moves weighted[*sim.Move]
-		g.addSome(&moves, system.Moves, slow, 70)
+		g.addSome(&s, &moves, system.Moves, slow, 70)
 		if i == focus {
+			g.story.Focus = system.Name
 			s.focus, s.focusPodChance = moves, sim.Pick(g.Gen, 50, 90, 100, 100)
 			shares := sim.Pick(g.Gen, 1, 2, 4, 8)
 			if g.isReal() && !s.changesNodes {
@@ -114,7 +132,7 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 
 // addSome adds each move with a chance in percent. The one of most weight, which is likely
 // the one that the others build on, is always in.
-func (g *generator) addSome(changes *weighted[*sim.Move], moves []sim.Move, slow bool, percent int) {
+func (g *generator) addSome(s *mix, changes *weighted[*sim.Move], moves []sim.Move, slow bool, percent int) {
 	most := 0
 	for _, move := range moves {
 		if usable(slow)(move) {
@@ -122,7 +140,11 @@ func (g *generator) addSome(changes *weighted[*sim.Move], moves []sim.Move, slow
 		}
 	}
 	for i := range moves {
-		if move := &moves[i]; usable(slow)(*move) && (g.chance(percent) || move.Weight == most) {
+		move := &moves[i]
+		if !usable(slow)(*move) {
+			continue
+		}
+		if s.all = append(s.all, move); g.chance(percent) || move.Weight == most {
 			changes.add(move, g.varyWeight(move.Weight))
 		}
 	}

@@ -41,6 +41,10 @@ func (g *generator) takeRealSteps() {
 			}
 		}
 	}
+	g.takeRealTurns()
+}
+
+func (g *generator) takeRealTurns() {
 	length := len(g.draft.steps) + g.between(minRealSteps, maxRealSteps)
 	for turn := 0; turn < tries && len(g.draft.steps) <= length && !g.ended; turn++ {
 		g.turn(g.patternChance + 20)

@@ -2,7 +2,6 @@ package explore
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
@@ -75,6 +74,7 @@ func (g *generator) endDisturbance(until ending, subject ref.Ref) {
 // finishPattern is the usual end of a pattern. It probes, ends the disturbance, and
 // probes again before a sweep can repair anything.
 func (g *generator) finishPattern(until ending, subject ref.Ref) {
+	g.markCut()
 	if g.chance(g.probeChance) {
 		g.probe()
 	}
@@ -107,54 +107,5 @@ func (g *generator) endAll() {
 	}
 	if g.World.Calm() {
 		g.probe()
-	}
-}
-
-// race applies changes that were each drawn with no knowledge of the others.
-func (g *generator) race() {
-	var subjects []ref.Ref
-	var first, last []string
-	for range g.between(2, 4) {
-		steps := g.draw()
-		if len(steps) != 1 || !slices.Contains([]string{"create", "update", "delete", "cni", "kill", "finish"}, steps[0].Verb) {
-			continue
-		}
-		step := steps[0]
-		isNode := step.Subject.Kind == ref.KindNode
-		// Two changes of nodes could give both the same address.
-		if slices.Contains(subjects, step.Subject) || isNode && len(last) > 0 {
-			continue
-		}
-		subjects = append(subjects, step.Subject)
-		// A node takes its pods with it, so it goes after the steps that name them.
-		if isNode {
-			last = append(last, step.Text)
-		} else {
-			first = append(first, step.Text)
-		}
-	}
-	if g.chance(30) {
-		first = append(first, "{restart: "+g.watcher().String()+"}")
-	}
-	if all := slices.Concat(first, last); len(all) > 0 {
-		g.do("together: [%s]", strings.Join(all, ", "))
-	}
-}
-
-// delayDeletion keeps a deleted pod or node terminating for a while.
-func (g *generator) delayDeletion() {
-	kind := sim.Pick(g.Gen, seam.KindPod, seam.KindPod, seam.KindNode)
-	objects := g.World.List(kind)
-	o := sim.Pick(g.Gen, objects...)
-	if len(objects) < 2 || len(o.Finalizers) > 0 || o.Terminating {
-		return
-	}
-	const finalizer = "example.com/linger"
-	g.do("update: %s, finalizers: [%s]", o.Ref(), finalizer)
-	g.do("delete: %s", o.Ref())
-	g.someTurns(1, 2)
-	if now := g.World.Get(kind, o.Name); now != nil && now.UID == o.UID {
-		others := slices.DeleteFunc(slices.Clone(now.Finalizers), func(f string) bool { return f == finalizer })
-		g.do("update: %s, finalizers: %s", o.Ref(), words(others...))
 	}
 }

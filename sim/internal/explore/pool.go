@@ -71,7 +71,7 @@ func (p *pool) put(back player.Player) {
 func (p *pool) play(ctx context.Context, s *search, d draft) *outcome {
 	on := p.take(true)
 	defer p.put(on)
-	return attempt(ctx, func(ctx context.Context, on player.Player, _ int) *outcome { return s.play(ctx, on, d, s.Bugs, nil) }, on, 0)
+	return attempt(ctx, func(ctx context.Context, on player.Player) *outcome { return s.play(ctx, on, d, s.Bugs, nil) }, on, 0)
 }
 
 func (p *pool) close() (err error) {

@@ -10,6 +10,7 @@ import (
 
 // probe adds a probe of the cluster, unless the last step was one or too many packets have been sent.
 func (g *generator) probe() {
+	g.markCut()
 	if len(g.draft.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < 2*packetBudget {
 		if !g.isReal() {
 			g.sendToFormerAddress()

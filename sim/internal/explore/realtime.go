@@ -41,7 +41,7 @@ const mostInquiries = 2
 const realWorkersPerCPU = 3
 
 // searchInRealTime returns once the last run has ended, and every failure has been looked into.
-func (s *search) searchInRealTime(ctx context.Context, play playFunc, limit int) error {
+func (s *search) searchInRealTime(ctx context.Context, plan planFunc, limit int) error {
 	r := &realSearch{search: s, pool: newPool(s.Workers, s.newPlayer)}
 	interrupted := ctx
 	ctx, r.end = context.WithCancelCause(ctx)
@@ -53,6 +53,9 @@ func (s *search) searchInRealTime(ctx context.Context, play playFunc, limit int)
 			r.pool.put(on)
 			break
 		}
+		r.mu.Lock()
+		play := plan(number)
+		r.mu.Unlock()
 		r.running.Go(func() {
 			o := attempt(ctx, play, on, number)
 			r.pool.put(on)
@@ -75,7 +78,7 @@ func (r *realSearch) goesOn(ctx context.Context) bool {
 func (r *realSearch) take(ctx context.Context, o *outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if o.derailed && !o.abandoned {
+	if o.derailed && o.given != nil && !o.abandoned {
 		o = r.blameFile(ctx, o)
 	}
 	switch {

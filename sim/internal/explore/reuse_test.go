@@ -23,7 +23,7 @@ func sameAsFresh(t testing.TB, seed uint64, first, last int) {
 	p := &runner.Player{Capacity: generatedCapacity, FullTrace: true}
 	defer func() { require.NoError(t, p.Close()) }()
 	for number := first; number <= last; number++ {
-		g, err := s.playGenerated(t.Context(), p, number)
+		g, err := s.playGenerated(t.Context(), p, number, recipe{})
 		require.NoError(t, err)
 		text := g.draft.document().Block()
 		scenarios, err := registry.Read("generated.yaml", []byte(text))

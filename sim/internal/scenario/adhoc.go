@@ -3,6 +3,7 @@ package scenario
 import (
 	"sync"
 
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -13,7 +14,19 @@ func (sc *Scenario) ParseStep(text string) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
+	return sc.StepsOf(v)
+}
+
+// StepsOf is ParseStep for a step that is a value already.
+func (sc *Scenario) StepsOf(v *yamldoc.Value) ([]Step, error) {
 	return newParser(sc, newReading()).step(v)
+}
+
+// ValueOf returns a typed step as a scenario would have it.
+func ValueOf(step sim.Step) *yamldoc.Value {
+	o := step.Object
+	head := yamldoc.NewMap().With(step.Verb, yamldoc.Text(o.Ref()))
+	return yamldoc.Merge(head, yamldoc.EncodeSet(append(Pointers(o.Spec), &Metadata{o.Labels, o.Finalizers})...))
 }
 
 // scanned remembers the YAML of recent steps, since the explorer draws the same
