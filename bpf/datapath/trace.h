@@ -137,7 +137,7 @@ static __always_inline void send_report(struct __sk_buff *skb, enum point point,
 		event->report.action = OUTCOME_ACTION(result);
 		event->report.reason = OUTCOME_REASON(result);
 		event->report.mark = skb->mark;
-		if (bpf_ringbuf_output(&probe_events, event, sizeof(*event), 0))
+		if (bpf_ringbuf_output(&probe_events, event, sizeof(*event), BPF_RB_NO_WAKEUP))
 			__sync_fetch_and_add(&state->lost, 1);
 	}
 	event->report.row_count = 0;

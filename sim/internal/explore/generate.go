@@ -17,7 +17,7 @@ const (
 	// A run comes to its last pattern once it has between minSteps and maxSteps.
 	minSteps, maxSteps = 16, 36
 	// packetBudget ends a run early, since packets are much of its cost.
-	packetBudget = 300
+	packetBudget = 150
 	// tries is how often a draw is repeated when the move makes no sense now.
 	tries = 8
 	// maxNesting is how deep patterns go inside patterns.

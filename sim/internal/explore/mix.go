@@ -70,7 +70,7 @@ func (b *weighted[T]) draw(g sim.Gen) T {
 
 func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	s := mix{patternChance: sim.Pick(g.Gen, 20, 40, 60), endAllChance: sim.Pick(g.Gen, 15, 40, 70)}
-	s.maxPods = sim.Pick(g.Gen, 2, 2, 3, 3, 3, 3, 4, 4, 5, 8)
+	s.maxPods = sim.Pick(g.Gen, 2, 2, 3, 3, 3, 3, 3, 4, 4, 6)
 	// A later change may repair what an earlier one broke, so probe as often as is cheap.
 	s.probeChance = sim.Pick(g.Gen, 200, 500) / (s.maxPods * s.maxPods)
 	if g.isReal() {
