@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -67,6 +68,45 @@ func (g *generator) setBoundary(sim.Gen) []string {
 	}
 	number := sim.Pick(g.Gen, settable(o.Kind)...)
 	return step("update: %s, %s: %d", o.Ref(), number.Path[0], g.boundary(number, 1))
+}
+
+// shortenList leaves one item, or none, in a list of an object that a move has created.
+func (g *generator) shortenList(sim.Gen) []string {
+	patches := func(o *seam.Object) []*yamldoc.Value {
+		return g.shortenings(yamldoc.EncodeSet(scenario.Pointers(o.Spec)...))
+	}
+	o := g.anyObject(func(o *seam.Object) bool {
+		return !g.isReal() && !g.scenario.Language.Kinds[o.Kind].Derived && g.isOptional(o) && len(o.Spec) > 0 && len(patches(o)) > 0
+	})
+	if o == nil {
+		return nil
+	}
+	update := yamldoc.Merge(newStep("update", ref.Ref{Kind: o.Kind, Name: o.Name}), sim.Pick(g.Gen, patches(o)...))
+	// The list may be one that cannot change, or cannot be so short.
+	steps, err := g.scenario.StepsOf(update)
+	if err == nil {
+		_, err = steps[0].Action.(*scenario.Update).Apply(o)
+	}
+	if err != nil {
+		return nil
+	}
+	return []string{inside(update)}
+}
+
+// shortenings returns an update for each list among fields.
+func (g *generator) shortenings(fields *yamldoc.Value) (patches []*yamldoc.Value) {
+	for _, e := range fields.Entries {
+		shorter := g.shortenings(e.Value)
+		if items := e.Value.Items; len(items) > 1 && g.chance(80) {
+			shorter = append(shorter, yamldoc.NewList(sim.Pick(g.Gen, items...)))
+		} else if len(items) > 0 {
+			shorter = append(shorter, yamldoc.NewList())
+		}
+		for _, value := range shorter {
+			patches = append(patches, yamldoc.NewMap().With(e.Key, value))
+		}
+	}
+	return patches
 }
 
 // withBoundary now and then does the same to a number that a step gives.

@@ -20,6 +20,7 @@ func (g *generator) changeMoves() []sim.Move {
 		{Name: "create an object again", Weight: 3, Make: g.createAgain},
 		{Name: "delete any object", Weight: 2, Make: g.deleteAnyObject},
 		{Name: "set a number to a boundary", Weight: 2, Make: g.setBoundary},
+		{Name: "shorten a list", Weight: 3, Make: g.shortenList},
 		{Name: "repeat a CNI call", Weight: 2, Make: g.repeatCall},
 		{Name: "advance", Weight: 3, Make: g.advance},
 	}, g.podIncidents()...)
@@ -35,7 +36,27 @@ func (g *generator) createPod(sim.Gen) []string {
 			node = g.Node()
 		}
 	}
-	return g.podOn(node)
+	return g.podOrSibling(node)
+}
+
+// podOrSibling often gives a new pod the network and other named things of one that runs. Siblings
+// share the most, and a fault shows only where pods can talk.
+func (g *generator) podOrSibling(node string) []string {
+	model, name := sim.Pick(g.Gen, g.World.Pods()...), g.FreePod()
+	if model == nil || !model.Running || name == "" || node == "" || g.isReal() || g.chance(55) {
+		return g.podOn(node)
+	}
+	sibling := newStep("create", ref.Pod(name))
+	for _, e := range yamldoc.EncodeSet(scenario.Pointers(model.Object.Spec)...).Entries {
+		if e.Value.Kind == yamldoc.Scalar && g.namesObject(e.Key, e.Value.Text) {
+			sibling = sibling.With(e.Key, e.Value)
+		}
+	}
+	return []string{inside(sibling.With("node", yamldoc.Text(node)))}
+}
+
+func (g *generator) namesObject(kind, name string) bool {
+	return g.scenario.Language.Kinds[kind] != nil && g.World.Get(kind, name) != nil
 }
 
 // podOn borrows a pod from a move of the run's system, or else makes a plain one.

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -54,9 +55,10 @@ type lead struct {
 type corpus struct {
 	entries []*entry
 	// runs counts those that showed each behaviour. Behaviours that share a place count as one.
-	runs    [1 << 18]uint16
-	known   int
-	effects effects
+	runs  [1 << 18]uint16
+	known int
+	// effects are kept apart by the focus of the runs, since most come from one system.
+	effects map[string]effects
 	// unplayed are the saved entries that this search has yet to play, and dropped the files of those that it no longer keeps.
 	unplayed []*entry
 	dropped  []string
@@ -70,7 +72,7 @@ type recipe struct {
 	how derivation
 	// borrowed are the changes of a splice.
 	borrowed []change
-	effects  effects
+	effects  map[string]effects
 }
 
 // derivation is a way to make a run from its parent.
@@ -91,7 +93,10 @@ func (c *corpus) count(b behaviour) *uint16 { return &c.runs[uint64(b)%uint64(le
 
 // learn takes in a generated run. One that failed is not kept, since its offspring would fail alike.
 func (c *corpus) learn(o *outcome, random *rand.Rand) {
-	c.effects = c.effects.merged(o.effects)
+	if merged, grew := c.effects[o.entry.Focus].merged(o.effects); grew {
+		c.effects = maps.Clone(c.effects)
+		c.effects[o.entry.Focus] = merged
+	}
 	var leads []lead
 	for _, s := range o.sightings {
 		runs := c.count(s.behaviour)

@@ -45,12 +45,24 @@ func (g *generator) makeWith(move *sim.Move, seed uint32) []scenario.Step {
 // deletes a pod instead, so that pods keep coming and going.
 func (g *generator) withinPodLimit(steps []scenario.Step) []scenario.Step {
 	switch more := morePods(steps); {
-	case more <= 0 || len(g.World.Pods())+more <= g.maxPods:
+	case more <= 0 || len(g.World.Pods())-min(g.pendingPods(), sparePods)+more <= g.maxPods:
 		return steps
 	case g.chance(30):
 		return g.parse(deletePod(g.Gen)...)
 	}
 	return nil
+}
+
+// sparePods is how many pending pods do not count towards the limit, since no probe sends to them.
+const sparePods = 2
+
+func (g *generator) pendingPods() (n int) {
+	for _, pod := range g.World.Pods() {
+		if !pod.Running {
+			n++
+		}
+	}
+	return n
 }
 
 // morePods is the number of pods that steps create, less those that they may remove.

@@ -29,21 +29,21 @@ type operation struct {
 }
 
 // merged returns all effects of both. It changes neither, so runs can share the result.
-func (known effects) merged(more effects) effects {
-	out, copied := known, false
+func (known effects) merged(more effects) (out effects, grew bool) {
+	out = known
 	for t, list := range more {
 		for _, e := range list {
 			if slices.ContainsFunc(out[t], e.sameAs) {
 				continue
 			}
-			if !copied {
-				out, copied = effects{}, true
+			if !grew {
+				out, grew = effects{}, true
 				maps.Copy(out, known)
 			}
 			out[t] = append(slices.Clip(out[t]), e)
 		}
 	}
-	return out
+	return out, grew
 }
 
 func (e effect) sameAs(other effect) bool {

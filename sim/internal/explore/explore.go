@@ -274,7 +274,8 @@ func (s *search) plan(ctx context.Context) (_ planFunc, limit int, err error) {
 			return func(ctx context.Context, p player.Player) *outcome { return s.vary(ctx, p, number) }
 		}, s.Options.Runs, nil
 	case !s.NoFeedback:
-		if s.corpus = new(corpus); s.CorpusDir != "" {
+		s.corpus = &corpus{effects: map[string]effects{}}
+		if s.CorpusDir != "" {
 			err = s.loadCorpus()
 		}
 	}

@@ -26,7 +26,7 @@ func (g *generator) faultDuringWork(fault scenario.FaultType) {
 	if g.history.fired == fired {
 		return
 	}
-	if g.chance(60) {
+	if !g.isReal() || g.chance(60) {
 		g.probe()
 	}
 	if !g.isReal() && (fault == scenario.Pause && g.chance(70) || g.chance(25)) {
@@ -87,7 +87,7 @@ func (g *generator) chooseWorkload(fault scenario.FaultType) (p workload) {
 	}
 	p.steps = g.drawWork()
 	if !g.isReal() && len(p.steps) > 0 && len(g.effectsOf(p.steps[len(p.steps)-1])) == 0 && g.chance(40) {
-		// Taking the move once with no fault shows which writes it causes.
+		// Taking the move once with no fault shows what it causes.
 		g.take(p.steps...)
 		p.steps = nil
 		if g.last != nil && !g.ended {
@@ -98,7 +98,11 @@ func (g *generator) chooseWorkload(fault scenario.FaultType) (p workload) {
 		return p
 	}
 	// The steps before the chosen one are taken before the fault is armed.
-	chosen := max(g.Rand.IntN(len(p.steps)), g.Rand.IntN(len(p.steps)))
+	var work weighted[int]
+	for i, step := range p.steps {
+		work.add(i, g.workOf(step))
+	}
+	chosen := work.draw(g.Gen)
 	g.take(p.steps[:chosen]...)
 	p.steps = p.steps[chosen:]
 	role := sim.Pick(g.Gen, roleOperator, roleAgent, rolePeer, roleCNI)
@@ -117,10 +121,28 @@ func (g *generator) chooseWorkload(fault scenario.FaultType) (p workload) {
 	return p
 }
 
+// muchWork is the number of effects from which a step is always worth a fault.
+const muchWork = 10
+
+// workOf counts the sorts of write that such a step has caused. One that has not been seen may cause many.
+func (g *generator) workOf(step scenario.Step) int {
+	known := g.effectsOf(step)
+	if len(known) == 0 {
+		return muchWork
+	}
+	writes := 1
+	for _, e := range known {
+		if !e.read {
+			writes += min(e.most, 3)
+		}
+	}
+	return writes
+}
+
 // effectsOf returns what such a step has caused in this run, or else in earlier ones.
 func (g *generator) effectsOf(step scenario.Step) []effect {
 	own, learnt := g.history.effects[typeOf(step)], g.learnt[typeOf(step)]
-	if len(learnt) == 0 || len(own) > 0 && g.chance(60) {
+	if len(learnt) == 0 || len(own) > 0 && g.chance(85) {
 		return own
 	}
 	return learnt
@@ -152,11 +174,13 @@ func (g *generator) drawWork() []scenario.Step {
 	}
 	var steps []scenario.Step
 	moves := &g.changes
-	if g.focus.total > 0 && g.chance(40) {
+	if g.focus.total > 0 && (g.chance(50) || g.story.Slow) {
 		moves = &g.focus
 	}
 	for range tries {
-		if steps = g.drawFrom(moves); slices.ContainsFunc(steps, makesWork) {
+		// The more a step is known to cause, the likelier it is kept.
+		steps = g.drawFrom(moves)
+		if slices.ContainsFunc(steps, func(s scenario.Step) bool { return makesWork(s) && (g.isReal() || g.Rand.IntN(muchWork) < g.workOf(s)) }) {
 			break
 		}
 	}

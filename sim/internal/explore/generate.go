@@ -98,7 +98,7 @@ func (s *search) generate(ctx context.Context, p player.Player, number int, r re
 
 // playGenerated plays one generated run to its end, and returns its generator.
 func (s *search) playGenerated(ctx context.Context, p player.Player, number int, r recipe) (*generator, error) {
-	g := &generator{Gen: sim.Gen{Rand: s.random(number)}, learnt: r.effects, story: story{Slow: s.isSlow(number)}}
+	g := &generator{Gen: sim.Gen{Rand: s.random(number)}, story: story{Slow: s.isSlow(number)}}
 	var sc *scenario.Scenario
 	var err error
 	if r.parent == nil {
@@ -119,6 +119,7 @@ func (s *search) playGenerated(ctx context.Context, p player.Player, number int,
 	defer g.run.Close()
 	g.scenario, g.World, g.ended = sc, g.run.World(), g.run.Result().Failure != nil
 	g.mix = g.chooseMix(sc.Language.Systems, g.story.Slow)
+	g.learnt = r.effects[g.story.Focus]
 	if s.Cluster != nil && r.parent == nil {
 		g.take(s.Cluster.Steps...)
 	}
@@ -163,8 +164,17 @@ func (g *generator) chooseCluster(registry *scenario.Registry, given *scenario.S
 		return registry.Parse(g.draft.document())
 	}
 	g.draft = draft{version: scenario.LatestVersion, nodes: nodeNames()[:sim.Pick(g.Gen, 1, 2, 2, 2, 2, 3, 3, 3)], seed: g.drawSeed()}
+	bare, err := registry.Parse(g.draft.document())
+	if err != nil {
+		return nil, err
+	}
+	isOn := func(s sim.System) bool {
+		return slices.ContainsFunc(bare.Language.Systems, func(on sim.System) bool { return on.Name == s.Name })
+	}
+	g.story.Focus = g.drawFocus(slices.DeleteFunc(slices.Clone(registry.Systems), func(s sim.System) bool { return !isOn(s) && s.Generate == nil }))
 	for _, system := range registry.Systems {
-		if system.Generate == nil {
+		// The settings of another system mostly get in the way, and cost time. One with no moves is never in focus.
+		if system.Generate == nil || system.Name != g.story.Focus && len(system.Moves) > 0 && g.chance(70) {
 			continue
 		}
 		text := "{" + system.Generate(g.Gen) + "}"
@@ -208,6 +218,9 @@ func (g *generator) takeTurns(length int) {
 		}
 		if !g.hasPair() && g.chance(50) {
 			g.take(g.withinPodLimit(g.parse(g.createPod(g.Gen)...))...)
+		}
+		if g.focus.total > 0 && g.chance(g.patternChance) {
+			g.take(g.drawFrom(&g.focus)...)
 		}
 		g.turn(g.patternChance)
 		if g.chance(g.probeChance) {

@@ -40,7 +40,7 @@ func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
 	case n < 3 && peer != nil:
 		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindNode)
 		return kind, func() { g.replacePeer(kind, peer.Name, peer.Node) }
-	case n >= 7 && create != nil:
+	case n >= 8 && create != nil:
 		return subjectOf(create).Kind, func() { g.reuseName(create) }
 	}
 	steps := g.draw()
@@ -53,26 +53,41 @@ func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
 	}
 }
 
-// replacePeer deletes a pod or replaces its node, and then creates a pod that may get its address or ID.
+// replacePeer deletes a pod or replaces its node. It then creates pods there, one after another, that
+// may get its address or the numbers that stood for it.
 func (g *generator) replacePeer(kind, pod, node string) {
 	old := *g.World.Pod(pod)
 	if kind == seam.KindPod {
-		g.do("delete: pod/%s%s", pod, sim.Pick(g.Gen, "", ", force: true"))
+		// What a node keeps for a network goes only with the last of its pods.
+		drain := g.chance(60)
+		for _, p := range slices.Clone(g.World.Pods()) {
+			if p.Name == pod || drain && p.Node == node && p.Network == old.Network && len(p.Object.Finalizers) == 0 {
+				g.do("delete: pod/%s%s", p.Name, sim.Pick(g.Gen, "", ", force: true"))
+			}
+		}
 	} else {
 		g.take(g.parse(g.replaceMachine(g.World.Node(node))...)...)
 	}
-	if g.chance(50) {
+	if g.chance(35) {
 		g.wait(longWait(g.scenario.Language.Systems))
 	}
-	if o := g.World.Get(seam.KindNode, node); o != nil && !o.Terminating && !g.ended {
-		g.take(g.inheriting(g.parse(g.podOn(node)...), &old)...)
+	for round := 1; ; round++ {
+		var heir []scenario.Step
+		if o := g.World.Get(seam.KindNode, node); o != nil && !o.Terminating && !g.ended {
+			heir = g.inheriting(g.parse(g.podOn(node)...), &old)
+		}
+		g.take(heir...)
+		g.probe()
+		if len(heir) == 0 || round == 3 || g.isReal() || g.chance(40) {
+			return
+		}
+		g.do("delete: %s, force: true", heir[len(heir)-1].Subject)
 	}
-	g.probe()
 }
 
-// inheriting has the pod that steps create ask, half of the time, for the address of one that has gone.
+// inheriting mostly has the pod that steps create ask for the address of one that has gone.
 func (g *generator) inheriting(steps []scenario.Step, gone *sim.Pod) []scenario.Step {
-	if !endsWithPod(steps) || !gone.IP.IsValid() || g.isReal() || !g.scenario.Language.Kinds[seam.KindPod].HasField("ip") || g.chance(50) {
+	if !endsWithPod(steps) || !gone.IP.IsValid() || g.isReal() || !g.scenario.Language.Kinds[seam.KindPod].HasField("ip") || g.chance(30) {
 		return steps
 	}
 	last := len(steps) - 1

@@ -69,15 +69,15 @@ func (b *weighted[T]) draw(g sim.Gen) T {
 }
 
 func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
-	s := mix{patternChance: sim.Pick(g.Gen, 20, 40, 60), endAllChance: sim.Pick(g.Gen, 15, 40, 70)}
+	s := mix{patternChance: sim.Pick(g.Gen, 30, 60, 80), endAllChance: sim.Pick(g.Gen, 15, 40, 70)}
 	s.maxPods = sim.Pick(g.Gen, 2, 2, 3, 3, 3, 3, 3, 4, 4, 6)
 	// A later change may repair what an earlier one broke, so probe as often as is cheap.
 	s.probeChance = sim.Pick(g.Gen, 200, 500) / (s.maxPods * s.maxPods)
 	if g.isReal() {
-		s.maxPods, s.probeChance = 4, 15
+		s.maxPods, s.probeChance, s.patternChance = 4, 15, sim.Pick(g.Gen, 20, 40, 60)
 		systems = slices.DeleteFunc(slices.Clone(systems), g.ignoredByAgents)
 	}
-	s.boundaryChance = sim.Pick(g.Gen, 0, 20, 60)
+	s.boundaryChance = sim.Pick(g.Gen, 10, 30, 60)
 	var core weighted[*sim.Move]
 	g.addSome(&s, &core, g.changeMoves(), slow, 50)
 	// Without pods nothing is judged.
@@ -97,22 +97,20 @@ func (g *generator) chooseMix(systems []sim.System, slow bool) mix {
 	// A run concentrates on one system, and seldom sees the others. Each gets its share
 	// of the changes, however many moves it has.
 	systems = slices.DeleteFunc(slices.Clone(systems), func(s sim.System) bool { return !slices.ContainsFunc(s.Moves, usable(slow)) })
-	focus := g.Rand.IntN(max(len(systems), 1))
-	if owners := slowOwners(systems); slow && owners.total > 0 {
-		focus = owners.draw(g.Gen)
+	if !slices.ContainsFunc(systems, func(s sim.System) bool { return s.Name == g.story.Focus }) {
+		g.story.Focus = g.drawFocus(systems)
 	}
-	if i := slices.IndexFunc(systems, func(s sim.System) bool { return s.Name == g.story.Focus }); i >= 0 {
-		focus = i
-	}
-	for i, system := range systems {
+	for _, system := range systems {
 		var moves weighted[*sim.Move]
 		g.addSome(&s, &moves, system.Moves, slow, 70)
-		if i == focus {
-			g.story.Focus = system.Name
+		if system.Name == g.story.Focus {
 			s.focus, s.focusPodChance = moves, sim.Pick(g.Gen, 50, 90, 100, 100)
-			shares := sim.Pick(g.Gen, 1, 2, 4, 8)
+			shares := sim.Pick(g.Gen, 2, 4, 4, 8)
 			if g.isReal() && !s.changesNodes {
 				shares = max(shares, 6)
+			} else if slow {
+				// Slow runs are few, so they keep to what no other run does.
+				shares *= 4
 			}
 			s.changes.addScaled(moves, shares)
 		} else if g.chance(15) {
@@ -156,14 +154,24 @@ func usable(slow bool) func(sim.Move) bool {
 	return func(move sim.Move) bool { return slow || !move.Slow }
 }
 
-// slowOwners has the index of each system, with the weight of its slow moves.
-func slowOwners(systems []sim.System) (owners weighted[int]) {
-	for i, system := range systems {
+// drawFocus names a system that has moves, if any has. A run that may use slow moves takes one that has those.
+func (g *generator) drawFocus(systems []sim.System) string {
+	var all, slow weighted[string]
+	for _, system := range systems {
+		if slices.ContainsFunc(system.Moves, usable(g.story.Slow)) {
+			all.add(system.Name, 1)
+		}
 		for _, move := range system.Moves {
-			if move.Slow {
-				owners.add(i, max(move.Weight, 1))
+			if move.Slow && g.story.Slow {
+				slow.add(system.Name, max(move.Weight, 1))
 			}
 		}
 	}
-	return owners
+	switch {
+	case slow.total > 0:
+		return slow.draw(g.Gen)
+	case all.total > 0:
+		return all.draw(g.Gen)
+	}
+	return ""
 }

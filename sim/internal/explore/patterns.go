@@ -30,16 +30,16 @@ func (g *generator) allPatterns() []pattern {
 		}
 	}
 	return []pattern{
-		{10, (*generator).lag},
+		{12, (*generator).lag},
 		{6, (*generator).outage},
 		{3, (*generator).restart},
-		{6, func(g *generator) { g.faultDuringWork(scenario.Crash) }},
+		{8, func(g *generator) { g.faultDuringWork(scenario.Crash) }},
 		{6, func(g *generator) { g.faultDuringWork(scenario.Pause) }},
-		{6, func(g *generator) { g.faultDuringWork(scenario.FailCall) }},
-		{6, (*generator).pauseRepeatedly},
-		{5, (*generator).race},
-		{3, (*generator).partition},
-		{3, (*generator).apiOutage},
+		{10, func(g *generator) { g.faultDuringWork(scenario.FailCall) }},
+		{8, (*generator).pauseRepeatedly},
+		{7, (*generator).race},
+		{2, (*generator).partition},
+		{2, (*generator).apiOutage},
 		{2, (*generator).delayDeletion},
 	}
 }

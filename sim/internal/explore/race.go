@@ -21,7 +21,7 @@ func (g *generator) rivalOf(step scenario.Step, process ref.Ref) func() []scenar
 		local := slices.DeleteFunc(slices.Clone(g.World.Pods()), func(p *sim.Pod) bool { return p.Node != node || len(p.Object.Finalizers) > 0 })
 		switch o, n := g.World.Get(ref.KindNode, node), g.Rand.IntN(10); {
 		case n < 6 && o != nil && !o.Terminating && g.World.Node(node) != nil && len(g.World.Pods()) <= g.maxPods+1:
-			return g.parse(g.podOn(node)...)
+			return g.parse(g.podOrSibling(node)...)
 		case n < 8 && len(local) > 0:
 			return g.parse("delete: pod/" + sim.Pick(g.Gen, local...).Name)
 		case move != nil:

@@ -1,6 +1,8 @@
 package oracle
 
 import (
+	"time"
+
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim/internal/stablehash"
 	"github.com/netchurn/netchurn/sim/internal/world"
@@ -13,12 +15,13 @@ import (
 //   - or it is another, the small ones of both directions still go the same way, and nothing
 //     has been written that may treat it otherwise than those.
 //
-// A packet to the internet is always sent, since NAT keeps flows, which age.
+// A packet to the internet is also sent once the clock has moved, since NAT keeps flows, which age.
 
 // delivery is when a trial last succeeded, and a hash of the way that its packet took.
 type delivery struct {
-	at  world.Moment
-	way uint64
+	at    world.Moment
+	clock time.Duration
+	way   uint64
 }
 
 func (r *round) prepareSkipping() (err error) {
@@ -33,6 +36,8 @@ func (r round) stillDelivered(t trial) bool {
 	switch {
 	case !ok || !r.skips:
 		return false
+	case t.to == nil:
+		return last.clock == r.world.Now() && r.world.LastChange(t.from, t.from) <= last.at
 	case t.traffic == smallUDP:
 		return r.world.LastChange(t.from, t.to) <= last.at
 	}
@@ -40,11 +45,11 @@ func (r round) stillDelivered(t trial) bool {
 }
 
 func (r round) noteDelivery(t trial, sent *Packet, delivered bool) {
-	if !r.skips || t.to == nil {
+	if !r.skips {
 		return
 	}
-	last, now := r.deliveries[t], delivery{r.began, hashWay(sent.Fate)}
-	if t.traffic == smallUDP && (!delivered || last.way != now.way) {
+	last, now := r.deliveries[t], delivery{r.began, r.world.Now(), hashWay(sent.Fate)}
+	if t.traffic == smallUDP && t.to != nil && (!delivered || last.way != now.way) {
 		// A connection, and an error about a size, use both directions.
 		for _, p := range []path{t.path, {t.to, t.from, t.family}} {
 			for _, traffic := range allTraffic[1:] {
