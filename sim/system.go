@@ -55,6 +55,9 @@ type System struct {
 	// Reasons are the drop reasons that a scenario may expect. One that ends
 	// in a slash is a prefix.
 	Reasons []string
+	// PossibleReasons, if set, returns those that the cluster of a run that has ended could have
+	// given. The summary of a search lists them in place of Reasons.
+	PossibleReasons func(w World) []string
 
 	// Moves join those that the explorer draws from.
 	Moves []Move

@@ -37,7 +37,7 @@ func System() sim.System {
 			kit.Table(datapath.NAT, datapath.Load, (*datapath.Node).NAT),
 			sim.Expiring(kit.Table(datapath.Flows, datapath.Load, (*datapath.Node).Flows)),
 		},
-		Reasons: datapath.Reasons(),
+		Reasons: datapath.Reasons(), PossibleReasons: possibleReasons,
 		Invariants: []sim.Invariant{
 			{Name: "external-address", When: sim.EveryProbe, Check: rightAddress},
 			{Name: "no-leaks", When: sim.Converged, Check: noLeaks},
@@ -51,6 +51,16 @@ func System() sim.System {
 			Excuses: []sim.Excuse{{Name: "snat-range-full", Drop: snatRangeFull}, {Name: "routed-away", Drop: routedAway}},
 		},
 	}
+}
+
+func possibleReasons(w sim.World) []string {
+	switch {
+	case w.Version(srv6.KindVPC) == 0:
+		return nil
+	case w.Version(api.KindGateway) == 0:
+		return []string{"router_drop"}
+	}
+	return []string{"router_drop", "no_nat_rule", "no_nat_flow", "snat_exhausted", "nat_unsupported", "flow_table_full"}
 }
 
 func vpcName(pod *sim.Pod) string { return seam.Spec[srv6.PodSpec](pod.Object).VPC }

@@ -3,6 +3,7 @@ package ipsec
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/netchurn/netchurn/controlplane/internal/ipsec"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
@@ -61,12 +62,13 @@ func System(engine xfrm.Engine) sim.System {
 			sim.ByAddress(kit.Table(xfrm.States, xfrm.Load, (*xfrm.Node).States)),
 			sim.ByAddress(kit.Table(xfrm.Policies, xfrm.Load, (*xfrm.Node).Policies)),
 		},
-		Layers:     []sim.Layer{espLayer()},
-		Invariants: invariants(),
-		Reasons:    append(xfrm.Reasons(), datapath.Reasons()...),
-		Moves:      moves(),
-		Generate:   generate,
-		Boot:       func(w sim.World, m kernel.Machine) error { return boot(w, m, engine) },
+		Layers:          []sim.Layer{espLayer()},
+		Invariants:      invariants(),
+		Reasons:         append(xfrm.Reasons(), datapath.Reasons()...),
+		PossibleReasons: possibleReasons,
+		Moves:           moves(),
+		Generate:        generate,
+		Boot:            func(w sim.World, m kernel.Machine) error { return boot(w, m, engine) },
 		Operator: func(p seam.Process, w sim.World) {
 			if Encrypted(w.Settings()) {
 				ipsec.StartOperator(p)
@@ -83,6 +85,14 @@ func System(engine xfrm.Engine) sim.System {
 		},
 		Wireshark: wireshark,
 	}
+}
+
+func possibleReasons(w sim.World) []string {
+	reasons := []string{"spoofed_source", "malformed_inner", "ttl_exceeded", "no_endpoint", "no_route", "too_big"}
+	if Encrypted(w.Settings()) {
+		return slices.Concat(reasons, []string{"no_node_id", "unencrypted"}, xfrm.Reasons())
+	}
+	return reasons
 }
 
 func admitKey(_ sim.World, key *seam.Object) *seam.Object {

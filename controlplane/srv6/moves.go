@@ -28,7 +28,7 @@ func moves() []sim.Move {
 		{Name: "vrfinstance", Weight: 2, Steps: writeInstance},
 		{Name: "vpc-cni", Weight: 2, Make: repeatCNI},
 		{Name: "srv6-tamper", Weight: 2, Make: tamperWithNode},
-		{Name: "vpc-pod-tamper", Weight: 1, Make: tamperWithPod},
+		{Name: "vpc-pod-tamper", Weight: 2, Make: tamperWithPod},
 		{Name: "srv6-inject", Weight: 1, Make: inject},
 		{Name: "seg6-route", Weight: 3, Make: leaveKernelRoute},
 	}

@@ -54,7 +54,7 @@ func System() sim.System {
 			sim.Requiring("seg6", kit.Table(datapath.Seg6Routes, datapath.Load, (*datapath.Node).Seg6Routes)),
 		},
 		Addresses: []sim.AddressForm{{Prefix: "sid", Kind: seam.KindPod, Resolve: resolveSID}},
-		Reasons:   datapath.Reasons(),
+		Reasons:   datapath.Reasons(), PossibleReasons: possibleReasons,
 		Invariants: []sim.Invariant{
 			{Name: "unique-argument", When: sim.AfterStep, Check: uniqueArgument},
 			{Name: "no-leaks", When: sim.Converged, Check: noLeaks},
@@ -73,6 +73,13 @@ func System() sim.System {
 			Excuses: excuses(),
 		},
 	}
+}
+
+func possibleReasons(w sim.World) []string {
+	if w.Version(api.KindVPC) == 0 {
+		return nil
+	}
+	return []string{"unknown_function", "unknown_argument", "wrong_tenant", "segments_left", "unknown_option", "unexpected_next_header", "ecn_violation"}
 }
 
 func kinds() []sim.Kind {

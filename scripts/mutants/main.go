@@ -27,6 +27,9 @@ import (
 // grace is how long a search may take beyond its time, to shrink, before it counts as hung.
 const grace = time.Minute
 
+// memoryLimit is a flag of prlimit. A mutant may allocate without end, and must not take the machine with it.
+const memoryLimit = "--data=3000000000"
+
 type options struct {
 	seed  uint64
 	count int
@@ -104,18 +107,20 @@ type mutant struct {
 
 // ending is how a command of netchurn ended.
 type ending struct {
-	failed, hung, reached bool
-	stdout                []byte
+	failed, reached bool
+	// hung means that it ran out of time or memory.
+	hung   bool
+	stdout []byte
 }
 
 func (m mutant) command(limit time.Duration, args ...string) (e ending, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, m.binary, args...)
+	cmd := exec.CommandContext(ctx, "prlimit", append([]string{memoryLimit, m.binary}, args...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), fmt.Sprint(mutantVariable, "=", m.number)), &stderr
 	e.stdout, err = cmd.Output()
-	e.hung, e.reached = ctx.Err() != nil, strings.Contains(stderr.String(), reachedMark)
+	e.hung, e.reached = ctx.Err() != nil || strings.Contains(stderr.String(), "out of memory"), strings.Contains(stderr.String(), reachedMark)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		e.failed = true
 	} else if err != nil && !e.hung {

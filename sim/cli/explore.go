@@ -48,6 +48,7 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
   sudo netchurn explore --bug nodeid-from-pod-events --for 60s
   sudo netchurn explore scenarios/ipsec/rotation.yaml --crashes
   sudo netchurn explore --cluster cluster.yaml --for 10m --known scenarios/upstream
+  sudo netchurn explore --for 10m --corpus .netchurn-corpus
   sudo netchurn explore --seed 7 --runs 400000 --shard 0/8`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: o.run,
@@ -103,6 +104,12 @@ func (o *exploreOptions) checkFlags(cmd *cobra.Command, paths []string) error {
 		return errors.New("--crashes needs a scenario file, whose writes it goes through")
 	case s.Out == "":
 		return errors.New("--out needs the name of a folder")
+	case given("corpus") && s.CorpusDir == "":
+		return errors.New("--corpus needs the name of a folder")
+	case s.CorpusDir != "" && s.NoFeedback:
+		return errors.New("--corpus keeps what feedback learns, so it cannot go with --no-feedback")
+	case s.CorpusDir != "" && len(paths) > 0:
+		return errors.New("--corpus keeps generated runs, so it cannot go with a FILE to vary; use --cluster")
 	}
 	if s.Runs == 0 && s.For == 0 && !s.Crashes {
 		s.For = defaultSearchTime
@@ -110,13 +117,16 @@ func (o *exploreOptions) checkFlags(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
-// checkOut refuses a folder now, and not after an hour's search.
-func checkOut(dir string) error {
+// checkFolder refuses the folder of a flag now, and not after an hour's search.
+func checkFolder(flag, dir string) error {
+	if dir == "" {
+		return nil
+	}
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return fmt.Errorf("--out %s: not a folder", dir)
+		return fmt.Errorf("--%s %s: not a folder", flag, dir)
 	}
 	if err := guest.Writable(dir); err != nil {
-		return fmt.Errorf("--out %s: %w", dir, err)
+		return fmt.Errorf("--%s %s: %w", flag, dir, err)
 	}
 	return nil
 }
@@ -146,11 +156,14 @@ func (o *exploreOptions) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 	}
-	if err := checkOut(o.search.Out); err != nil {
+	if err := cmp.Or(checkFolder("out", o.search.Out), checkFolder("corpus", o.search.CorpusDir)); err != nil {
 		return err
 	}
 	if o.kernel != "" {
-		return o.inGuest(cmd, slices.Concat(paths, o.knownPaths), all, o.search.Out)
+		if o.search.CorpusDir != "" {
+			paths = append(paths, o.search.CorpusDir)
+		}
+		return o.inGuest(cmd, slices.Concat(paths, o.knownPaths), all, o.search.Out, o.search.CorpusDir)
 	}
 	if cluster := o.search.Cluster; cluster != nil && runnable(cmd, []*scenario.Scenario{cluster}) == nil {
 		return ending{skipped: 1}

@@ -21,25 +21,29 @@ const easyBug = "nodeid-leak-on-address-change"
 
 func TestExploreRefusesBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
-		"--shard 2/2":                       "--shard is I/N with I from 0 to N-1",
-		"--shard 1":                         "--shard is I/N",
-		"--shard -1/2":                      "--shard is I/N",
-		"--runs 0":                          "--runs is 1 or more",
-		"--for -1s":                         "--for is a duration above zero",
-		"--for 60":                          "missing unit",
-		"--workers 0":                       "--workers is 1 or more",
-		"--max-failures -1":                 "--max-failures is 0 or more",
-		"--crashes":                         "--crashes needs a scenario file",
-		"--bug nodeid":                      `unknown bug "nodeid"`,
-		"missing.yaml":                      "missing.yaml: no such file",
-		"one.yaml two.yaml":                 "at most 1 arg",
-		"--cluster=":                        "--cluster needs the name of a file",
-		"--cluster one.yaml two.yaml":       "not both",
-		"--cluster missing.yaml":            "missing.yaml: no such file",
-		"--known missing":                   "missing: no such file",
-		"--patience 0s":                     "--patience is a duration above zero",
-		"--out=":                            "--out needs the name of a folder",
-		"--kernel=auto --out " + os.DevNull: "not a folder",
+		"--shard 2/2":                          "--shard is I/N with I from 0 to N-1",
+		"--shard 1":                            "--shard is I/N",
+		"--shard -1/2":                         "--shard is I/N",
+		"--runs 0":                             "--runs is 1 or more",
+		"--for -1s":                            "--for is a duration above zero",
+		"--for 60":                             "missing unit",
+		"--workers 0":                          "--workers is 1 or more",
+		"--max-failures -1":                    "--max-failures is 0 or more",
+		"--crashes":                            "--crashes needs a scenario file",
+		"--bug nodeid":                         `unknown bug "nodeid"`,
+		"missing.yaml":                         "missing.yaml: no such file",
+		"one.yaml two.yaml":                    "at most 1 arg",
+		"--cluster=":                           "--cluster needs the name of a file",
+		"--cluster one.yaml two.yaml":          "not both",
+		"--cluster missing.yaml":               "missing.yaml: no such file",
+		"--known missing":                      "missing: no such file",
+		"--patience 0s":                        "--patience is a duration above zero",
+		"--corpus=":                            "--corpus needs the name of a folder",
+		"--corpus c --no-feedback":             "cannot go with --no-feedback",
+		"--corpus c one.yaml":                  "cannot go with a FILE",
+		"--kernel=auto --corpus " + os.DevNull: "--corpus /dev/null: not a folder",
+		"--out=":                               "--out needs the name of a folder",
+		"--kernel=auto --out " + os.DevNull:    "not a folder",
 	} {
 		var out strings.Builder
 		assert.Equal(t, int(exitUsage), netchurn.execute(append([]string{"explore"}, strings.Fields(args)...), &out, &out), args)
@@ -77,13 +81,20 @@ func TestExploreThatFindsNothing(t *testing.T) {
 	testenv.Privileged(t)
 	cmd := script(t, "netchurn explore pass.yaml --crashes && netchurn explore open.yaml --runs 3 --json")
 	out := outputOf(t, cmd)
-	assert.Regexp(t, `(?s)drop reasons: 0 of \d+ reached.*never .*no_node_id.*crash points: .* operator api/pool`, out)
+	assert.Regexp(t, `(?s)drop reasons: 0 of \d+ reached.*never .*no_endpoint.*crash points: .* operator api/pool`, out)
 	_, crashPoints, _ := strings.Cut(out, "crash points:")
 	assert.NotContains(t, crashPoints, "never", "not even the operator's first writes are left out")
 	assert.Contains(t, out, ": 0 failures")
 	assert.Regexp(t, `{"runs":3,"steps":\d+,"packets":\d+,"seconds":[\d.]+,"failures":\[\]`, out)
 	assert.NotContains(t, out, "\x1b")
 	assert.NoDirExists(t, filepath.Join(cmd.Dir, "failures"))
+}
+
+func TestExploreResumesFromItsCorpus(t *testing.T) {
+	testenv.Privileged(t)
+	out := outputOf(t, script(t, "netchurn explore --runs 3 --corpus kept && netchurn explore --runs 1 --seed 1 --corpus kept --json && netchurn run kept"))
+	assert.Regexp(t, `feedback: \d+ behaviours, from a corpus of 3 runs; it began with 0\n`, out)
+	assert.Regexp(t, `"behaviours":\d+,"kept":1,"resumed":3`, out)
 }
 
 func TestExploreShowsProgressAndKeepsItsFindingsAtCtrlC(t *testing.T) {

@@ -100,6 +100,9 @@ func (v *searchView) finish(r *explore.Report) {
 	}
 	v.writeTally("drop reasons", r.Coverage.Drops)
 	v.writeTally("crash points", r.Coverage.Crashes)
+	if r.Behaviours > 0 {
+		fmt.Fprintf(v.out, "feedback: %s, from a corpus of %s; it began with %d\n", plural(r.Behaviours, "behaviour"), plural(r.Kept, "run"), r.Resumed)
+	}
 	fmt.Fprintln(v.out, r.Verdicts)
 	for _, w := range r.Warnings {
 		label, place := "WARN", ""
@@ -112,7 +115,7 @@ func (v *searchView) finish(r *explore.Report) {
 		fmt.Fprintln(v.out, label, report.OneLine(place+w.String()))
 	}
 	if r.Derailed > 0 {
-		fmt.Fprintf(v.out, "%s ended early, at a step that the variation had made impossible; the first at %s\n", plural(r.Derailed, "run"), r.Derailment)
+		fmt.Fprintf(v.out, "%s ended early, at a step that had become impossible; the first at %s\n", plural(r.Derailed, "run"), r.Derailment)
 	}
 	for _, f := range r.Findings {
 		also := ""
@@ -222,6 +225,9 @@ type jsonSearch struct {
 	ESP         string        `json:"esp"`
 	Drops       explore.Tally `json:"drops"`
 	CrashPoints explore.Tally `json:"crashPoints"`
+	Behaviours  int           `json:"behaviours,omitempty"`
+	Kept        int           `json:"kept,omitempty"`
+	Resumed     int           `json:"resumed,omitempty"`
 	result.Tally
 	Warnings []explore.Warning `json:"warnings,omitempty"`
 }
@@ -232,6 +238,7 @@ func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
 		Seconds:  seconds(r.Took),
 		Failures: []jsonFinding{}, Unexplained: r.Unexplained, Derailed: r.Derailed, Lacking: r.Lacking, Seed: v.search.Seed, Shard: v.shard,
 		Kernel: features.Release(), ESP: v.engine, Drops: r.Coverage.Drops, CrashPoints: r.Coverage.Crashes,
+		Behaviours: r.Behaviours, Kept: r.Kept, Resumed: r.Resumed,
 	}
 	for _, f := range r.Findings {
 		line.Failures = append(line.Failures, newJSONFinding(f))

@@ -25,7 +25,7 @@ type Failure struct {
 // Explore makes up that many stories of churn and faults, from the explorer's
 // moves and the systems' own, and holds them to the invariants. Each cause of
 // failure fails a subtest, which shows it shrunk to a scenario. The same Seed
-// gives the same stories.
+// gives the same stories, with the same GOMAXPROCS and Corpus.
 func Explore(t *testing.T, runs int, options ...Option) {
 	t.Helper()
 	c := configure(t, options)
@@ -60,7 +60,10 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 	if len(c.varied) > 0 && len(o.Scenarios) == 0 {
 		t.Fatal("Select has left no scenario to vary")
 	}
-	o.Patience = c.patience
+	if c.corpus != "" && len(c.varied) > 0 {
+		t.Fatal("give Vary or Corpus, not both")
+	}
+	o.Patience, o.CorpusDir = c.patience, c.corpus
 	var err error
 	if o.Known, err = c.registry.Load(c.known...); err != nil {
 		t.Fatal(err)

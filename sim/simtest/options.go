@@ -28,6 +28,7 @@ type config struct {
 	varied   []string
 	known    []string
 	cluster  string
+	corpus   string
 	strict   bool
 	version  int
 	patience time.Duration
@@ -94,6 +95,10 @@ func Vary(path string) Option { return func(c *config) { c.varied = append(c.var
 // ClusterOf makes the explorer make up its stories for the cluster of a file, as netchurn
 // explore --cluster does.
 func ClusterOf(path string) Option { return func(c *config) { c.cluster = path } }
+
+// Corpus makes the explorer resume from the runs in a folder, and save there those that reach
+// something new, as netchurn explore --corpus does.
+func Corpus(dir string) Option { return func(c *config) { c.corpus = dir } }
 
 // Known makes the explorer search past the causes of the scenarios with fails under a folder.
 func Known(path string) Option { return func(c *config) { c.known = append(c.known, path) } }

@@ -47,6 +47,14 @@ func TestFind(t *testing.T) {
 
 func TestVary(t *testing.T) { simtest.Explore(t, 5, alone, simtest.Vary("testdata/quota.yaml")) }
 
+func TestCorpus(t *testing.T) {
+	dir := t.TempDir()
+	simtest.Explore(t, 3, alone, simtest.Corpus(dir))
+	files, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.NotEmpty(t, files)
+}
+
 // noQuotas fails every run that creates one.
 var noQuotas = simtest.With(quotaSystem(), sim.System{Name: "frugal", Invariants: []sim.Invariant{{Name: "no-quotas", When: sim.AfterStep, Check: func(w sim.World) error {
 	if len(w.List("quota")) > 0 {

@@ -2,6 +2,7 @@ package explore_test
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/datapath"
+	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -96,7 +99,6 @@ func searchSound(t *testing.T, o explore.Options, wanted ...string) (*explore.Re
 
 func TestASystemIsExploredWithoutTheDatapath(t *testing.T) {
 	report, _ := searchSound(t, clusterOf(t, "routed.yaml", 100, mirror(none)), "create: prefix/", "delete: prefix/", "crash: agent/")
-	assert.Contains(t, report.Coverage.Drops, "no_route")
 	assert.NotContains(t, report.Coverage.Drops, "XfrmInNoStates")
 
 	o := clusterOf(t, "routed.yaml", 300, mirror(ignoresErrors))
@@ -115,9 +117,25 @@ func TestASystemIsExploredWithoutTheDatapath(t *testing.T) {
 	assert.Equal(t, 1, report.Recognised[0].Hits)
 }
 
-func TestAClusterWithIPsecListsXFRMCounters(t *testing.T) {
-	report := search(t, clusterOf(t, "ipsec.yaml", 1))
-	assert.Contains(t, report.Coverage.Drops, "XfrmInError")
+func TestCoverageListsWhatTheClusterCanHave(t *testing.T) {
+	registry := enginetest.Registry(t, systems.All())
+	const vpc, gateway = "{create: vpc/red, subnets: [10.1.0.0/24]}", ", {create: gateway/g, vpc: red, addresses: [203.0.113.0/25]}"
+	samples := []string{"no_endpoint", "XfrmInNoStates", "wrong_tenant", "no_nat_rule", "connection_reset"}
+	listed := func(cluster, steps string) []string {
+		scenarios, err := registry.Read("s.yaml", []byte("{cluster: {nodes: [a], "+cluster+"}, steps: ["+steps+"]}"))
+		require.NoError(t, err)
+		return slices.Sorted(maps.Keys(search(t, explore.Options{Registry: registry, Scenarios: scenarios, Runs: 1, Workers: 1}).Coverage.Drops))
+	}
+	for c, want := range map[[2]string][]string{
+		{"datapath: false", ""}: {},
+		{"ipsec: false", ""}:    {"no_endpoint"},
+		{"ipsec: true", ""}:     {"no_endpoint", "XfrmInNoStates"},
+		{"ipsec: false", vpc}:   {"no_endpoint", "wrong_tenant"},
+	} {
+		all := listed(c[0], c[1])
+		assert.Equal(t, want, slices.DeleteFunc(slices.Clone(samples), func(reason string) bool { return !slices.Contains(all, reason) }), c)
+	}
+	assert.ElementsMatch(t, append(datapath.Reasons(), xfrm.Reasons()...), listed("ipsec: true", vpc+gateway), "each reason is some system's")
 }
 
 func TestABPFObjectIsExploredAfterItsSetUp(t *testing.T) {

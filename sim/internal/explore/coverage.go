@@ -14,10 +14,10 @@ import (
 
 // Coverage counts the runs that reached each drop reason and each crash point.
 type Coverage struct {
-	// Drops has every reason that the systems declare, and every one that was seen.
+	// Drops has every reason that the systems could have given in some run, and every one that was seen.
 	Drops Tally
 	// Crashes has a point such as "agent table/routes" for each class of process
-	// and each target that it was seen to write.
+	// and each target that it was seen to write, if a fault can name that.
 	Crashes Tally
 }
 
@@ -39,40 +39,29 @@ func (t Tally) Split() (reached, never []string) {
 // reached is one run's share of the coverage. writes has 1 for a write at which a
 // process crashed, and 0 for any other.
 type reached struct {
-	drops  []string
-	writes map[write]int
+	drops, possible []string
+	writes          map[write]int
 }
 
 // write is a process, or a class of them with no name, and a target that it writes.
 type write struct{ process, target ref.Ref }
 
-// newCoverage takes the cluster of the search, which may be nil.
-func newCoverage(registry *scenario.Registry, cluster *scenario.Scenario) Coverage {
-	c, language := Coverage{Drops: Tally{}, Crashes: Tally{}}, registry.All
-	if cluster != nil {
-		language = cluster.Language
-	}
-	// Any scenario may expect an XFRM counter, but the search of a given cluster reaches one only through a system that declares some.
-	hasXFRM := cluster == nil || slices.ContainsFunc(language.Systems, func(s sim.System) bool { return slices.ContainsFunc(s.Reasons, isXFRMCounter) })
-	for _, reason := range language.Reasons {
-		if !strings.HasSuffix(reason, "/") && (hasXFRM || !isXFRMCounter(reason)) {
-			c.Drops[reason] = 0
+func reachedBy(sc *scenario.Scenario, w sim.World, events []trace.Event) reached {
+	r := reached{writes: map[write]int{}}
+	for _, system := range sc.Language.Systems {
+		if system.PossibleReasons != nil {
+			r.possible = append(r.possible, system.PossibleReasons(w)...)
+		} else {
+			r.possible = append(r.possible, system.Reasons...)
 		}
 	}
-	return c
-}
-
-func isXFRMCounter(reason string) bool { return strings.HasPrefix(reason, "Xfrm") }
-
-func reachedBy(sc *scenario.Scenario, events []trace.Event) reached {
-	r := reached{writes: map[write]int{}}
 	for i := range events {
 		switch e := &events[i]; {
 		case e.Type == trace.Packet && e.Fate.Reason != "":
 			include(&r.drops, e.Fate.Reason)
 		case e.Type == trace.Crash && e.Target != ref.Ref{}:
 			r.writes[write{ref.Ref{Kind: e.Actor.Kind}, e.Target}] = 1
-		case e.IsWrite() && sc.IsProcess(e.Actor):
+		case e.IsWrite() && sc.IsProcess(e.Actor) && canName(sc, e.Target):
 			r.writes[write{ref.Ref{Kind: e.Actor.Kind}, e.Target}] += 0
 		}
 	}
@@ -80,6 +69,11 @@ func reachedBy(sc *scenario.Scenario, events []trace.Event) reached {
 }
 
 func (c Coverage) add(r reached) {
+	for _, reason := range r.possible {
+		if !strings.HasSuffix(reason, "/") {
+			c.Drops[reason] += 0
+		}
+	}
 	for _, reason := range r.drops {
 		c.Drops[reason]++
 	}

@@ -3,6 +3,7 @@ package explore
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -38,8 +39,17 @@ func (g *generator) makeWith(move *sim.Move, seed uint32) []scenario.Step {
 	for i := range steps {
 		steps[i] = g.withBoundary(steps[i])
 	}
+	if len(steps) > 1 && !g.isReal() && g.chance(backwardsChance) && !slices.ContainsFunc(steps, needsOrder) {
+		slices.Reverse(steps)
+	}
 	return steps
 }
+
+// backwardsChance is the chance in percent that a move's objects come before those that they name.
+const backwardsChance = 15
+
+// needsOrder is false only of a create, and not of a node's, since no pod can come before its node.
+func needsOrder(s scenario.Step) bool { return s.Verb != "create" || s.Subject.Kind == seam.KindNode }
 
 // withinPodLimit returns a move's steps, unless their pods would not fit. Now and then it
 // deletes a pod instead, so that pods keep coming and going.

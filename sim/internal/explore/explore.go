@@ -191,7 +191,7 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 		capacity = max(capacity, sc.Capacity)
 	}
 	s.newPlayer = func() player.Player { return newPlayer(capacity) }
-	s.player, s.Coverage = s.newPlayer(), newCoverage(o.Registry, o.Cluster)
+	s.player, s.Coverage = s.newPlayer(), Coverage{Drops: Tally{}, Crashes: Tally{}}
 	err := errors.Join(s.search(ctx), s.player.Close())
 	if s.corpus != nil && o.CorpusDir != "" {
 		err = errors.Join(err, s.saveCorpus())
@@ -212,6 +212,9 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 func (s *search) search(ctx context.Context) (err error) {
 	if s.Shard < 0 || s.Shard >= s.Shards {
 		return fmt.Errorf("there is no shard %d of %d: they count from 0", s.Shard, s.Shards)
+	}
+	if err := checkMoves(s.Registry.Systems); err != nil {
+		return err
 	}
 	if s.InRealTime() && slices.ContainsFunc(s.Scenarios, func(sc *scenario.Scenario) bool { return len(sc.Agents) == 0 }) {
 		return errors.New("scenarios with agents run in real time, so they need a search of their own")

@@ -43,6 +43,7 @@ func TestFindsAndShrinksFaultsWithNoSwitch(t *testing.T) {
 		ignoresErrors:    {"mirrored", `fail: agent/a`, 3},
 		ignoresNewUID:    {"mirrored", `(?s)hold: agent/a.*as: (coalesced|relist)|(from|stop): api`, 5},
 		skipsSecondWrite: {"mirrored", `(crash|fail|pause): agent/a`, 6},
+		prunesEarly:      {"undisturbed", `(?s)hold: agent/.*start: agent/.*advance`, 8},
 		breaksBeforeMake: {"undisturbed", `(?s)(crash|fail|pause): agent/.*prefix`, 7},
 	} {
 		t.Run(string(m), func(t *testing.T) {
@@ -74,15 +75,14 @@ func TestOneCauseIsReportedOnce(t *testing.T) {
 	assert.Len(t, files, 1)
 }
 
-func TestShardsAndWorkersOnlyDivideTheRuns(t *testing.T) {
-	o := explore.Options{Registry: registryOf(t, mirror(none)), Seed: 3, Runs: 41, Workers: 1}
+func TestWithoutFeedbackShardsAndWorkersOnlyDivideTheRuns(t *testing.T) {
+	o := explore.Options{Registry: registryOf(t, mirror(none)), Seed: 3, Runs: 41, Workers: 1, NoFeedback: true}
 	whole := search(t, o)
 	requireNothing(t, whole)
 	assert.Equal(t, 41, whole.Runs)
 	reached, _ := whole.Coverage.Crashes.Split()
 	assert.Contains(t, reached, "agent table/routes")
-	_, never := whole.Coverage.Drops.Split()
-	assert.Contains(t, never, "XfrmInNoStates")
+	assert.NotContains(t, whole.Coverage.Drops, "XfrmInNoStates")
 
 	var sum explore.Report
 	o.Workers, o.Shards = 3, 2
@@ -155,6 +155,8 @@ func TestABadMoveIsReported(t *testing.T) {
 	}
 	_, err := explore.Explore(t.Context(), runner.NewPlayer, explore.Options{Registry: registryOf(t, withMove("")), Runs: 5})
 	assert.ErrorContains(t, err, "run 1: panic: no step")
+	_, err = explore.Explore(t.Context(), runner.NewPlayer, explore.Options{Registry: registryOf(t, sim.System{Name: "idle", Moves: []sim.Move{{Name: "empty"}}}), Runs: 5})
+	assert.EqualError(t, err, `the move "empty" of system idle needs one of Make and Steps`)
 }
 
 func TestAnInterruptKeepsWhatWasFound(t *testing.T) {

@@ -101,7 +101,7 @@ func (h *history) observe(e *trace.Event) {
 	case trace.Resume:
 		h.ended(untilResume, e.Actor)
 	case trace.Watch:
-		if e.Key == "" && h.canName(e.Target) {
+		if e.Key == "" && canName(h.scenario, e.Target) {
 			includeAt(h.watched, e.Actor.Kind, e.Target.Name)
 		} else if e.Target == ref.API(ref.KindNode) && e.Key != e.Actor.Name {
 			include(&h.hearsOfPeers, e.Actor.Kind)
@@ -109,7 +109,7 @@ func (h *history) observe(e *trace.Event) {
 	case trace.Read:
 		h.did(e.Actor, operation{e.Target, true})
 	case trace.Held:
-		if h.canName(e.Target) {
+		if canName(h.scenario, e.Target) {
 			includeAt(h.held, e.Actor, e.Object())
 		}
 	}
@@ -119,7 +119,7 @@ func (h *history) observe(e *trace.Event) {
 	if e.Type == trace.Put && e.Target == ref.Table(string(kernel.Routes)) && h.scenario.Agents.Named(e.Actor.Kind) != nil {
 		includeAt(h.routes, e.Node, e.Key)
 	}
-	if e.IsWrite() && h.canName(e.Target) {
+	if e.IsWrite() && canName(h.scenario, e.Target) {
 		includeAt(h.written, e.Actor.Kind, e.Target)
 		h.did(e.Actor, operation{target: e.Target})
 	}
@@ -132,14 +132,14 @@ func (h *history) watches(process, object ref.Ref) bool {
 }
 
 // canName reports whether a step can name a target. A real agent also uses kinds and maps that the scenario does not declare.
-func (h *history) canName(target ref.Ref) bool {
+func canName(sc *scenario.Scenario, target ref.Ref) bool {
 	switch {
-	case len(h.scenario.Agents) == 0:
+	case len(sc.Agents) == 0:
 		return true
 	case target.Kind == ref.KindAPI:
-		return h.scenario.Language.Kinds[target.Name] != nil
+		return sc.Language.Kinds[target.Name] != nil
 	}
-	return slices.Contains(agents.KernelTables, target.Name) || slices.Contains(h.scenario.Agents.Maps(), target.Name)
+	return slices.Contains(agents.KernelTables, target.Name) || slices.Contains(sc.Agents.Maps(), target.Name)
 }
 
 // note records a step that has been taken.

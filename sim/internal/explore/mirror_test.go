@@ -28,6 +28,7 @@ const (
 	ignoresErrors    mistake = "never retries a write"
 	ignoresNewUID    mistake = "takes an object that was replaced for the old one"
 	skipsSecondWrite mistake = "takes its first write as proof of the second"
+	prunesEarly      mistake = "sweeps away the routes of pods before its first listing"
 	breaksBeforeMake mistake = "deletes the routes of pods before it puts them back"
 )
 
@@ -115,11 +116,27 @@ func startMirror(p seam.Process, node sim.Node, m mistake) {
 	a.prefixes.OnSynced(func() { queue.Add("") })
 	// It repairs what a flap removed. A sweep that always ran would hide every mistake.
 	p.Sweep("mirror", func() error {
+		if m == prunesEarly && !a.prefixes.Synced() {
+			return a.pruneUntilSynced()
+		}
 		if node.Tampered() {
 			queue.Add("")
 		}
 		return nil
 	})
+}
+
+// pruneUntilSynced leaves no trace once the cluster has converged.
+func (a *mirrorAgent) pruneUntilSynced() error {
+	routes := kernel.Routes.On(a)
+	rows, err := routes.List()
+	for _, row := range rows {
+		if row.Key.Table == 0 {
+			err = errors.Join(err, routes.Delete(row.Key))
+			a.prefixes.OnSynced(func() { _ = routes.Put(row.Key, row.Value) })
+		}
+	}
+	return err
 }
 
 func (a *mirrorAgent) reconcile() error {

@@ -53,7 +53,7 @@ func summarize(sc *scenario.Scenario, run player.Run, d draft) *outcome {
 		return &outcome{err: fmt.Errorf("%s: %w", res.Failure.Title, res.Failure)}
 	}
 	d.steps = d.steps[:min(len(d.steps), res.Steps)]
-	o := &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, verdicts: res.Tally, reached: reachedBy(sc, res.Events)}
+	o := &outcome{draft: d, failure: res.Failure, steps: res.Steps, packets: res.Packets, verdicts: res.Tally, reached: reachedBy(sc, run.World(), res.Events)}
 	o.unpinned = slices.DeleteFunc(slices.Clone(res.Warnings), func(w result.Warning) bool { return w.Name != scenario.MapNeverPinned })
 	if res.Failure != nil && len(sc.Agents) > 0 {
 		o.defects = run.Diagnose()

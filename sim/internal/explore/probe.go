@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
 // probe adds a probe of the cluster, unless the last step was one or too many packets have been sent.
@@ -14,9 +15,17 @@ func (g *generator) probe() {
 	if len(g.draft.steps) > g.probed && len(g.World.Pods()) > 0 && g.run.Result().Packets < 2*packetBudget {
 		if !g.isReal() {
 			g.sendToFormerAddress()
+			g.checkAPod()
 		}
 		g.do("probe: cluster")
 		g.probed = len(g.draft.steps)
+	}
+}
+
+// checkAPod now and then asks the plugin what it thinks of a pod, for the invariant plugin-check.
+func (g *generator) checkAPod() {
+	if pod := sim.Pick(g.Gen, g.World.Pods()...); pod.Running && g.chance(20) && scenario.PluginsOf(g.scenario.Settings) == nil && g.World.Calm() {
+		g.do("cni: pod/%s, command: CHECK", pod.Name)
 	}
 }
 

@@ -1,11 +1,13 @@
 package explore
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -46,4 +48,48 @@ func TestGuestAReusedClusterGivesTheTraceOfAFreshOne(t *testing.T) {
 // FuzzReuse carries the comparison on for as long as one likes.
 func FuzzReuse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed uint64) { sameAsFresh(t, seed, slowOneIn-3, slowOneIn+3) })
+}
+
+// sameVerdicts generates runs whose probes leave packets out, and plays each again with every packet.
+func sameVerdicts(t testing.TB, seed uint64, bug string, runs int) (failed int) {
+	testenv.Privileged(t)
+	registry, err := scenario.NewRegistry(systems.All()...)
+	require.NoError(t, err)
+	s := &search{Options: Options{Registry: registry, Seed: seed, Bugs: seam.Bugs{bug: true}, NoSlowMoves: true}}
+	p := &runner.Player{Capacity: generatedCapacity}
+	defer func() { require.NoError(t, p.Close()) }()
+	verdict := func(o *outcome) string {
+		require.NoError(t, o.err)
+		if o.failure == nil {
+			return "pass"
+		}
+		return fmt.Sprint(o.failure.Symptom, " at step ", o.failure.Step)
+	}
+	for number := 1; number <= runs; number++ {
+		p.FullTrace = false
+		brief := s.generate(t.Context(), p, number, recipe{})
+		p.FullTrace = true
+		full := s.play(t.Context(), p, brief.draft, s.Bugs, nil)
+		require.Equal(t, verdict(full), verdict(brief), brief.draft.document().Block())
+		if brief.failure != nil {
+			failed++
+		}
+	}
+	return failed
+}
+
+func trafficBugs() []string {
+	return []string{"gateway-router-untagged", "gateway-nat-untagged", "nodeid-from-pod-events", "ipsec-key-announced-early"}
+}
+
+func TestProbesThatLeavePacketsOutGiveTheSameVerdicts(t *testing.T) {
+	failed := 0
+	for i, bug := range trafficBugs() {
+		failed += sameVerdicts(t, uint64(i), bug, 10)
+	}
+	require.Positive(t, failed)
+}
+
+func FuzzVerdicts(f *testing.F) {
+	f.Fuzz(func(t *testing.T, seed uint64) { sameVerdicts(t, seed, trafficBugs()[seed%4], 10) })
 }

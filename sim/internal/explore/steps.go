@@ -13,6 +13,17 @@ import (
 
 // This file turns what moves return into steps. One that cannot be read ends the run.
 
+func checkMoves(systems []sim.System) error {
+	for _, system := range systems {
+		for _, move := range system.Moves {
+			if (move.Make == nil) == (move.Steps == nil) {
+				return fmt.Errorf("the move %q of system %s needs one of Make and Steps", move.Name, system.Name)
+			}
+		}
+	}
+	return nil
+}
+
 // make returns the steps of a move, without taking them.
 func (g *generator) make(move *sim.Move) []scenario.Step {
 	if move.Steps == nil {

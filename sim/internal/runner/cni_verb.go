@@ -8,13 +8,15 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
 // extraCall is a CNI call that a step asked for, and not the kubelet.
 type extraCall struct {
 	*scenario.CNI
-	done bool
-	err  error
+	sandbox *world.Sandbox
+	done    bool
+	err     error
 }
 
 // calledSandbox finds the sandbox that the verb cni is about.
@@ -43,7 +45,7 @@ func (r *Run) callCNI(step *scenario.CNI) error {
 	} else if err != nil {
 		return err
 	}
-	call := &extraCall{CNI: step}
+	call := &extraCall{CNI: step, sandbox: c.Sandbox}
 	if process := ref.CNI(step.Pod); r.control.Behind(process).Stopped {
 		call.done, call.err = true, fmt.Errorf("%s is stopped", process)
 	} else {
@@ -80,6 +82,11 @@ func (r *Run) checkAwaited() error {
 	calls := r.awaited
 	r.awaited = nil
 	for _, c := range calls {
+		if c.Command == scenario.CommandCheck && c.Expect == scenario.Any && c.err != nil {
+			if err := r.oracle.JudgeFailedCheck(c.sandbox, c.err); err != nil {
+				return err
+			}
+		}
 		wantsError := c.Expect == "error"
 		f := &result.Failure{Symptom: result.SymptomExpect, Want: string(c.Command) + " succeeds"}
 		if wantsError {

@@ -38,6 +38,23 @@ func TestEachInvariantFires(t *testing.T) {
 	}
 }
 
+func TestPluginCheckJudgesOnlyAnUntouchedPod(t *testing.T) {
+	const check = "- {cni: pod/one, command: CHECK, expect: any}\n"
+	failure := enginetest.Fails(t, parse(t, check+"version: 2"), "plugin-check", "fussy")
+	assert.ErrorContains(t, failure, "CHECK fails: one.1 will not do")
+	for _, steps := range []string{
+		check + "version: 1",
+		check + "version: 2\nallow: [plugin-check]",
+		"- {cni: pod/one, command: CHECK, expect: error}\nversion: 2",
+		"- stop: operator\n" + check + "version: 2",
+		"- {update: pod/one, network: red}\n" + check + "version: 2",
+		"- together: [{create: note/x}, " + check[2:] + "  ]\nversion: 2",
+	} {
+		enginetest.Passes(t, parse(t, steps), "fussy")
+	}
+	enginetest.Passes(t, parse(t, "- {fail: cni/one, read: table/links}\n"+check+"version: 2"))
+}
+
 func TestAllowWaivesAnInvariant(t *testing.T) {
 	enginetest.Passes(t, parse(t, "allow: [quiet]"), "rewrites")
 }

@@ -103,6 +103,9 @@ func (t toy) Del(call seam.Call) error {
 }
 
 func (t toy) Check(call seam.Call) error {
+	if t.p.Bugs().On("fussy") {
+		return fmt.Errorf("%s will not do", call.Sandbox)
+	}
 	_, err := kernel.Links.On(t.p).Get(kernel.LinkKey{Name: call.Sandbox})
 	return err
 }

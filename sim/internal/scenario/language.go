@@ -27,6 +27,7 @@ const (
 	Reachable       = "reachable"
 	NoLeaks         = "no-leaks"
 	Quiet           = "quiet"
+	PluginCheck     = "plugin-check"
 	// These two judge only clusters with real agents.
 	ServiceBackend = "service-backend"
 	AgentExit      = "agent-exit"
@@ -259,7 +260,7 @@ func core() sim.System {
 		Reasons:  append([]string{"kernel/", "no_route", "link_cut", "link_mtu", "connection_reset", "connection_lost"}, slices.Concat(xfrmCounters(), probe.KeptReasons())...),
 		Traffic:  sim.Traffic{Ways: []string{"local", "plain"}},
 	}
-	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet, ServiceBackend, AgentExit} {
+	for _, name := range []string{UniqueAddress, ExplainedFate, TenantIsolation, Undisturbed, Reachable, NoLeaks, Quiet, PluginCheck, ServiceBackend, AgentExit} {
 		s.Invariants = append(s.Invariants, sim.Invariant{Name: name})
 	}
 	return s

@@ -23,12 +23,14 @@ type Defaults struct {
 	DeletesFirst bool
 	// NodesListen has a node open a socket even for a packet that a step expects to be dropped.
 	NodesListen bool
+	// JudgesCheck holds a CHECK with `expect: any` to the invariant plugin-check.
+	JudgesCheck bool
 }
 
 // Defaults returns those of the scenario's version.
 func (sc *Scenario) Defaults() Defaults {
 	on := sc.Settings.Version >= 2
-	return Defaults{RebootDel: on, GracefulDelete: on, KeepPods: on, NewSandbox: on, StrictTermination: on, DeletesFirst: on, NodesListen: on}
+	return Defaults{RebootDel: on, GracefulDelete: on, KeepPods: on, NewSandbox: on, StrictTermination: on, DeletesFirst: on, NodesListen: on, JudgesCheck: on}
 }
 
 func versionOf(doc *yamldoc.Value) (int, error) {

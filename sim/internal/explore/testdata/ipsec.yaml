@@ -1,1 +1,0 @@
-cluster: {nodes: [a], ipsec: true}

@@ -1,0 +1,37 @@
+package runner_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/netchurn/netchurn/internal/testenv"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+)
+
+func TestASearchRepeatsThePacketsThatAChangeMayBearOn(t *testing.T) {
+	testenv.Privileged(t)
+	const each, small = 2 * 3, 2
+	for change, want := range map[string]int{
+		"create: note/x": 0,
+		"advance: 5m":    0,
+		"{tamper: node/a, table: routes, put: {to: 10.0.0.9/32, link: one.1}}":            small,
+		"{tamper: node/a, table: routes, put: {to: 10.0.0.0/24, link: one.1}}":            each,
+		"{tamper: node/a, table: routes, put: {to: 10.0.0.1/32, link: one.1, mtu: 1500}}": each,
+		"{update: node/a, mtu: 1600}": each,
+	} {
+		sc := parse(t, "- probe: cluster\n- "+change+"\n- probe: cluster")
+		p := runner.NewPlayer(sc.Capacity)
+		run, err := p.Start(t.Context(), sc, nil, nil)
+		require.NoError(t, err)
+		for _, step := range sc.Steps {
+			require.True(t, run.Step(step), "%s: %v", change, run.Result().Failure)
+		}
+		assert.Equal(t, each+want, run.Result().Packets, change)
+		require.True(t, run.Converge())
+		assert.GreaterOrEqual(t, run.Result().Packets, each+want+each, "the last probe sends everything")
+		run.Close()
+		require.NoError(t, p.Close())
+	}
+}
