@@ -122,8 +122,12 @@ func canDrop(statement ast.Stmt) bool {
 
 // isWrite is true of a statement that writes and declares nothing, so that it can move.
 func isWrite(statement ast.Stmt) bool {
-	switch statement.(type) {
-	case *ast.IfStmt, *ast.RangeStmt:
+	switch statement := statement.(type) {
+	case *ast.IfStmt:
+		if readsSwitch(statement.Cond) {
+			return false
+		}
+	case *ast.RangeStmt:
 	default:
 		if !canDrop(statement) {
 			return false

@@ -12,6 +12,8 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
+const moveBoundary, moveShorten = "set a number to a boundary", "shorten a list"
+
 // changeMoves are the changes that every cluster can undergo, besides nodeMoves.
 func (g *generator) changeMoves() []sim.Move {
 	return append([]sim.Move{
@@ -19,66 +21,14 @@ func (g *generator) changeMoves() []sim.Move {
 		{Name: "replace a pod", Weight: 3, Make: g.replacePod},
 		{Name: "create an object again", Weight: 3, Make: g.createAgain},
 		{Name: "delete any object", Weight: 2, Make: g.deleteAnyObject},
-		{Name: "set a number to a boundary", Weight: 2, Make: g.setBoundary},
-		{Name: "shorten a list", Weight: 3, Make: g.shortenList},
+		{Name: moveBoundary, Weight: 2, Make: g.setBoundary},
+		{Name: moveShorten, Weight: 3, Make: g.shortenList},
 		{Name: "repeat a CNI call", Weight: 2, Make: g.repeatCall},
 		{Name: "advance", Weight: 3, Make: g.advance},
 	}, g.podIncidents()...)
 }
 
 func step(format string, args ...any) []string { return []string{fmt.Sprintf(format, args...)} }
-
-func (g *generator) createPod(sim.Gen) []string {
-	node := g.Node()
-	// Prefer a node that has no pod, since probes do not test such a node.
-	for range g.Rand.IntN(5) {
-		if slices.ContainsFunc(g.World.Pods(), func(p *sim.Pod) bool { return p.Node == node }) {
-			node = g.Node()
-		}
-	}
-	return g.podOrSibling(node)
-}
-
-// podOrSibling often gives a new pod the network and other named things of one that runs. Siblings
-// share the most, and a fault shows only where pods can talk.
-func (g *generator) podOrSibling(node string) []string {
-	model, name := sim.Pick(g.Gen, g.World.Pods()...), g.FreePod()
-	if model == nil || !model.Running || name == "" || node == "" || g.isReal() || g.chance(55) {
-		return g.podOn(node)
-	}
-	sibling := newStep("create", ref.Pod(name))
-	for _, e := range yamldoc.EncodeSet(scenario.Pointers(model.Object.Spec)...).Entries {
-		if e.Value.Kind == yamldoc.Scalar && g.namesObject(e.Key, e.Value.Text) {
-			sibling = sibling.With(e.Key, e.Value)
-		}
-	}
-	return []string{inside(sibling.With("node", yamldoc.Text(node)))}
-}
-
-func (g *generator) namesObject(kind, name string) bool {
-	return g.scenario.Language.Kinds[kind] != nil && g.World.Get(kind, name) != nil
-}
-
-// podOn borrows a pod from a move of the run's system, or else makes a plain one.
-func (g *generator) podOn(node string) []string {
-	pod := g.FreePod()
-	if pod == "" || node == "" {
-		return nil
-	}
-	for try, focusPodChance := 0, g.chance(g.focusPodChance); focusPodChance && try < tries; try++ {
-		if steps := g.createsOf(g.focus.draw(g.Gen)); endsWithPod(steps) {
-			values := scenario.Values(steps).Items
-			values[len(values)-1] = values[len(values)-1].With("node", yamldoc.Text(node))
-			return insides(values)
-		}
-	}
-	return step("create: pod/%s, node: %s", pod, node)
-}
-
-// endsWithPod reports whether the last step, and no other, is about a pod.
-func endsWithPod(steps []scenario.Step) bool {
-	return len(steps) > 0 && slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Subject.Kind == ref.KindPod }) == len(steps)-1
-}
 
 // livePod returns a pod that no finalizer keeps, or nil.
 func livePod(g sim.Gen) *sim.Pod {

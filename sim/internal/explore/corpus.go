@@ -105,8 +105,10 @@ func (c *corpus) learn(o *outcome, random *rand.Rand) {
 				continue
 			}
 			c.known++
-			if !slices.ContainsFunc(leads, func(l lead) bool { return l.step == s.step }) {
+			if i := slices.IndexFunc(leads, func(l lead) bool { return l.step == s.step }); i < 0 {
 				leads = append(leads, lead{sighting: s})
+			} else if s.bare {
+				leads[i].sighting = s
 			}
 		}
 		*runs = min(*runs, math.MaxUint16-1) + 1
@@ -118,6 +120,7 @@ func (c *corpus) learn(o *outcome, random *rand.Rand) {
 		return
 	}
 	random.Shuffle(len(leads), func(i, j int) { leads[i], leads[j] = leads[j], leads[i] })
+	slices.SortStableFunc(leads, bareFirst)
 	o.entry.leads = slices.Clone(leads[:min(len(leads), mostLeads)])
 	if len(c.entries) < mostEntries {
 		c.entries = append(c.entries, o.entry)
@@ -126,6 +129,16 @@ func (c *corpus) learn(o *outcome, random *rand.Rand) {
 	stalest := slices.Index(c.entries, slices.MaxFunc(c.entries, func(a, b *entry) int { return c.wear(c.freshest(a)) - c.wear(c.freshest(b)) }))
 	c.drop(c.entries[stalest])
 	c.entries[stalest] = o.entry
+}
+
+func bareFirst(a, b lead) int {
+	switch {
+	case a.bare == b.bare:
+		return 0
+	case a.bare:
+		return -1
+	}
+	return 1
 }
 
 func (c *corpus) drop(e *entry) {
@@ -157,21 +170,25 @@ func (c *corpus) recipe(random *rand.Rand, slow bool, derivedChance int) recipe 
 	if random.IntN(100) >= derivedChance {
 		return r
 	}
-	parent, l := c.follow(random, slow)
+	parent, l := c.rareLead(random, slow)
+	if random.IntN(2) == 0 {
+		parent, l = c.rarestDeed(slow)
+	}
 	if parent == nil {
 		return r
 	}
+	l.followed++
 	r.parent, r.at, r.how = parent, l.step, [...]derivation{extend, extend, mutate, mutate, splice}[random.IntN(5)]
 	if r.how == splice {
-		if donor, l := c.follow(random, slow); donor != nil {
+		if donor, l := c.rareLead(random, slow); donor != nil {
 			r.borrowed = donor.changesFrom(donor.cutBefore(l.step))
 		}
 	}
 	return r
 }
 
-// follow draws a lead that is little worn, of an entry that is slow or is not. It may find none.
-func (c *corpus) follow(random *rand.Rand, slow bool) (best *entry, bestLead *lead) {
+// rareLead draws a lead that is little worn, of an entry that is slow or is not. It may find none.
+func (c *corpus) rareLead(random *rand.Rand, slow bool) (best *entry, bestLead *lead) {
 	for try, found := 0, 0; try < 8*rivals && found < rivals && len(c.entries) > 0; try++ {
 		e := c.entries[random.IntN(len(c.entries))]
 		if e.Slow != slow {
@@ -182,8 +199,17 @@ func (c *corpus) follow(random *rand.Rand, slow bool) (best *entry, bestLead *le
 		}
 		found++
 	}
-	if best != nil {
-		bestLead.followed++
+	return best, bestLead
+}
+
+// rarestDeed returns the least worn of the bare leads. It may find none.
+func (c *corpus) rarestDeed(slow bool) (best *entry, bestLead *lead) {
+	for _, e := range c.entries {
+		for i := range e.leads {
+			if l := &e.leads[i]; l.bare && e.Slow == slow && (best == nil || c.wear(l) < c.wear(bestLead)) {
+				best, bestLead = e, l
+			}
+		}
 	}
 	return best, bestLead
 }

@@ -39,14 +39,16 @@ func (g *generator) makeWith(move *sim.Move, seed uint32) []scenario.Step {
 	for i := range steps {
 		steps[i] = g.withBoundary(steps[i])
 	}
-	if len(steps) > 1 && !g.isReal() && g.chance(backwardsChance) && !slices.ContainsFunc(steps, needsOrder) {
+	return g.inEitherOrder(steps)
+}
+
+// inEitherOrder now and then has a move's objects come before those that they name.
+func (g *generator) inEitherOrder(steps []scenario.Step) []scenario.Step {
+	if len(steps) > 1 && !g.isReal() && g.chance(15) && !slices.ContainsFunc(steps, needsOrder) {
 		slices.Reverse(steps)
 	}
 	return steps
 }
-
-// backwardsChance is the chance in percent that a move's objects come before those that they name.
-const backwardsChance = 15
 
 // needsOrder is false only of a create, and not of a node's, since no pod can come before its node.
 func needsOrder(s scenario.Step) bool { return s.Verb != "create" || s.Subject.Kind == seam.KindNode }

@@ -37,7 +37,7 @@ type lockSpec struct {
 	Digit string `yaml:"digit"`
 }
 
-// combinationLock breaks once it has heard of its digits in order, which a search must learn one
+// combinationLock breaks once it has heard of its digits in a row, which a search must learn one
 // at a time. It logs how far it has come, as any controller does something else in another state.
 func combinationLock(code string) sim.System {
 	type progress struct{ right int }
@@ -49,9 +49,12 @@ func combinationLock(code string) sim.System {
 		},
 		Operator: func(p seam.Process, w sim.World) {
 			p.Client().Watch("lock", func(e seam.Event) {
-				if state := sim.State[progress](w); state.right < len(code) && seam.Spec[lockSpec](e.New).Digit == code[state.right:][:1] {
+				state, digit := sim.State[progress](w), seam.Spec[lockSpec](e.New).Digit
+				if digit != "" && strings.HasPrefix(code[state.right:], digit) {
 					state.right++
 					p.Log().Info("click" + strings.Repeat("k", state.right))
+				} else if state.right < len(code) {
+					state.right = 0
 				}
 			})
 		},
@@ -62,14 +65,14 @@ func combinationLock(code string) sim.System {
 			return nil
 		}}},
 		Moves: []sim.Move{{Name: "dial", Steps: func(g sim.Gen) []sim.Step {
-			digit := string(rune('a' + g.Rand.IntN(12)))
+			digit := string(rune('a' + g.Rand.IntN(6)))
 			return []sim.Step{{Verb: "update", Object: seam.WithSpec(&seam.Object{Kind: "lock", Name: "safe"}, lockSpec{digit})}}
 		}}},
 	}
 }
 
 func TestFeedbackBuildsOnWhatEarlierRunsReached(t *testing.T) {
-	o := explore.Options{Registry: registryOf(t, combinationLock("abcde")), Runs: 1500, Workers: 2, MaxFailures: 1, Out: t.TempDir()}
+	o := explore.Options{Registry: registryOf(t, combinationLock("abcdef")), Runs: 3000, Workers: 2, MaxFailures: 1, Out: t.TempDir()}
 	report := search(t, o)
 	require.Len(t, report.Findings, 1)
 	replays(t, o.Registry, report.Findings[0], "shut")

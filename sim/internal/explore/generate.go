@@ -239,11 +239,16 @@ func (g *generator) takeTurns(length int) {
 func (g *generator) populate(pods int) {
 	for try := 0; try < tries && g.focus.total > 0 && len(g.draft.steps) == 0 && !g.ended; try++ {
 		if steps := g.createsOf(g.focus.draw(g.Gen)); !endsWithPod(steps) {
-			g.take(steps...)
+			g.take(g.inEitherOrder(steps)...)
 		}
 	}
-	for i := 0; i < pods && !g.ended; i++ {
-		g.take(g.parse(g.createPod(g.Gen)...)...)
+	newPod := func() []scenario.Step { return g.parse(g.createPod(g.Gen)...) }
+	// A node's first pods meet nothing that is set up already, so they have most to compete for.
+	if g.chance(30) {
+		g.raceOf(newPod, pods)
+	}
+	for i := len(g.World.Pods()); i < pods && !g.ended; i++ {
+		g.take(newPod()...)
 	}
 }
 

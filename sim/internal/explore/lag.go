@@ -18,7 +18,7 @@ func (g *generator) lag() {
 	process, kinds := g.watcher(), ""
 	kind, missed := g.drawMissed(process)
 	switch n := g.Rand.IntN(10); {
-	case n < 5 && slices.Contains(g.history.watched[process.Kind], kind):
+	case n < 4 && slices.Contains(g.history.watched[process.Kind], kind):
 		kinds = ", kinds: [" + kind + "]"
 	case n >= 8:
 		kinds = g.someKinds(process)
@@ -37,8 +37,8 @@ func (g *generator) lag() {
 func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
 	peer, create := sim.Pick(g.Gen, g.peersOf(process.Name)...), g.earlierCreate()
 	switch n := g.Rand.IntN(10); {
-	case n < 3 && peer != nil:
-		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindNode)
+	case n < 4 && peer != nil:
+		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindPod, seam.KindNode)
 		return kind, func() { g.replacePeer(kind, peer.Name, peer.Node) }
 	case n >= 8 && create != nil:
 		return subjectOf(create).Kind, func() { g.reuseName(create) }
@@ -74,7 +74,12 @@ func (g *generator) replacePeer(kind, pod, node string) {
 	for round := 1; ; round++ {
 		var heir []scenario.Step
 		if o := g.World.Get(seam.KindNode, node); o != nil && !o.Terminating && !g.ended {
-			heir = g.inheriting(g.parse(g.podOn(node)...), &old)
+			if g.isReal() || g.chance(40) {
+				heir = g.parse(g.podOn(node)...)
+			} else {
+				heir = g.strangerOn(node, yamldoc.EncodeSet(scenario.Pointers(old.Object.Spec)...))
+			}
+			heir = g.inheriting(heir, &old)
 		}
 		g.take(heir...)
 		g.probe()

@@ -79,6 +79,9 @@ func (g *generator) overtakenAlone(step scenario.Step) bool {
 			return object == nil && slices.ContainsFunc(g.history.creates, func(c *yamldoc.Value) bool { return subjectOf(c) == step.Subject })
 		}
 	case ref.KindNode, ref.KindAgent:
+		if _, signals := step.Action.(*scenario.Signal); signals && g.World.Node(name) == nil {
+			return true
+		}
 		return g.World.Get(seam.KindNode, name) != nil && g.World.Node(name) == nil && step.Verb != "delete" && step.Verb != "update"
 	}
 	return false

@@ -1,6 +1,8 @@
 package explore
 
 import (
+	"math"
+
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/stablehash"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -8,7 +10,8 @@ import (
 
 // A behaviour is a hash of one thing that a trace shows, with no name, key or time in it:
 //
-//   - a class of process did something to a table or a kind, after something else;
+//   - a class of process did something to a table or a kind, or logged something;
+//   - it did so after something else;
 //   - it did so in some state, such as just after its start, or with its events held;
 //   - a fault fired there during some type of step;
 //   - a packet had some fate, or some excuse.
@@ -20,6 +23,8 @@ type behaviour uint64
 type sighting struct {
 	behaviour behaviour
 	step      int
+	// bare means that it is a deed alone, whatever its circumstances. A rare one is likely rare code.
+	bare bool
 }
 
 // condition is a set of facts about a process.
@@ -71,11 +76,14 @@ func (b *behaviours) begin(t stepType) {
 	}
 }
 
+// bare is the context of a deed alone.
+const bare = math.MaxUint64
+
 func (b *behaviours) add(e *trace.Event, deed, context uint64) {
 	key := behaviour(stablehash.Mix(deed ^ stablehash.Mix(context)))
 	if _, ok := b.seen[key]; !ok {
 		b.seen[key] = struct{}{}
-		b.sightings = append(b.sightings, sighting{key, e.Step})
+		b.sightings = append(b.sightings, sighting{key, e.Step, context == bare})
 	}
 }
 
@@ -103,6 +111,7 @@ func (b *behaviours) observe(e *trace.Event) {
 	case trace.Crash, trace.Pause, trace.Failed, trace.FailedRead:
 		b.add(e, deed, b.step)
 	case trace.Create, trace.Update, trace.Delete, trace.Put, trace.Remove, trace.Log, trace.Return:
+		b.add(e, deed, bare)
 		b.add(e, deed, p.last)
 		b.add(e, deed, uint64(b.conditionOf(p)))
 	}

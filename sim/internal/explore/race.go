@@ -19,8 +19,11 @@ func (g *generator) rivalOf(step scenario.Step, process ref.Ref) func() []scenar
 	}
 	return func() []scenario.Step {
 		local := slices.DeleteFunc(slices.Clone(g.World.Pods()), func(p *sim.Pod) bool { return p.Node != node || len(p.Object.Finalizers) > 0 })
-		switch o, n := g.World.Get(ref.KindNode, node), g.Rand.IntN(10); {
-		case n < 6 && o != nil && !o.Terminating && g.World.Node(node) != nil && len(g.World.Pods()) <= g.maxPods+1:
+		switch n := g.Rand.IntN(10); {
+		case n < 6 && g.takesPods(node) && len(g.World.Pods()) <= g.maxPods+1:
+			if step.Verb == "create" && g.chance(60) {
+				return g.strangerOn(node, step.Value)
+			}
 			return g.parse(g.podOrSibling(node)...)
 		case n < 8 && len(local) > 0:
 			return g.parse("delete: pod/" + sim.Pick(g.Gen, local...).Name)
@@ -33,11 +36,12 @@ func (g *generator) rivalOf(step scenario.Step, process ref.Ref) func() []scenar
 
 // race applies changes that were each drawn with no knowledge of the others. Half of the time
 // they are rivals of the first.
-func (g *generator) race() {
+func (g *generator) race() { g.raceOf(g.draw, g.between(2, 4)) }
+
+func (g *generator) raceOf(draw func() []scenario.Step, changes int) {
 	var subjects []ref.Ref
 	var first, last []*yamldoc.Value
-	draw := g.draw
-	for range g.between(2, 4) {
+	for range changes {
 		steps := draw()
 		// What a pod needs is created ahead of the race.
 		if len(last) == 0 && len(steps) > 1 && endsWithPod(steps) && !slices.ContainsFunc(steps, func(s scenario.Step) bool { return s.Verb != "create" || slices.Contains(subjects, s.Subject) }) {

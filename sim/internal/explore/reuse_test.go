@@ -51,11 +51,12 @@ func FuzzReuse(f *testing.F) {
 }
 
 // sameVerdicts generates runs whose probes leave packets out, and plays each again with every packet.
-func sameVerdicts(t testing.TB, seed uint64, bug string, runs int) (failed int) {
+func sameVerdicts(t testing.TB, seed uint64, runs int) (failed int) {
 	testenv.Privileged(t)
 	registry, err := scenario.NewRegistry(systems.All()...)
 	require.NoError(t, err)
-	s := &search{Options: Options{Registry: registry, Seed: seed, Bugs: seam.Bugs{bug: true}, NoSlowMoves: true}}
+	bugs := seam.Bugs{"gateway-router-untagged": true, "gateway-nat-untagged": true, "nodeid-from-pod-events": true, "ipsec-key-announced-early": true}
+	s := &search{Options: Options{Registry: registry, Seed: seed, Bugs: bugs, NoSlowMoves: true}}
 	p := &runner.Player{Capacity: generatedCapacity}
 	defer func() { require.NoError(t, p.Close()) }()
 	verdict := func(o *outcome) string {
@@ -78,18 +79,10 @@ func sameVerdicts(t testing.TB, seed uint64, bug string, runs int) (failed int) 
 	return failed
 }
 
-func trafficBugs() []string {
-	return []string{"gateway-router-untagged", "gateway-nat-untagged", "nodeid-from-pod-events", "ipsec-key-announced-early"}
-}
-
 func TestProbesThatLeavePacketsOutGiveTheSameVerdicts(t *testing.T) {
-	failed := 0
-	for i, bug := range trafficBugs() {
-		failed += sameVerdicts(t, uint64(i), bug, 10)
-	}
-	require.Positive(t, failed)
+	require.Positive(t, sameVerdicts(t, 1, 50))
 }
 
 func FuzzVerdicts(f *testing.F) {
-	f.Fuzz(func(t *testing.T, seed uint64) { sameVerdicts(t, seed, trafficBugs()[seed%4], 10) })
+	f.Fuzz(func(t *testing.T, seed uint64) { sameVerdicts(t, seed, 10) })
 }

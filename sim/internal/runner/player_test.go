@@ -16,10 +16,10 @@ func TestASearchRepeatsThePacketsThatAChangeMayBearOn(t *testing.T) {
 	for change, want := range map[string]int{
 		"create: note/x": 0,
 		"advance: 5m":    0,
-		"{tamper: node/a, table: routes, put: {to: 10.0.0.9/32, link: one.1}}":            small,
-		"{tamper: node/a, table: routes, put: {to: 10.0.0.0/24, link: one.1}}":            each,
-		"{tamper: node/a, table: routes, put: {to: 10.0.0.1/32, link: one.1, mtu: 1500}}": each,
-		"{update: node/a, mtu: 1600}": each,
+		"{create: pod/three, node: a, ip: 10.0.0.3}":                           small + 2*each,
+		"{tamper: node/a, table: routes, put: {to: 10.0.0.0/24, link: one.1}}": each,
+		"{cni: pod/one, command: ADD}":                                         each,
+		"{update: node/a, mtu: 1600}":                                          each,
 	} {
 		sc := parse(t, "- probe: cluster\n- "+change+"\n- probe: cluster")
 		p := runner.NewPlayer(sc.Capacity)
