@@ -7,6 +7,7 @@ import (
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath/sid"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -44,7 +45,11 @@ func tagsDiffer(w sim.World, p *sim.Probe) bool {
 	return foundNoTenant(p) && w.Get(api.KindVPC, vpcOf(p.From)) == nil && statusOf(p.From).Tag != statusOf(p.To).Tag
 }
 
+// locatorMissing includes a packet that the underlay lost on its way to the node which does hold the locator.
 func locatorMissing(w sim.World, p *sim.Probe) bool {
+	if p.Fate.Place == kernel.Underlay && kit.BetweenNodes(p) && vpcOf(p.From) != "" && !hasLocator(w, p.To.Node) {
+		return true
+	}
 	return foundNoTenant(p) && (!hasLocator(w, p.From.Node) || !hasLocator(w, p.To.Node))
 }
 

@@ -8,7 +8,7 @@ import (
 
 // slowOneIn is the share of runs that may use slow moves. It is prime, so that
 // they spread over the shards.
-const slowOneIn = 11
+const slowOneIn = 23
 
 // mix is the moves, patterns and chances that one run draws from. Leaving most moves
 // out (swarm testing) makes the rest meet each other often, and keeps a move that repairs

@@ -14,7 +14,7 @@ func TuneRuntime() (workers int, undo func()) {
 	workers = runtime.GOMAXPROCS(0)
 	runtime.GOMAXPROCS(2 * workers)
 	// Little outlives a run, so the heap is small and would be collected very often.
-	const roomy = 400
+	const roomy = 200
 	percent := debug.SetGCPercent(roomy)
 	if os.Getenv("GOGC") != "" {
 		debug.SetGCPercent(percent)

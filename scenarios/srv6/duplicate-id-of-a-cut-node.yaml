@@ -1,0 +1,14 @@
+name: A node that takes the ID of one that is cut off gets no traffic, and the probe excuses that
+requires: [fib-table]
+version: 2
+cluster: {nodes: [a, b, c]}
+steps:
+  - {create: vpc/green, subnets: ["fd01::/64"]}
+  - {create: pod/p1, node: a, vpc: green}
+  - {create: pod/p2, node: c, vpc: green}
+  - cut: node/b
+  - {update: node/c, srv6ID: 2}
+  - {send: pod/p1, to: pod/p2, family: 6, expect: {dropped: link_cut}}
+  - probe: cluster
+  - {update: node/c, srv6ID: 3}
+  - {send: pod/p1, to: pod/p2, family: 6}
