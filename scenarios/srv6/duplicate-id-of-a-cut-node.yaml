@@ -1,5 +1,4 @@
 name: A node that takes the ID of one that is cut off gets no traffic, and the probe excuses that
-requires: [fib-table]
 version: 2
 cluster: {nodes: [a, b, c]}
 steps:

@@ -28,14 +28,14 @@ func (o *Oracle) JudgeFailedCheck(sb *world.Sandbox, failure error) error {
 	}
 }
 
-// isUntouched reports whether a sandbox's pod runs, and no step has disturbed it since it began to.
+// isUntouched reports whether a sandbox's pod runs, and no step has ever disturbed it, not even during its ADD.
 func (o *Oracle) isUntouched(sb *world.Sandbox) bool {
 	if pod := sb.Owner; pod == nil || !pod.Running || pod.Latest.Terminating || sb.Node.Object() == nil {
 		return false
 	}
 	o.askEffects(sb)
 	for way := sim.SameNode; way <= sim.Internet; way <<= 1 {
-		if o.disturbed[sandboxWay{sb, way}] > sb.RunningSince {
+		if o.disturbed[sandboxWay{sb, way}] > 0 {
 			return false
 		}
 	}
