@@ -25,6 +25,7 @@ type Move struct {
 	// A delete is forced if the move creates that pod again, and a kept machine loses
 	// its pods unless the step says keepPods. The rest of a move is dropped at a step
 	// that has become impossible, such as one about a pod that has gone meanwhile.
+	// Steps that only create objects are now and then taken backwards.
 	Make func(g Gen) []string
 	// Steps is Make with typed steps, which need no quoting. Set one of the two.
 	Steps func(g Gen) []Step

@@ -1,5 +1,6 @@
 name: CHECK may fail for a pod whose VPC went during its ADD
 version: 2
+allow: [nothing-judged]
 cluster: {nodes: [a]}
 steps:
   - {create: vpc/blue, subnets: ["fd01::/64"]}

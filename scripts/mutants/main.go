@@ -71,7 +71,7 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 	mutants := draw(all, o.seed, o.count)
 	binary, err := build(mutate(files, mutants), scratch)
 	if err != nil {
@@ -134,9 +134,10 @@ func (m mutant) try(o options, scratch string) (result string, found bool, err e
 	search, err := m.command(o.limit+grace, append(args, o.explore...)...)
 	var first struct {
 		Failure struct {
-			Symptom string
-			Run     int
-			Seconds float64
+			Symptom   string
+			Run       int
+			Seconds   float64
+			Confirmed bool
 		}
 	}
 	switch {
@@ -148,6 +149,9 @@ func (m mutant) try(o options, scratch string) (result string, found bool, err e
 		return "", false, fmt.Errorf("the search failed without it:\n%s", search.stdout)
 	case search.failed:
 		err := json.NewDecoder(bytes.NewReader(search.stdout)).Decode(&first)
+		if !first.Failure.Confirmed || first.Failure.Symptom == "error" {
+			return "missed: the search ended on an error, or on a failure that did not repeat", false, err
+		}
 		return fmt.Sprintf("`%s` in run %d, %.1f s", first.Failure.Symptom, first.Failure.Run, first.Failure.Seconds), true, err
 	}
 	if result = "missed"; !search.reached {

@@ -92,7 +92,7 @@ func TestExploreThatFindsNothing(t *testing.T) {
 
 func TestExploreResumesFromItsCorpus(t *testing.T) {
 	testenv.Privileged(t)
-	out := outputOf(t, script(t, "netchurn explore --runs 3 --corpus kept && netchurn explore --runs 1 --seed 1 --corpus kept --json && netchurn run kept"))
+	out := outputOf(t, script(t, "netchurn explore --runs 3 --corpus kept && netchurn explore --runs 1 --seed 1 --corpus kept --json && netchurn validate kept"))
 	assert.Regexp(t, `feedback: \d+ behaviours, from a corpus of 3 runs; it began with 0\n`, out)
 	assert.Regexp(t, `"behaviours":\d+,"kept":1,"resumed":3`, out)
 }

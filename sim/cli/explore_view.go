@@ -103,6 +103,9 @@ func (v *searchView) finish(r *explore.Report) {
 	if r.Behaviours > 0 {
 		fmt.Fprintf(v.out, "feedback: %s, from a corpus of %s; it began with %d\n", plural(r.Behaviours, "behaviour"), plural(r.Kept, "run"), r.Resumed)
 	}
+	if len(r.Unread) > 0 {
+		fmt.Fprintf(v.out, "%s of the corpus left out, the first %s\n", plural(len(r.Unread), "file"), report.OneLine(r.Unread[0].File+": "+r.Unread[0].Problem))
+	}
 	fmt.Fprintln(v.out, r.Verdicts)
 	for _, w := range r.Warnings {
 		label, place := "WARN", ""
@@ -209,25 +212,26 @@ func newJSONFinding(f *explore.Finding) jsonFinding {
 }
 
 type jsonSearch struct {
-	Runs        int           `json:"runs"`
-	Steps       int           `json:"steps"`
-	Packets     int           `json:"packets"`
-	Seconds     float64       `json:"seconds"`
-	Failures    []jsonFinding `json:"failures"`
-	Known       []jsonKnown   `json:"known,omitempty"`
-	Unexplained int           `json:"unexplained,omitempty"`
-	Derailed    int           `json:"derailed,omitempty"`
-	Unplayed    []string      `json:"unplayed,omitempty"`
-	Lacking     []string      `json:"lacking,omitempty"`
-	Seed        uint64        `json:"seed"`
-	Shard       string        `json:"shard"`
-	Kernel      string        `json:"kernel"`
-	ESP         string        `json:"esp"`
-	Drops       explore.Tally `json:"drops"`
-	CrashPoints explore.Tally `json:"crashPoints"`
-	Behaviours  int           `json:"behaviours,omitempty"`
-	Kept        int           `json:"kept,omitempty"`
-	Resumed     int           `json:"resumed,omitempty"`
+	Runs        int              `json:"runs"`
+	Steps       int              `json:"steps"`
+	Packets     int              `json:"packets"`
+	Seconds     float64          `json:"seconds"`
+	Failures    []jsonFinding    `json:"failures"`
+	Known       []jsonKnown      `json:"known,omitempty"`
+	Unexplained int              `json:"unexplained,omitempty"`
+	Derailed    int              `json:"derailed,omitempty"`
+	Unplayed    []string         `json:"unplayed,omitempty"`
+	Lacking     []string         `json:"lacking,omitempty"`
+	Seed        uint64           `json:"seed"`
+	Shard       string           `json:"shard"`
+	Kernel      string           `json:"kernel"`
+	ESP         string           `json:"esp"`
+	Drops       explore.Tally    `json:"drops"`
+	CrashPoints explore.Tally    `json:"crashPoints"`
+	Behaviours  int              `json:"behaviours,omitempty"`
+	Kept        int              `json:"kept,omitempty"`
+	Resumed     int              `json:"resumed,omitempty"`
+	Unread      []explore.Unread `json:"unread,omitempty"`
 	result.Tally
 	Warnings []explore.Warning `json:"warnings,omitempty"`
 }
@@ -238,7 +242,7 @@ func (v *searchView) newJSONSearch(r *explore.Report) jsonSearch {
 		Seconds:  seconds(r.Took),
 		Failures: []jsonFinding{}, Unexplained: r.Unexplained, Derailed: r.Derailed, Lacking: r.Lacking, Seed: v.search.Seed, Shard: v.shard,
 		Kernel: features.Release(), ESP: v.engine, Drops: r.Coverage.Drops, CrashPoints: r.Coverage.Crashes,
-		Behaviours: r.Behaviours, Kept: r.Kept, Resumed: r.Resumed,
+		Behaviours: r.Behaviours, Kept: r.Kept, Resumed: r.Resumed, Unread: r.Unread,
 	}
 	for _, f := range r.Findings {
 		line.Failures = append(line.Failures, newJSONFinding(f))

@@ -25,7 +25,7 @@ type Failure struct {
 // Explore makes up that many stories of churn and faults, from the explorer's
 // moves and the systems' own, and holds them to the invariants. Each cause of
 // failure fails a subtest, which shows it shrunk to a scenario. The same Seed
-// gives the same stories, with the same GOMAXPROCS and Corpus.
+// gives the same stories, unless a Corpus has changed.
 func Explore(t *testing.T, runs int, options ...Option) {
 	t.Helper()
 	c := configure(t, options)
@@ -91,6 +91,9 @@ func (c *config) explore(t *testing.T, runs int) []*explore.Finding {
 	t.Logf("%d runs, %d steps, %s", result.Runs, result.Steps, result.Verdicts)
 	if result.Unexplained > 0 {
 		t.Logf("%d failed runs were not looked into", result.Unexplained)
+	}
+	if len(result.Unread) > 0 {
+		t.Logf("%d files of the corpus were left out, the first %s: %s", len(result.Unread), result.Unread[0].File, result.Unread[0].Problem)
 	}
 	for _, f := range result.Recognised {
 		t.Logf("known: %s, in %d runs", f.File, f.Hits)

@@ -27,8 +27,13 @@ func (g *generator) anyObject(suits func(*seam.Object) bool) *seam.Object {
 }
 
 // isOptional reports whether a cluster must cope without the object: the control plane has derived it,
-// or a move of this run has created it.
+// or a move of this run has created it. What the set-up creates may be needed.
 func (g *generator) isOptional(o *seam.Object) bool {
+	for _, step := range flat(scenario.Values(g.setUp).Items) {
+		if step.Get("create") != nil && step.Get("create").Text == o.Ref() {
+			return false
+		}
+	}
 	return g.scenario.Language.Kinds[o.Kind].Derived && !g.isReal() ||
 		slices.ContainsFunc(g.history.creates, func(create *yamldoc.Value) bool { return subjectOf(create).String() == o.Ref() })
 }
@@ -109,9 +114,9 @@ func (g *generator) shortenings(fields *yamldoc.Value) (patches []*yamldoc.Value
 	return patches
 }
 
-// withBoundary now and then does the same to a number that a step gives.
+// withBoundary now and then puts such a value in place of a number that a step gives.
 func (g *generator) withBoundary(s scenario.Step) scenario.Step {
-	if s.Verb != "create" && s.Verb != "update" || g.boundaryChance == 0 {
+	if s.Verb != "create" && s.Verb != "update" {
 		return s
 	}
 	for _, number := range g.numbersOf(s.Subject.Kind) {

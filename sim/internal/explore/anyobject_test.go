@@ -46,7 +46,7 @@ func TestMovesForAnyKind(t *testing.T) {
 		"typed text stays text":    func(_ sim.World, s shelfSpec) bool { return reflect.DeepEqual(s.Books, []string{"a: b, {c}", "null"}) },
 		"the greatest number":      func(_ sim.World, s shelfSpec) bool { return s.Size == 100000 },
 		"the least number":         func(_ sim.World, s shelfSpec) bool { return s.Size == 1 },
-		"a number that wraps":      func(_ sim.World, s shelfSpec) bool { return s.Size == 1<<16+3 },
+		"a number that wraps":      func(_ sim.World, s shelfSpec) bool { return s.Size>>4 == 1<<12 && s.Size&15 > 0 },
 		"an empty list":            func(_ sim.World, s shelfSpec) bool { return len(s.Books) == 0 },
 		"it comes before its room": func(w sim.World, _ shelfSpec) bool { return w.Version("room") == 0 },
 		"it outlives its room": func(w sim.World, _ shelfSpec) bool {

@@ -29,16 +29,18 @@ type entry struct {
 
 // story is how a run's steps were drawn.
 type story struct {
+	// Cluster is a hash of the cluster's file, if the search had one.
+	Cluster string `yaml:"cluster"`
 	// Focus is the system on which the run concentrated, and Slow says that it had slow moves.
 	Focus string `yaml:"focus"`
 	Slow  bool   `yaml:"slow"`
-	// Cuts are the numbers of steps after which no move was half made.
+	// Cuts are the numbers of steps after which no move was half made. The first follows the set-up.
 	Cuts    []int    `yaml:"cuts"`
 	Changes []change `yaml:"changes"`
 }
 
-// change is a move that was drawn after so many steps. With that seed and the same cluster it gives
-// the same steps. In another cluster it gives what makes sense there, which a copy of the steps may not.
+// change is a move that was drawn after so many steps. With that seed the move
+// makes the same choices. In another cluster it gives what makes sense there, which a copy of the steps may not.
 type change struct {
 	After int    `yaml:"after"`
 	Move  string `yaml:"move"`
@@ -51,7 +53,7 @@ type lead struct {
 	followed int
 }
 
-// corpus is what a search has learnt. It changes only between runs, in the order of their numbers.
+// corpus is what a search has learnt. It changes only as outcomes are read.
 type corpus struct {
 	entries []*entry
 	// runs counts those that showed each behaviour. Behaviours that share a place count as one.
@@ -62,6 +64,8 @@ type corpus struct {
 	// unplayed are the saved entries that this search has yet to play, and dropped the files of those that it no longer keeps.
 	unplayed []*entry
 	dropped  []string
+	// files counts those of the folder.
+	files int
 }
 
 // recipe says what a generated run is made from. With no parent, it is made from nothing.
@@ -114,7 +118,7 @@ func (c *corpus) learn(o *outcome, random *rand.Rand) {
 		*runs = min(*runs, math.MaxUint16-1) + 1
 	}
 	if len(leads) == 0 {
-		if o.failure == nil || o.derailed {
+		if o.failure == nil {
 			c.drop(o.entry)
 		}
 		return
@@ -214,7 +218,8 @@ func (c *corpus) rarestDeed(slow bool) (best *entry, bestLead *lead) {
 	return best, bestLead
 }
 
-// cutBefore returns the number of steps that came before the change which led to a step.
+// cutBefore returns the number of steps that came before the change which led to a step. Those
+// of the cluster's file always count.
 func (e *entry) cutBefore(step int) (cut int) {
 	drawn := 0
 	for _, c := range e.Changes {
@@ -222,8 +227,8 @@ func (e *entry) cutBefore(step int) (cut int) {
 			drawn = c.After
 		}
 	}
-	for _, at := range e.Cuts {
-		if at <= drawn {
+	for i, at := range e.Cuts {
+		if at <= drawn || i == 0 {
 			cut = at
 		}
 	}

@@ -57,17 +57,15 @@ func (g *generator) takeStem(parent *entry, length int, brief bool) {
 			g.take(g.parse(text)...)
 		}
 	}
+	g.markCut()
 	failure := g.run.Result().Failure
 	g.derailed = g.invalid == nil && failure != nil && failure.Symptom == result.SymptomError
 }
 
 // markCut notes that no move is half made, so that another run may take the steps so far and go on in its own way.
 func (g *generator) markCut() {
-	if g.lingering > 0 {
-		return
-	}
-	if cuts := g.story.Cuts; len(cuts) == 0 || cuts[len(cuts)-1] < len(g.draft.steps) {
-		g.story.Cuts = append(cuts, len(g.draft.steps))
+	if g.lingering == 0 {
+		include(&g.story.Cuts, len(g.draft.steps))
 	}
 }
 

@@ -1,15 +1,15 @@
 // Package explore searches for scenarios that break an invariant, and shrinks them.
 //
-//  1. Workers play numbered runs, each on its own player.Player. The seed and the number
-//     decide all choices of a run.
+//  1. Workers play numbered runs, each on its own player.Player. The seed, the number
+//     and the corpus decide all choices of a run.
 //  2. A run is generated (generate.go), is a variation of a given scenario (vary.go), or is
 //     a given scenario with one crash (crashes.go). Its steps are kept as a draft.
 //  3. The generator chooses each step against the live cluster. It draws changes, such as
 //     deleting a pod, and patterns, which make changes during a disturbance such as a hold.
 //  4. Outcomes are read in the order of their numbers. A run that shows a new behaviour
 //     (novelty.go) joins the corpus, from which later runs are derived (derive.go).
-//  5. A failure with a new signature is
-//     shrunk: edits propose simpler drafts, and one is kept if it has the same signature.
+//  5. A failure with a new signature is shrunk: edits propose simpler drafts, and one is kept
+//     if it has the same signature.
 //  6. If no earlier Finding has its cause, it is written, and replayed on a fresh cluster.
 //
 // Real agents are not exact, so their runs are read as they end (realtime.go), and their causes
@@ -127,6 +127,7 @@ type Report struct {
 	// Behaviours counts those that feedback has told apart, Kept the runs of its corpus, and
 	// Resumed those that it began with.
 	Behaviours, Kept, Resumed int
+	Unread                    []Unread
 }
 
 // Gaps says what a search that ran to its end has left untested.
@@ -160,6 +161,8 @@ type search struct {
 	// player plans crashes and shrinks failures. Each worker gets another from newPlayer.
 	player    player.Player
 	newPlayer func() player.Player
+	// plannedWorkers is the number for which runs are planned ahead. The machine has no say in it.
+	plannedWorkers int
 	// causes maps each signature seen so far to the findings that have had it.
 	causes map[signature][]*Finding
 	// corpus is nil unless runs are generated with feedback.
@@ -175,8 +178,8 @@ func Explore(ctx context.Context, newPlayer player.Factory, o Options) (*Report,
 	if o.InRealTime() {
 		workers *= realWorkersPerCPU
 	}
-	o.Shards, o.Workers = max(o.Shards, 1), cmp.Or(o.Workers, workers)
-	s := &search{Options: o, began: time.Now(), causes: map[signature][]*Finding{}}
+	s := &search{Options: o, began: time.Now(), causes: map[signature][]*Finding{}, plannedWorkers: cmp.Or(o.Workers, 2)}
+	s.Shards, s.Workers = max(o.Shards, 1), cmp.Or(o.Workers, workers)
 	s.Known = s.knownFor()
 	capacity := 0
 	if o.Cluster != nil {

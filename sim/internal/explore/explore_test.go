@@ -43,7 +43,7 @@ func TestFindsAndShrinksFaultsWithNoSwitch(t *testing.T) {
 		ignoresErrors:    {"mirrored", `fail: agent/a`, 3},
 		ignoresNewUID:    {"mirrored", `(?s)hold: agent/a.*as: (coalesced|relist)|(from|stop): api`, 5},
 		skipsSecondWrite: {"mirrored", `(crash|fail|pause): agent/a`, 6},
-		prunesEarly:      {"reachable", `(?s)hold: agent/.*start: agent/.*advance`, 8},
+		prunesEarly:      {"undisturbed", `(?s)hold: agent/.*start: agent/.*advance`, 8},
 		breaksBeforeMake: {"undisturbed", `(?s)(crash|fail|pause): agent/.*prefix`, 7},
 	} {
 		t.Run(string(m), func(t *testing.T) {

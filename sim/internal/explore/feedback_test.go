@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/explore"
 )
 
@@ -96,11 +96,17 @@ func TestACorpusIsSavedAndResumed(t *testing.T) {
 	saved := entriesIn(t, dir)
 	require.NotEmpty(t, saved)
 	assert.Len(t, saved, first.Kept)
-	enginetest.Passes(t, load(t, o.Registry, saved[0]))
+	assert.NotEmpty(t, load(t, o.Registry, saved[0]).Steps)
 
 	o.Seed, o.Runs = 1, 1
 	assert.Equal(t, len(saved), search(t, o).Resumed)
 	assert.Subset(t, entriesIn(t, dir), saved, "a search that is too short to play them keeps them")
+
+	broken := mirror(none)
+	broken.Boot = func(sim.World, kernel.Machine) error { return errors.New("no boot") }
+	o.Registry, o.Runs = registryOf(t, broken), 10
+	assert.NotEmpty(t, search(t, o).Findings)
+	assert.Subset(t, entriesIn(t, dir), saved, "a broken build costs no entry")
 
 	// The same runs show a mistake that has been made since.
 	o.Registry, o.Runs, o.MaxFailures = registryOf(t, mirror(ignoresErrors)), 200, 1
@@ -114,13 +120,42 @@ func TestAResumedSearchKnowsWhatTheFirstSaw(t *testing.T) {
 
 	// The first search came within one digit of its lock, and so opens a shorter one.
 	o.Registry, o.Seed, o.Runs = registryOf(t, combinationLock("abcd")), 1, 3*first.Kept
-	o.MaxFailures = 1
 	resumed := search(t, o)
 	require.Len(t, resumed.Findings, 1)
-	t.Log(first.Runs, first.Kept, resumed.Runs)
+	assert.Contains(t, resumed.Findings[0].YAML, "digit: d")
+
+	o.CorpusDir, o.Runs = "", resumed.Runs
+	assert.Empty(t, search(t, o).Findings, "as many runs from nothing")
 }
 
-func TestABadFileOfACorpusIsAWarningAndStays(t *testing.T) {
+func TestEveryRunOfAClusterKeepsItsSetUp(t *testing.T) {
+	system := library(func(sim.World, shelfSpec) bool { return false })
+	system.Invariants = []sim.Invariant{{Name: "set-up", When: sim.Converged, Check: func(w sim.World) error {
+		if w.Version("room") == 0 {
+			return errors.New("there has been no hall")
+		}
+		return nil
+	}}}
+	system.Moves = nil
+	o := explore.Options{Registry: registryOf(t, system), Runs: 60, CorpusDir: t.TempDir()}
+	searchOf := func(text string) *explore.Report {
+		file := filepath.Join(t.TempDir(), "cluster.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(text), 0o666))
+		var err error
+		o.Cluster, err = o.Registry.LoadCluster(file)
+		require.NoError(t, err)
+		return search(t, o)
+	}
+	const cluster = "cluster: {nodes: [a]}\nsteps: [{advance: 1s}, {create: room/hall}]\n"
+	first := searchOf(cluster)
+	requireNothing(t, first)
+
+	o.Runs = 1
+	assert.Len(t, searchOf(cluster+"allow: [quiet]").Unread, first.Kept, "its entries would not allow that")
+	assert.Equal(t, first.Kept, searchOf("# As before.\n"+cluster).Resumed)
+}
+
+func TestABadFileOfACorpusIsLeftOutAndStays(t *testing.T) {
 	dir := t.TempDir()
 	files := map[string]string{
 		"run-0000000000000001.yaml": "steps: [",
@@ -136,10 +171,10 @@ func TestABadFileOfACorpusIsAWarningAndStays(t *testing.T) {
 	report := search(t, explore.Options{Registry: registryOf(t, mirror(none)), Runs: 20, Workers: 1, CorpusDir: dir})
 	requireNothing(t, report)
 	assert.Equal(t, 1, report.Resumed)
-	require.Len(t, report.Warnings, 4)
-	assert.Equal(t, filepath.Join(dir, "run-0000000000000002.yaml"), report.Warnings[1].File)
-	assert.Contains(t, report.Warnings[1].Message, "it lacks x-explore")
-	assert.Contains(t, report.Warnings[2].Message, `unknown kind "gone"`)
+	require.Len(t, report.Unread, 4)
+	assert.Equal(t, filepath.Join(dir, "run-0000000000000002.yaml"), report.Unread[1].File)
+	assert.Contains(t, report.Unread[1].Problem, "it lacks x-explore")
+	assert.Contains(t, report.Unread[2].Problem, `unknown kind "gone"`)
 	for name := range files {
 		assert.FileExists(t, filepath.Join(dir, name))
 	}

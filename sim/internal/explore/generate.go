@@ -36,6 +36,8 @@ type generator struct {
 	texts   []string
 	story   story
 	history *history
+	// setUp are the steps of the cluster's file.
+	setUp []scenario.Step
 	// behaviours is nil without feedback, and learnt has the effects that earlier runs have seen.
 	behaviours *behaviours
 	learnt     effects
@@ -120,8 +122,12 @@ func (s *search) playGenerated(ctx context.Context, p player.Player, number int,
 	g.scenario, g.World, g.ended = sc, g.run.World(), g.run.Result().Failure != nil
 	g.mix = g.chooseMix(sc.Language.Systems, g.story.Slow)
 	g.learnt = r.effects[g.story.Focus]
-	if s.Cluster != nil && r.parent == nil {
-		g.take(s.Cluster.Steps...)
+	if g.story.Cluster = s.clusterHash(); s.Cluster != nil {
+		g.setUp = s.Cluster.Steps
+	}
+	if r.parent == nil {
+		g.take(g.setUp...)
+		g.markCut()
 	}
 	switch {
 	case r.parent != nil:

@@ -147,7 +147,10 @@ func (g *generator) rangeField() string {
 
 // freshRange returns a range that the run has not used, as a field of a step.
 func (g *generator) freshRange() string {
-	cidr := netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, byte(211 + len(g.history.ranges)), 0}), 24)
+	var cidr netip.Prefix
+	for third := byte(211); !cidr.IsValid() || slices.Contains(g.history.ranges, cidr); third++ {
+		cidr = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, third, 0}), 24)
+	}
 	g.history.ranges = append(g.history.ranges, cidr)
 	return ", podCIDR: " + cidr.String()
 }

@@ -39,7 +39,8 @@ func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
 	switch n := g.Rand.IntN(10); {
 	case n < 4 && peer != nil:
 		kind = sim.Pick(g.Gen, seam.KindPod, seam.KindPod, seam.KindNode)
-		return kind, func() { g.replacePeer(kind, peer.Name, peer.Node) }
+		old := *peer
+		return kind, func() { g.replacePeer(kind, old) }
 	case n >= 8 && create != nil:
 		return subjectOf(create).Kind, func() { g.reuseName(create) }
 	}
@@ -55,8 +56,8 @@ func (g *generator) drawMissed(process ref.Ref) (kind string, happen func()) {
 
 // replacePeer deletes a pod or replaces its node. It then creates pods there, one after another, that
 // may get its address or the numbers that stood for it.
-func (g *generator) replacePeer(kind, pod, node string) {
-	old := *g.World.Pod(pod)
+func (g *generator) replacePeer(kind string, old sim.Pod) {
+	pod, node := old.Name, old.Node
 	if kind == seam.KindPod {
 		// What a node keeps for a network goes only with the last of its pods.
 		drain := g.chance(60)
@@ -92,11 +93,15 @@ func (g *generator) replacePeer(kind, pod, node string) {
 
 // inheriting mostly has the pod that steps create ask for the address of one that has gone.
 func (g *generator) inheriting(steps []scenario.Step, gone *sim.Pod) []scenario.Step {
-	if !endsWithPod(steps) || !gone.IP.IsValid() || g.isReal() || !g.scenario.Language.Kinds[seam.KindPod].HasField("ip") || g.chance(30) {
+	if !endsWithPod(steps) || !gone.IP.IsValid() || g.isReal() || g.chance(30) {
 		return steps
 	}
 	last := len(steps) - 1
-	return append(steps[:last], g.stepsOf(steps[last].Value.With("ip", yamldoc.Text(gone.IP.String())))...)
+	// A system's field of that name may be for something else.
+	if heir, err := g.scenario.StepsOf(steps[last].Value.With("ip", yamldoc.Text(gone.IP.String()))); err == nil {
+		steps[last] = heir[0]
+	}
+	return steps
 }
 
 // reuseName gives an object's name to another, with other fields if a move has

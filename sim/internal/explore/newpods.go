@@ -109,7 +109,8 @@ func (g *generator) changeAndUse() {
 		g.take(steps...)
 		for range g.between(1, 2) {
 			if pod, node := g.FreePod(), g.Node(); pod != "" && node != "" && len(g.World.Pods()) <= g.maxPods+1 {
-				g.do("create: pod/%s, node: %s, %s: %s", pod, node, steps[0].Subject.Kind, steps[0].Subject.Name)
+				// A field with the name of a kind may be for something else, and then there is no step.
+				g.take(g.parseCreates(step("create: pod/%s, node: %s, %s: %s", pod, node, steps[0].Subject.Kind, steps[0].Subject.Name))...)
 			}
 		}
 		g.probe()

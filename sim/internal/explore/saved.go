@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/userfile"
-	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
+	"github.com/netchurn/netchurn/sim/internal/stablehash"
 )
 
 // A saved corpus is a folder with a scenario for each entry. Behaviours are not saved, since they
@@ -22,8 +22,14 @@ import (
 // storyKey holds an entry's story, where the scenario language ignores it.
 const storyKey = "x-explore"
 
-// unreadEntry is the warning for a file of the corpus that the search cannot use.
-const unreadEntry = "unread-entry"
+// mostFiles bounds a folder whose searches are too short to play and prune all that it has.
+const mostFiles = 2 * mostEntries
+
+// Unread is a file of the corpus that the search cannot use.
+type Unread struct {
+	File    string `json:"file"`
+	Problem string `json:"problem"`
+}
 
 var entryName = regexp.MustCompile(`^run-[0-9a-f]{16}\.yaml$`)
 
@@ -33,7 +39,7 @@ func nameOfEntry(content []byte) string {
 }
 
 // loadCorpus leaves alone all files that it has not named. A cache may be older than the
-// systems, so an entry that they refuse is only a warning.
+// systems, so an entry that they refuse is no error.
 func (s *search) loadCorpus() error {
 	files, err := os.ReadDir(s.CorpusDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -44,15 +50,17 @@ func (s *search) loadCorpus() error {
 			continue
 		}
 		path := filepath.Join(s.CorpusDir, file.Name())
-		e, err := s.readEntry(path)
-		if err != nil {
-			w := result.Warning{Name: unreadEntry, Line: 1, Message: err.Error() + "; it is left out, and can be deleted"}
-			s.Warnings = append(s.Warnings, Warning{path, w})
+		s.corpus.files++
+		if e, err := s.readEntry(path); err != nil {
+			s.Unread = append(s.Unread, Unread{path, err.Error()})
 		} else if !e.Slow || !s.NoSlowMoves {
 			s.corpus.unplayed = append(s.corpus.unplayed, e)
 		}
 	}
-	s.Resumed = len(s.corpus.unplayed)
+	// A short search plays only some, and the next should play others.
+	unplayed := s.corpus.unplayed
+	s.random(0).Shuffle(len(unplayed), func(i, j int) { unplayed[i], unplayed[j] = unplayed[j], unplayed[i] })
+	s.Resumed = len(unplayed)
 	return nil
 }
 
@@ -67,6 +75,9 @@ func (s *search) readEntry(path string) (*entry, error) {
 	} else if err := yamldoc.Decode(story, &e.story); err != nil {
 		return nil, err
 	}
+	if e.Cluster != s.clusterHash() {
+		return nil, errors.New("it is a run of another cluster, or the cluster's file has changed")
+	}
 	// Its paths are as the cluster's file has them.
 	doc := docs[0].Without(storyKey)
 	if doc.Pos.File = ""; s.Cluster != nil {
@@ -80,8 +91,8 @@ func (s *search) readEntry(path string) (*entry, error) {
 		return nil, err
 	}
 	d := draftOf(sc)
-	if s.Cluster == nil && len(sc.Agents) > 0 || s.Cluster != nil && !sameCluster(d, draftOf(s.Cluster)) {
-		return nil, errors.New("it is a run of another cluster")
+	if (len(sc.Agents) > 0) != s.InRealTime() {
+		return nil, errors.New("its agents are not those of the search")
 	}
 	for _, step := range d.steps {
 		e.steps = append(e.steps, inside(step))
@@ -91,8 +102,11 @@ func (s *search) readEntry(path string) (*entry, error) {
 	return e, nil
 }
 
-func sameCluster(a, b draft) bool {
-	return a.version == b.version && a.document().Get("cluster").String() == b.document().Get("cluster").String()
+func (s *search) clusterHash() string {
+	if s.Cluster == nil {
+		return ""
+	}
+	return fmt.Sprintf("h%016x", stablehash.Text(0, draftOf(s.Cluster).document().String()))
 }
 
 // saveCorpus writes the entries that are new, and then removes the files of those that showed
@@ -100,11 +114,12 @@ func sameCluster(a, b draft) bool {
 func (s *search) saveCorpus() error {
 	kept := map[string]bool{}
 	for _, e := range s.corpus.entries {
-		if e.file == "" {
+		if e.file == "" && s.corpus.files < mostFiles {
 			text, err := e.text()
 			if err != nil {
 				return fmt.Errorf("save the corpus: %w", err)
 			}
+			s.corpus.files++
 			e.file = filepath.Join(s.CorpusDir, nameOfEntry([]byte(text)))
 			if err := userfile.Write(e.file, 0o666, userfile.Text(text)); err != nil {
 				return fmt.Errorf("save the corpus: %w", err)

@@ -84,7 +84,7 @@ type job struct {
 }
 
 func (s *search) startWorkers(ctx context.Context, plan planFunc, limit int) *workers {
-	w := &workers{search: s, plan: plan, next: s.Shard + 1, limit: limit, jobs: make(chan job, lookAhead*s.Workers), errs: make([]error, s.Workers)}
+	w := &workers{search: s, plan: plan, next: s.Shard + 1, limit: limit, jobs: make(chan job, lookAhead*s.plannedWorkers), errs: make([]error, s.Workers)}
 	ctx, w.cancel = context.WithCancel(ctx)
 	for i := range s.Workers {
 		w.running.Go(func() {
@@ -106,7 +106,7 @@ func (s *search) startWorkers(ctx context.Context, plan planFunc, limit int) *wo
 // number of outcomes have been read, so what it learns from does not depend on timing. That number
 // is close behind at first, when there is most to learn.
 func (w *workers) outcome() *outcome {
-	ahead := min(max(w.Report.Runs/2, 8*w.Workers), cap(w.jobs))
+	ahead := min(max(w.Report.Runs/2, 8*w.plannedWorkers), cap(w.jobs))
 	for ; len(w.pending) < ahead && (w.limit == 0 || w.next <= w.limit); w.next += w.Shards {
 		done := make(chan *outcome, 1)
 		w.pending = append(w.pending, done)

@@ -16,12 +16,17 @@ import (
 //     has been written that may treat it otherwise than those.
 //
 // A packet to the internet is also sent once the clock has moved, since NAT keeps flows, which age.
+//
+// The same fate can become a wrong one, as when an agent fails to write. So a packet is also sent once
+// a step has changed what is expected of its path, and the small one once its path has become calm.
 
 // delivery is when a trial last succeeded, and a hash of the way that its packet took.
 type delivery struct {
 	at    world.Moment
 	clock time.Duration
 	way   uint64
+	event int
+	calm  bool
 }
 
 func (r *round) prepareSkipping() (err error) {
@@ -34,7 +39,9 @@ func (r *round) prepareSkipping() (err error) {
 func (r round) stillDelivered(t trial) bool {
 	last, ok := r.deliveries[t]
 	switch {
-	case !ok || !r.skips:
+	case !ok || !r.skips || last.event < max(r.disturbedAt(t.path), r.opened):
+		return false
+	case t.traffic == smallUDP && !last.calm && r.isCalm(t.path):
 		return false
 	case t.to == nil:
 		return last.clock == r.world.Now() && r.world.LastChange(t.from, t.from) <= last.at
@@ -44,11 +51,16 @@ func (r round) stillDelivered(t trial) bool {
 	return r.world.LastSelectiveChange(t.from, t.to) <= last.at
 }
 
+func (r round) isCalm(p path) bool {
+	_, behind := r.now().behindOn(p)
+	return !behind
+}
+
 func (r round) noteDelivery(t trial, sent *Packet, delivered bool) {
 	if !r.skips {
 		return
 	}
-	last, now := r.deliveries[t], delivery{r.began, r.world.Now(), hashWay(sent.Fate)}
+	last, now := r.deliveries[t], delivery{r.began, r.world.Now(), hashWay(sent.Fate), sent.event, r.isCalm(t.path)}
 	if t.traffic == smallUDP && t.to != nil && (!delivered || last.way != now.way) {
 		// A connection, and an error about a size, use both directions.
 		for _, p := range []path{t.path, {t.to, t.from, t.family}} {

@@ -14,8 +14,9 @@ func TestASearchRepeatsThePacketsThatAChangeMayBearOn(t *testing.T) {
 	testenv.Privileged(t)
 	const each, small = 2 * 3, 2
 	for change, want := range map[string]int{
-		"create: note/x": 0,
-		"advance: 5m":    0,
+		"create: note/x":   each,
+		"restart: agent/a": 0,
+		"advance: 5m":      0,
 		"{create: pod/three, node: a, ip: 10.0.0.3}":                           small + 2*each,
 		"{tamper: node/a, table: routes, put: {to: 10.0.0.0/24, link: one.1}}": each,
 		"{cni: pod/one, command: ADD}":                                         each,
