@@ -33,6 +33,9 @@ func tamperWithPod(g sim.Gen) []string {
 	if pod == nil {
 		return nil
 	}
+	if _, linked := g.World.Node(pod.Node).Machine().Interface(pod.Sandbox); !linked {
+		return nil
+	}
 	change := sim.Pick(g, "routes, delete: {link: %s}", "neighbors, delete: {link: %s}", "vrf_links, delete: {name: %s}",
 		"routes, put: {table: 1999, to: 10.1.0.99/32, link: %s}", `neighbors, put: {link: %s, ip: 10.1.0.99, mac: "02:00:00:00:00:99"}`)
 	return kit.Step("tamper: node/%s, table: "+change, pod.Node, pod.Sandbox)

@@ -149,6 +149,8 @@ func (g *generator) boundary(number yamldoc.Number, usual int64) int64 {
 	return min(max(sim.Pick(g.Gen, 0, -1, number.Max, power-1, power, power+1, power+usual, power+usual), number.Min), number.Max)
 }
 
+const linger = "example.com/linger"
+
 // delayDeletion keeps a deleted object terminating for a while, so that it outlives what it belongs to.
 func (g *generator) delayDeletion() {
 	kind := sim.Pick(g.Gen, seam.KindPod, seam.KindNode, "")
@@ -161,8 +163,7 @@ func (g *generator) delayDeletion() {
 	if o == nil {
 		return
 	}
-	const finalizer = "example.com/linger"
-	g.do("update: %s, finalizers: [%s]", o.Ref(), finalizer)
+	g.do("update: %s, finalizers: [%s]", o.Ref(), linger)
 	if !g.scenario.Language.Kinds[o.Kind].Derived || g.chance(50) {
 		g.do("delete: %s", o.Ref())
 	}
@@ -170,7 +171,7 @@ func (g *generator) delayDeletion() {
 	g.someTurns(1, 2)
 	g.lingering--
 	if now := g.World.Get(o.Kind, o.Name); now != nil && now.UID == o.UID {
-		others := slices.DeleteFunc(slices.Clone(now.Finalizers), func(f string) bool { return f == finalizer })
+		others := slices.DeleteFunc(slices.Clone(now.Finalizers), func(f string) bool { return f == linger })
 		g.do("update: %s, finalizers: %s", o.Ref(), words(others...))
 	}
 }

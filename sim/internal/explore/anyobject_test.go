@@ -63,6 +63,22 @@ func TestMovesForAnyKind(t *testing.T) {
 	}
 }
 
+func TestAMoveNeedNotExpectAnObjectToLinger(t *testing.T) {
+	lingered := false
+	system := sim.System{Name: "renewal", Kinds: []sim.Kind{{Name: "lease"}}}
+	system.Observe = func(_ sim.World, _ string, e seam.Event) {
+		lingered = lingered || e.Latest().Kind == "lease" && e.Latest().Terminating
+	}
+	system.Moves = []sim.Move{{Name: "renew", Make: func(g sim.Gen) []string {
+		if g.World.Get("lease", "x") == nil {
+			return []string{"create: lease/x"}
+		}
+		return sim.Pick(g, []string{"delete: lease/x", "create: lease/x"}, []string{"together: [{delete: lease/x}, {create: lease/x}]"})
+	}}}
+	requireNothing(t, search(t, explore.Options{Registry: registryOf(t, system), Runs: 150, Workers: 1}))
+	assert.True(t, lingered)
+}
+
 func TestABoundaryStaysInTheRangeOfItsField(t *testing.T) {
 	sizes := map[int]bool{}
 	report := search(t, explore.Options{Runs: 40, Workers: 1, Registry: registryOf(t, library(func(_ sim.World, s shelfSpec) bool {

@@ -58,7 +58,12 @@ func (g *generator) overtaken(step scenario.Step) bool {
 	}
 	for i, s := range steps {
 		named := func(earlier scenario.Step) bool { return earlier.Subject == s.Subject }
-		if !slices.ContainsFunc(steps[:i], named) && g.overtakenAlone(s) {
+		if slices.ContainsFunc(steps[:i], named) {
+			// A finalizer keeps the object that an earlier part of the step deletes.
+			if o := g.World.Get(s.Subject.Kind, s.Subject.Name); s.Verb == "create" && o != nil && slices.Contains(o.Finalizers, linger) {
+				return true
+			}
+		} else if g.overtakenAlone(s) {
 			return true
 		}
 	}
@@ -67,6 +72,11 @@ func (g *generator) overtaken(step scenario.Step) bool {
 
 func (g *generator) overtakenAlone(step scenario.Step) bool {
 	name := step.Subject.Name
+	if _, creates := step.Action.(*scenario.Create); creates {
+		if o := g.World.Get(step.Subject.Kind, name); o != nil && o.Terminating {
+			return true
+		}
+	}
 	switch step.Subject.Kind {
 	case ref.KindPod:
 		object, pod := g.World.Get(seam.KindPod, name), g.World.Pod(name)
