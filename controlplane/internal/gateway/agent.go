@@ -115,14 +115,14 @@ func (a *agent) forget(name string) {
 }
 
 // remove takes a port out of memory and the kernel. Its row goes first, so that
-// no packet meets half of its rules.
+// no packet meets half of its rules. Until that has gone, updates must still reach it.
 func (a *agent) remove(name string, hasRow bool) error {
-	a.forget(name)
 	if hasRow {
 		if err := a.portTable.Delete(datapath.PortKey{Port: name}); err != nil {
 			return fmt.Errorf("delete port %s: %w", name, err)
 		}
 	}
+	a.forget(name)
 	if err := a.nat.sync(name, nil); err != nil {
 		return err
 	}

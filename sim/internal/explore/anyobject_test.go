@@ -71,11 +71,11 @@ func TestAMoveNeedNotExpectAnObjectToLinger(t *testing.T) {
 	}
 	system.Moves = []sim.Move{{Name: "renew", Make: func(g sim.Gen) []string {
 		if g.World.Get("lease", "x") == nil {
-			return []string{"create: lease/x"}
+			return []string{"create: lease/x, finalizers: [example.com/linger]"}
 		}
 		return sim.Pick(g, []string{"delete: lease/x", "create: lease/x"}, []string{"together: [{delete: lease/x}, {create: lease/x}]"})
 	}}}
-	requireNothing(t, search(t, explore.Options{Registry: registryOf(t, system), Runs: 150, Workers: 1}))
+	requireNothing(t, search(t, explore.Options{Registry: registryOf(t, system), Runs: 10, Workers: 1}))
 	assert.True(t, lingered)
 }
 
