@@ -45,9 +45,11 @@ func tagsDiffer(w sim.World, p *sim.Probe) bool {
 	return foundNoTenant(p) && w.Get(api.KindVPC, vpcOf(p.From)) == nil && statusOf(p.From).Tag != statusOf(p.To).Tag
 }
 
-// locatorMissing includes a packet that the underlay lost on its way to the node which does hold the locator.
+// locatorMissing includes a packet that went to the node which does hold the locator: the underlay lost
+// it on the way, or that node sent it back until its hop limit ran out.
 func locatorMissing(w sim.World, p *sim.Probe) bool {
-	if p.Fate.Place == kernel.Underlay && kit.BetweenNodes(p) && vpcOf(p.From) != "" && !hasLocator(w, p.To.Node) {
+	astray := p.Fate.Place == kernel.Underlay || p.Fate.Reason == "kernel/IP_INHDR"
+	if astray && kit.BetweenNodes(p) && vpcOf(p.From) != "" && !hasLocator(w, p.To.Node) {
 		return true
 	}
 	return foundNoTenant(p) && (!hasLocator(w, p.From.Node) || !hasLocator(w, p.To.Node))

@@ -1,4 +1,4 @@
-name: A node that takes the ID of one that is cut off gets no traffic, and the probe excuses that
+name: The traffic of a node that takes another's ID goes to that other, and a probe excuses its loss
 version: 2
 cluster: {nodes: [a, b, c]}
 steps:
@@ -8,6 +8,10 @@ steps:
   - cut: node/b
   - {update: node/c, srv6ID: 2}
   - {send: pod/p1, to: pod/p2, family: 6, expect: {dropped: link_cut}}
+  - probe: cluster
+  - heal: node/b
+  - {tamper: node/b, table: locator_table, clear: true}
+  - {send: pod/p1, to: pod/p2, family: 6, expect: {dropped: kernel/IP_INHDR, at: node/b}}
   - probe: cluster
   - {update: node/c, srv6ID: 3}
   - {send: pod/p1, to: pod/p2, family: 6}
