@@ -111,11 +111,18 @@ func (o *Oracle) mayEndExcuse(change seam.Event, specChanged bool) bool {
 		return true
 	case kind.Name == seam.KindNode:
 		// What a node gives up, such as an ID or an address, another may have waited for.
-		return change.New == nil || specChanged
+		return change.New == nil || specChanged || change.Old == nil && o.takesAnAddress(change.New)
 	case kind.Name == seam.KindPod:
 		return false
 	}
 	return !slices.ContainsFunc(kind.Parts, func(part sim.Kind) bool { return part.Affects != nil })
+}
+
+// takesAnAddress reports whether a new node has the address of another, as when a machine is renamed.
+func (o *Oracle) takesAnAddress(node *seam.Object) bool {
+	return slices.ContainsFunc(o.world.List(seam.KindNode), func(other *seam.Object) bool {
+		return seam.Spec[seam.NodeSpec](other).IP == seam.Spec[seam.NodeSpec](node).IP
+	})
 }
 
 // disturbedAt is the time since which nothing has rightly broken the path.
