@@ -94,7 +94,9 @@ func New(c *cluster.Cluster) (*Prober, error) {
 	}
 	catchAll, err := newCatchAll(acceptAll, c.KernelTypes())
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("load the catch-all programs: %w", cluster.ExplainLimit(err)), acceptAll.Close())
+		// Another cluster of this process may have taken the last descriptors meanwhile.
+		err = cmp.Or(c.CheckHeadroom(), cluster.ExplainLimit(err))
+		return nil, errors.Join(fmt.Errorf("load the catch-all programs: %w", err), acceptAll.Close())
 	}
 	c.WatchNamespaces(catchAll)
 	p := &Prober{

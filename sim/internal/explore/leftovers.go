@@ -73,7 +73,8 @@ func (g *generator) overtaken(step scenario.Step) bool {
 func (g *generator) overtakenAlone(step scenario.Step) bool {
 	name := step.Subject.Name
 	if _, creates := step.Action.(*scenario.Create); creates {
-		if o := g.World.Get(step.Subject.Kind, name); o != nil && o.Terminating {
+		// A move that names its objects by their count does not expect the explorer to delete one.
+		if o := g.World.Get(step.Subject.Kind, name); o != nil && (o.Terminating || o.Kind != ref.KindNode && o.Kind != ref.KindPod) {
 			return true
 		}
 	}
