@@ -37,7 +37,7 @@ func files(run *report.Run) []file {
 	all := []file{{name: resultFile, write: run.WriteJSON}, text(reportFile, run.Text())}
 	all = append(all, reproduction(run)...)
 	all = append(all,
-		file{name: pageFile, write: func(w io.Writer) error { return timeline.Write(w, run) }},
+		file{name: pageFile, write: func(w io.Writer) error { return timeline.Write(w, run, "../"+indexFile) }},
 		file{name: traceFile, write: func(w io.Writer) error { return writeTrace(w, run.Events) }},
 		file{name: tablesFile, write: func(w io.Writer) error { return report.WriteTables(w, run.Tables) }},
 		file{name: captureFile, write: func(w io.Writer) error { return capture.Write(w, run.Events, run.Frames, run.Wireshark) }},

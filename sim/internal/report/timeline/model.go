@@ -20,7 +20,8 @@ type model struct {
 	Seed  uint64   `json:"seed,string"`
 	Bugs  []string `json:"bugs"`
 	Again string   `json:"again"`
-	// AgentFacts and Processes are shown by the template.
+	// Index, AgentFacts and Processes are shown by the template.
+	Index      string            `json:"-"`
 	AgentFacts []report.Fact     `json:"-"`
 	Processes  []*report.Process `json:"-"`
 	RealTime   bool              `json:"realTime"`

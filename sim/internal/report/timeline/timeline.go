@@ -31,7 +31,7 @@ func read(names ...string) (text string) {
 }
 
 var templates = sync.OnceValue(func() *template.Template {
-	script := read("events.js", "failure.js", "lanes.js", "marks.js", "inspector.js", "steps.js", "main.js")
+	script := read("events.js", "failure.js", "lanes.js", "legend.js", "marks.js", "inspector.js", "steps.js", "find.js", "main.js")
 	digest := sha256.Sum256([]byte(script))
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(read("style.css")) },
@@ -40,9 +40,12 @@ var templates = sync.OnceValue(func() *template.Template {
 	}).ParseFS(web, "web/*.html"))
 })
 
-// Write writes the page of one run.
-func Write(w io.Writer, run *report.Run) error {
-	return templates().ExecuteTemplate(w, "timeline.html", newModel(run))
+// Write writes the page of one run. The page links to index, the relative path of the
+// page that lists the run, unless that is empty.
+func Write(w io.Writer, run *report.Run, index string) error {
+	m := newModel(run)
+	m.Index = index
+	return templates().ExecuteTemplate(w, "timeline.html", m)
 }
 
 // Entry is a run's line on the index page.

@@ -67,17 +67,28 @@ function eventRow(e, ...tags) {
     html("span", {class: "where"}, `line ${e.line}`));
 }
 
-// paged shows a long list a part at a time.
-function paged(items, render, size = 200) {
-  const more = html("button", {}), list = html("div", {}, more);
+const PART = 200;
+
+// pager is a button that puts the next part of a long list before itself, and goes with the
+// last part. The function wrap puts the button in an element that suits the list.
+function pager(items, render, wrap = button => button) {
+  const more = html("button", {class: "more"}, `${items.length} more`), holder = wrap(more);
   let shown = 0;
   more.onclick = () => {
-    more.before(...items.slice(shown, shown += size).map(item => render(item)));
+    const part = items.slice(shown, shown += PART).map(item => render(item));
+    holder.before(...part);
     more.textContent = `${items.length - shown} more`;
-    if (shown >= items.length) more.remove();
+    if (shown < items.length) return;
+    // The keyboard would lose its place with the button.
+    if (document.activeElement === more) (part[0].querySelector("a, summary") ?? part[0]).focus({preventScroll: true});
+    holder.remove();
   };
-  more.onclick();
-  return list;
+  return holder;
+}
+
+// paged shows a long list a part at a time.
+function paged(items, render, size = PART) {
+  return html("div", {}, items.slice(0, size).map(item => render(item)), items.length > size && pager(items.slice(size), render));
 }
 
 // folded builds its content when it is first opened.

@@ -36,19 +36,51 @@ const yOf = lane => AXIS + (lane + 0.5) * LANE - viewport.scrollTop;
 const laneOf = e => e.kernel ?? e.lane;
 const clip = (text, width) => text.length * 6.7 <= width ? text : width < 20 ? "" : text.slice(0, Math.floor(width / 6.7) - 1) + "…";
 
-// zoom keeps the event id at the place x.
-function zoom(to, x = LABELS + room() / 2, id = idAt(x)) {
+// zoomAt changes the scale, and keeps what is at the place x there.
+function zoomAt(to, x) {
+  const id = idAt(x);
   scale = Math.min(WIDEST, LARGEST / units, Math.max(to, room() / units));
   $("extent").style.width = `${Math.floor(LABELS + 2 * MARGIN + units * scale)}px`;
   viewport.scrollLeft += xOf(id) - x;
+}
+
+// zoom changes the scale around the selected event.
+function zoom(to) {
+  zoomAt(to, xOf(selected.id));
+  reveal(selected);
+}
+
+// zoomAtPointer gives way to the selected event, if the zoom would push that out of view.
+function zoomAtPointer(to, x) {
+  const before = xOf(selected.id), wasInView = before >= LABELS && before <= viewport.clientWidth;
+  zoomAt(to, x);
+  if (wasInView) viewport.scrollLeft += overhang(xOf(selected.id));
   draw();
 }
 
+// overhang is how far a place lies outside the stretch in which a mark and its ring are whole.
+const overhang = x => x - Math.max(LABELS + MARGIN, Math.min(viewport.clientWidth - MARGIN, x));
+
+// reveal scrolls the lanes to an event. One that lies just at the edge moves no more than it must.
 function reveal(e) {
   const x = xOf(e.id), y = yOf(laneOf(e));
-  if (x < LABELS || x > viewport.clientWidth) viewport.scrollLeft += x - LABELS - room() / 2;
-  if (y < AXIS || y > viewport.clientHeight) viewport.scrollTop += y - viewport.clientHeight / 2;
+  viewport.scrollLeft += Math.abs(overhang(x)) > MARGIN ? x - LABELS - room() / 2 : overhang(x);
+  if (y < AXIS + LANE / 2 || y > viewport.clientHeight - LANE / 2) viewport.scrollTop += y - viewport.clientHeight / 2;
   draw();
+}
+
+// uncoveredHeight is the height of the window, less the inspector where that lies along its bottom.
+function uncoveredHeight() {
+  const inspector = $("inspector").getBoundingClientRect(), beside = inspector.left >= viewport.getBoundingClientRect().right;
+  return document.documentElement.clientHeight - (beside ? 0 : inspector.height);
+}
+
+// scrollToSelected scrolls the window to the selected event's mark, if that cannot be seen.
+// It shows the whole time line where that fits.
+function scrollToSelected() {
+  const y = viewport.getBoundingClientRect().top + yOf(laneOf(selected)), height = uncoveredHeight();
+  if (y >= LANE / 2 && y <= height - LANE / 2) return;
+  window.scrollBy(0, Math.max($("timeline").getBoundingClientRect().top - 10, y + LANE - height));
 }
 
 function draw() {
@@ -83,7 +115,7 @@ function extentOf(step) {
 
 function stepBand(step, y, height) {
   const failed = step.number === failure?.step, extent = extentOf(step);
-  return (failed || step.number % 2 === 1 && extent.width > 1) && svg("rect", {class: failed ? "failed" : "band", ...extent, y, height});
+  return (failed || step.number % 2 === 1 && extent.width > 1) && svg("rect", {class: (failed ? KINDS.failingStep : KINDS.otherStep).style, ...extent, y, height});
 }
 
 function stepLabel(step) {
@@ -107,7 +139,7 @@ function clock(first, last) {
 function laneLabel(lane, i, width) {
   const y = yOf(i), top = y - LANE / 2, isPod = lane.name.startsWith("pod/");
   return [
-    i > 0 && lane.node !== lanes[i - 1].node && svg("line", {class: "thread life", x1: 0, x2: width, y1: top, y2: top}),
+    i > 0 && lane.node !== lanes[i - 1].node && svg("line", {class: "divider", x1: 0, x2: width, y1: top, y2: top}),
     svg("text", {class: `lane${lane.name.startsWith("node/") ? " node" : ""}`, x: isPod ? 10 : 0, y: y + 4}, clip(lane.name, LABELS - 14)),
   ];
 }
@@ -132,7 +164,7 @@ function showLanes() {
   viewport.addEventListener("wheel", wheel => {
     if (!wheel.ctrlKey && !wheel.metaKey) return;
     wheel.preventDefault();
-    zoom(scale * Math.exp(-wheel.deltaY / 300), wheel.clientX - canvas.getBoundingClientRect().left);
+    zoomAtPointer(scale * Math.exp(-wheel.deltaY / 300), wheel.clientX - canvas.getBoundingClientRect().left);
   }, {passive: false});
   canvas.onmousemove = pointer => {
     const e = eventAt(pointer);
@@ -148,7 +180,6 @@ function showLanes() {
   // A failure opens on the stretch from the step that began it to its end.
   const suspect = byID(failure?.suspect);
   const from = suspect ? unitOf(Math.min(chain(suspect)[0].id, ...unseen(suspect).slice(0, 1).map(h => h.id))) : units - 200;
-  zoom(failure ? Math.min(14, room() / (units - from + 8)) : 0);
+  zoomAt(failure ? Math.min(14, room() / (units - from + 8)) : 0, LABELS);
   viewport.scrollLeft = viewport.scrollWidth;
-  draw();
 }

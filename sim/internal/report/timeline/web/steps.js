@@ -31,12 +31,6 @@ function showSteps() {
   // The end matters most, so it is the beginning of a long run that is folded away.
   const early = steps.slice(0, -100);
   fill($("steps"), {}, [early.length && folded(plural(early.length, "earlier step"), () => paged(early, stepView)), steps.slice(-100).map(stepView)]);
-  $("filter").oninput = () => {
-    const words = $("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-    const found = events.filter(e => words.every(word => `${e.actor} ${e.text}`.toLowerCase().includes(word)));
-    $("steps").hidden = words.length > 0;
-    $("found").replaceChildren(...words.length ? [html("p", {class: "faint"}, plural(found.length, "event")), paged(found, eventRow)] : []);
-  };
 }
 
 function showTables() {
