@@ -25,7 +25,7 @@ type Invariant struct {
 	Name string
 	When When
 	// Check's error says what is wrong, and makes Name the run's symptom. It can
-	// wrap an *AtRow or an *AtObjects.
+	// wrap an *AtRow, an *AtObjects and an *Involving, where the search for the cause begins.
 	Check func(w World) error
 }
 
@@ -55,6 +55,22 @@ type AtObjects struct {
 }
 
 func (e *AtObjects) Error() string { return e.Problem }
+
+// Involving adds the rows and objects that an error involves, although none of them need be
+// wrong: the other holder of an ID, say, or the pod that a row is for. Its text is Err's.
+type Involving struct {
+	Err     error
+	Rows    []Row
+	Objects []*seam.Object
+}
+
+func (e *Involving) Error() string { return e.Err.Error() }
+func (e *Involving) Unwrap() error { return e.Err }
+
+// Row names a row of a node's table by its key's String. An empty Key stands for the whole table.
+type Row struct {
+	Node, Table, Key string
+}
 
 // podJournal is the engine's World, and rowJournal its Node. Those interfaces lack these
 // methods so that a user's own types can implement them.

@@ -70,14 +70,20 @@ func (o *Oracle) violation(invariant string, check func() error) *result.Failure
 		return nil
 	}
 	f := &result.Failure{Symptom: invariant, Problem: err.Error()}
+	var objects []*seam.Object
+	if involved, ok := errors.AsType[*sim.Involving](err); ok {
+		f.Rows, objects = slices.Clone(involved.Rows), involved.Objects
+	}
 	if row, ok := errors.AsType[*sim.AtRow](err); ok {
-		f.Rows = []result.Row{{Node: row.Node, Table: row.Table, Key: row.Key}}
+		f.WrongRow = result.Row{Node: row.Node, Table: row.Table, Key: row.Key}
+		f.Rows = append(f.Rows, f.WrongRow)
 	}
 	if at, ok := errors.AsType[*sim.AtObjects](err); ok {
-		for _, object := range at.Objects {
-			if object != nil {
-				f.Objects = append(f.Objects, ref.Ref{Kind: object.Kind, Name: object.Name})
-			}
+		objects = slices.Concat(objects, at.Objects)
+	}
+	for _, object := range objects {
+		if object != nil {
+			f.Objects = append(f.Objects, ref.Ref{Kind: object.Kind, Name: object.Name})
 		}
 	}
 	return f
@@ -145,7 +151,8 @@ func (o *Oracle) CheckQuiet(events []trace.Event) error {
 			Problem: fmt.Sprintf("in a converged cluster, %s %s", e.Actor, e.Text()),
 		}
 		if e.Target.Kind == ref.KindTable {
-			f.Rows = []result.Row{{Node: e.Node, Table: e.Target.Name, Key: e.Key}}
+			f.WrongRow = result.Row{Node: e.Node, Table: e.Target.Name, Key: e.Key}
+			f.Rows = []result.Row{f.WrongRow}
 		} else {
 			f.Objects = []ref.Ref{e.Actor, e.Object()}
 		}

@@ -98,6 +98,8 @@ type Failure struct {
 	// Rows are the rows that the packet used or the invariant named, the most
 	// telling last.
 	Rows []Row
+	// WrongRow is the one of them that an invariant found fault with, or zero.
+	WrongRow Row
 	// Objects are the objects and processes that the failure is about.
 	Objects []ref.Ref
 	// Unnumbered is Problem in words that cite no line of the file, if Problem does.
@@ -108,9 +110,7 @@ type Failure struct {
 const ConvergeTitle = "converge after the last step"
 
 // Row names a row of a node's table. An empty Key stands for all of them.
-type Row struct {
-	Node, Table, Key string
-}
+type Row = sim.Row
 
 // Error is the failure on one line.
 func (f *Failure) Error() string {
