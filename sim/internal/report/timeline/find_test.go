@@ -79,4 +79,6 @@ func TestFindShowsAPartAtATime(t *testing.T) {
 	assert.True(t, b.inView(atCursor))
 	b.click("#found .more")
 	assert.Len(t, foundIDs(b), 450)
+	b.press("Enter")
+	assert.Contains(t, b.text(inspected), "I0101 line 201", "the keys go on after the button")
 }

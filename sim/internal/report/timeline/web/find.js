@@ -58,8 +58,7 @@ function showFind() {
   $("filter").oninput = find;
   $("matches").onclick = click => {
     const row = click.target.closest(".event");
-    if (!row) return;
-    setCursor(found.indexOf(byID(Number(row.dataset.id))));
+    if (row) setCursor(found.indexOf(byID(Number(row.dataset.id))));
     $("filter").focus({preventScroll: true});
   };
 }
