@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
 	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
@@ -39,6 +40,15 @@ func droppedByApplication(w sim.World, p *sim.Probe) bool {
 	}
 	agent := ref.Agent(node.Name()).String()
 	return !p.Calm && (node.Tampered() || !w.CaughtUp(agent) || !w.CaughtUp(ref.Operator.String()))
+}
+
+// droppingApplication names the load of the application that dropped a packet, after the table that says where it runs.
+func droppingApplication(fate *kernel.Fate) []kernel.RowRef {
+	name, ok := strings.CutPrefix(fate.Reason, apps.ReasonPrefix)
+	if !ok {
+		return nil
+	}
+	return []kernel.RowRef{{Table: string(apps.Attachments)}, {Table: string(apps.Programs), Key: apps.LoadKey{App: name}.String()}}
 }
 
 // neverLoaded names the applications that no node's kernel has ever had.

@@ -65,12 +65,16 @@ func (h *history) check(w sim.World, machines []machine) error {
 func (m machine) noCopies(loads []loadRow) error {
 	for i, row := range loads {
 		if i > 0 && loads[i-1].Key.App == row.Key.App {
-			return m.atLoad(row.Key, "is a second copy of the application")
+			err := m.atLoad(row.Key, "is a second copy of the application")
+			err.Rows = []sim.Row{{Node: m.Name(), Table: string(apps.Programs), Key: loads[i-1].Key.String()}}
+			return err
 		}
 	}
 	for i, row := range m.attachments {
 		if before := m.attachments[max(0, i-1)].Key; i > 0 && before.App == row.Key.App && before.Program == row.Key.Program && before.Point == row.Key.Point {
-			return m.atAttachment(row.Key, "is a second attachment of the link")
+			err := m.atAttachment(row.Key, "is a second attachment of the link")
+			err.Rows = []sim.Row{{Node: m.Name(), Table: string(apps.Attachments), Key: before.String()}}
+			return err
 		}
 	}
 	if key, err := m.kernel.Audit(); err != nil {
@@ -112,6 +116,14 @@ func checkApp(w sim.World, machines []machine, app *seam.Object, h *appHistory) 
 	case seam.Spec[bpfapp.Spec](app).Check() != nil:
 		condition = bpfapp.Error
 	}
+	if err := checkStatus(app, h, condition, links); err != nil {
+		// The operator adds the status up from these.
+		return &sim.Involving{Err: err, Objects: statesOf(w, app.Name, "")}
+	}
+	return nil
+}
+
+func checkStatus(app *seam.Object, h *appHistory, condition bpfapp.Condition, links int) error {
 	switch status := seam.Status[bpfapp.Status](app); {
 	case status.Links != links:
 		return kit.Errorf("%s says links: %d, and the kernel has %d", kit.Ref(app), status.Links, links)

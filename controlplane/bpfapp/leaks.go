@@ -5,6 +5,7 @@ import (
 
 	"github.com/netchurn/netchurn/controlplane/internal/bpfapp"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	"github.com/netchurn/netchurn/datapath/apps"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -22,16 +23,17 @@ func checkNoLeaks(w sim.World) error {
 	}
 	for _, app := range w.List(bpfapp.KindApp) {
 		if app.Terminating && slices.Contains(app.Finalizers, bpfapp.Finalizer) {
-			return kit.Errorf("%s is deleted, and still has the finalizer %s", kit.Ref(app), bpfapp.Finalizer)
+			err := kit.Errorf("%s is deleted, and still has the finalizer %s", kit.Ref(app), bpfapp.Finalizer)
+			return &sim.Involving{Err: err, Objects: statesOf(w, app.Name, "")}
 		}
 	}
 	for _, state := range w.List(bpfapp.KindState) {
 		owner := seam.Spec[bpfapp.StateSpec](state)
 		if app := w.Get(bpfapp.KindApp, owner.App); app == nil || app.UID != owner.AppUID {
-			return kit.Errorf("%s outlives its application", kit.Ref(state))
+			return &sim.Involving{Err: kit.Errorf("%s outlives its application", kit.Ref(state)), Objects: []*seam.Object{{Kind: bpfapp.KindApp, Name: owner.App}}}
 		}
 		if node := w.Get(seam.KindNode, owner.Node); node == nil || node.UID != owner.NodeUID {
-			return kit.Errorf("%s outlives its node", kit.Ref(state))
+			return &sim.Involving{Err: kit.Errorf("%s outlives its node", kit.Ref(state)), Objects: []*seam.Object{{Kind: seam.KindNode, Name: owner.Node}}}
 		}
 	}
 	return nil
@@ -55,7 +57,11 @@ func (m machine) noLeaks(w sim.World) error {
 		}
 	}
 	if err := m.kernel.AuditPins(); err != nil {
-		return kit.Errorf("%s: %v", ref.Node(m.Name()), err)
+		// A stray pin has no row, but a write to one of these tables left it.
+		return &sim.Involving{
+			Err:  kit.Errorf("%s: %v", ref.Node(m.Name()), err),
+			Rows: []sim.Row{{Node: m.Name(), Table: string(apps.Programs)}, {Node: m.Name(), Table: string(apps.Attachments)}},
+		}
 	}
 	return nil
 }

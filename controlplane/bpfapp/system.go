@@ -44,7 +44,7 @@ func System() sim.System {
 		Operator: func(p seam.Process, _ sim.World) { bpfapp.StartOperator(p) },
 		Agent:    func(p seam.Process, _ sim.World) { bpfapp.StartAgent(p) },
 		Observe:  observe,
-		Traffic:  sim.Traffic{Excuses: []sim.Excuse{{Name: "application", Drop: droppedByApplication}}},
+		Traffic:  sim.Traffic{Rows: droppingApplication, Excuses: []sim.Excuse{{Name: "application", Drop: droppedByApplication}}},
 	}
 }
 

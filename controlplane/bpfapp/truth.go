@@ -50,12 +50,30 @@ func attachmentsOf(all []attachmentRow, app string) []attachmentRow {
 	return all[first:end]
 }
 
-func (m machine) atLoad(key apps.LoadKey, problem string) error {
-	return &sim.AtRow{Node: m.Name(), Table: string(apps.Programs), Key: key.String(), Problem: problem}
+func (m machine) atLoad(key apps.LoadKey, problem string) *sim.Involving {
+	return m.atRow(key.App, string(apps.Programs), key.String(), problem)
 }
 
-func (m machine) atAttachment(key apps.AttachmentKey, problem string) error {
-	return &sim.AtRow{Node: m.Name(), Table: string(apps.Attachments), Key: key.String(), Problem: problem}
+func (m machine) atAttachment(key apps.AttachmentKey, problem string) *sim.Involving {
+	return m.atRow(key.App, string(apps.Attachments), key.String(), problem)
+}
+
+// atRow also names the application, and the state object in which the agent remembers it.
+func (m machine) atRow(app, table, key, problem string) *sim.Involving {
+	return &sim.Involving{
+		Err:     &sim.AtRow{Node: m.Name(), Table: table, Key: key, Problem: problem},
+		Objects: append(statesOf(m.history.world, app, m.Name()), &seam.Object{Kind: bpfapp.KindApp, Name: app}),
+	}
+}
+
+// statesOf returns an application's state object on a node or, with no node, all that it has.
+func statesOf(w sim.World, app, node string) (states []*seam.Object) {
+	for _, state := range w.List(bpfapp.KindState) {
+		if owner := seam.Spec[bpfapp.StateSpec](state); owner.App == app && (node == "" || owner.Node == node) {
+			states = append(states, state)
+		}
+	}
+	return states
 }
 
 // runs reports whether the machine should have the application.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/netchurn/netchurn/controlplane/internal/gateway/api"
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
+	srv6 "github.com/netchurn/netchurn/controlplane/internal/srv6/api"
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
@@ -31,7 +32,18 @@ func rightAddress(w sim.World) error {
 	if slices.Contains(allowed, src) || answersInbound(w, p.From, src, p.Dst) {
 		return nil
 	}
-	return kit.Errorf("%s reached %s as %s, but its routes, gateways and addresses allow %v", ref.Pod(p.From.Name), p.Dst, src, allowed)
+	return &sim.Involving{
+		Err: kit.Errorf("%s reached %s as %s, but its routes, gateways and addresses allow %v", ref.Pod(p.From.Name), p.Dst, src, allowed),
+		Objects: append(derivedFor(p.From),
+			&seam.Object{Kind: api.KindGateway, Name: targetOf(vpcOf(w, p.From), p.Dst).Gateway}),
+	}
+}
+
+// derivedFor names the objects from which an agent makes a pod's rules, and the pod's VPC.
+func derivedFor(pod *sim.Pod) []*seam.Object {
+	return []*seam.Object{
+		{Kind: srv6.KindVPC, Name: vpcName(pod)}, {Kind: api.KindRouteSet, Name: vpcName(pod)}, {Kind: api.KindGatewayMap, Name: pod.Node},
+	}
 }
 
 // reachedHolder looks at the first pod that got the packet. The path of a TCP probe that
@@ -43,7 +55,13 @@ func reachedHolder(w sim.World, p *sim.Probe) error {
 			continue
 		}
 		if at.Kind == ref.KindPod && slices.ContainsFunc(p.Fate.Path[:i], datapath.Translated) && !holds(w, at.Name, p.Dst) {
-			return kit.Errorf("a packet for %s reached %s, which does not have that address", p.Dst, at)
+			involved := &sim.Involving{Err: kit.Errorf("a packet for %s reached %s, which does not have that address", p.Dst, at)}
+			for _, pod := range append(holders(w, p.Dst), w.Pod(at.Name)) {
+				if pod != nil {
+					involved.Objects = append(involved.Objects, pod.Object, w.Get(api.KindGatewayMap, pod.Node))
+				}
+			}
+			return involved
 		}
 		break
 	}

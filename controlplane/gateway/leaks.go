@@ -20,7 +20,7 @@ func noLeaks(w sim.World) error {
 	}
 	for _, set := range w.List(api.KindRouteSet) {
 		if !set.Terminating && w.Get(srv6.KindVPC, set.Name) == nil {
-			return kit.Errorf("%s has no VPC", kit.Ref(set))
+			return &sim.Involving{Err: kit.Errorf("%s has no VPC", kit.Ref(set)), Objects: []*seam.Object{{Kind: srv6.KindVPC, Name: set.Name}}}
 		}
 	}
 	for _, o := range w.List(api.KindGatewayMap) {
@@ -39,7 +39,7 @@ func mapHasOwners(w sim.World, o *seam.Object) error {
 		return nil
 	}
 	if !slices.ContainsFunc(w.List(seam.KindPod), served) {
-		return kit.Errorf("%s is for a node with no VPC pod", kit.Ref(o))
+		return &sim.Involving{Err: kit.Errorf("%s is for a node with no VPC pod", kit.Ref(o)), Objects: []*seam.Object{{Kind: seam.KindNode, Name: o.Name}}}
 	}
 	var stale []string
 	for name := range seam.Status[api.GatewayMap](o).Ports {
@@ -48,7 +48,8 @@ func mapHasOwners(w sim.World, o *seam.Object) error {
 		}
 	}
 	if len(stale) > 0 {
-		return kit.Errorf("%s still has the port %s", kit.Ref(o), slices.Min(stale))
+		port := slices.Min(stale)
+		return &sim.Involving{Err: kit.Errorf("%s still has the port %s", kit.Ref(o), port), Objects: []*seam.Object{{Kind: seam.KindPod, Name: port}}}
 	}
 	return nil
 }
@@ -94,8 +95,10 @@ func natRuleIsUsed(w sim.World, pod *sim.Pod, k datapath.NATKey, rule datapath.N
 // eachRow requires every row's port to be a VPC pod's on this node, and the row
 // to be one which that pod has a use for.
 func eachRow[K seam.Key[K], V any](w sim.World, node sim.Node, table seam.TableName[K, V], portOf func(K) string, used func(*sim.Pod, K, V) bool) error {
-	return kit.CheckRows(node, table, func(key K, value V) string {
-		switch pod := w.Pod(portOf(key)); {
+	var port string
+	err := kit.CheckRows(node, table, func(key K, value V) string {
+		port = portOf(key)
+		switch pod := w.Pod(port); {
 		case pod == nil || pod.Node != node.Name() || vpcName(pod) == "":
 			return "belongs to no VPC pod on this node"
 		case !used(pod, key, value):
@@ -103,4 +106,12 @@ func eachRow[K seam.Key[K], V any](w sim.World, node sim.Node, table seam.TableN
 		}
 		return ""
 	})
+	if err == nil {
+		return nil
+	}
+	objects := []*seam.Object{w.Get(api.KindGatewayMap, node.Name())}
+	if pod := w.Pod(port); pod != nil {
+		objects = append(objects, derivedFor(pod)...)
+	}
+	return &sim.Involving{Err: err, Objects: append(objects, &seam.Object{Kind: seam.KindPod, Name: port})}
 }

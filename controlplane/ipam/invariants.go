@@ -19,6 +19,15 @@ const operator = "operator"
 
 func poolRef(name string) ref.Ref { return ref.Ref{Kind: ipam.KindPool, Name: name} }
 
+// involving adds objects, which need not exist any more, to an error whose text does not name them.
+func involving(err error, objects ...ref.Ref) error {
+	involved := &sim.Involving{Err: err}
+	for _, o := range objects {
+		involved.Objects = append(involved.Objects, &seam.Object{Kind: o.Kind, Name: o.Name})
+	}
+	return involved
+}
+
 // findings holds the first bad grant of each kind. Grants are judged as they
 // are written, because the block may be given back before the step ends.
 type findings struct {
@@ -150,13 +159,15 @@ func allInBlocks(w sim.World, pods []*sim.Pod) error {
 // noStrayRows holds every row of local_pods to a running pod with that address and link.
 func noStrayRows(w sim.World) error {
 	for _, node := range w.Nodes() {
+		var owner string
 		err := kit.EveryRow(node, datapath.LocalPods, "belongs to no running pod", func(key datapath.AddrKey, row datapath.LocalPod) bool {
-			pod := w.Pod(vpcapi.PodOf(row.Link))
+			owner = vpcapi.PodOf(row.Link)
+			pod := w.Pod(owner)
 			return pod != nil && pod.Network == "" && pod.Node == node.Name() &&
 				pod.Running && pod.Sandbox == row.Link && (pod.IP == key.IP || pod.IPv6 == key.IP)
 		})
 		if err != nil {
-			return err
+			return involving(err, ref.Node(node.Name()), ref.Pod(owner))
 		}
 	}
 	return nil

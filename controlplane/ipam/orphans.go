@@ -35,7 +35,8 @@ func (b *barred) podChanged(w sim.World, e seam.Event) {
 	}
 	for _, orphan := range b.byPod[name].orphans {
 		if b.broken == nil && (orphan.Contains(status.IP) || orphan.Contains(status.IPv6)) {
-			b.broken = kit.Errorf("%s was given an address of %s, which was an orphan already", ref.Pod(name), orphan)
+			err := kit.Errorf("%s was given an address of %s, which was an orphan already", ref.Pod(name), orphan)
+			b.broken = involving(err, poolRef(b.byPod[name].pool), ref.Node(b.byPod[name].node))
 		}
 	}
 }

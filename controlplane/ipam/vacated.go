@@ -61,7 +61,8 @@ func takenFromSurvivor(w sim.World, g grant) error {
 	}
 	for _, pod := range w.Pods() {
 		if pod.Node != g.node && pod.Network == "" && slices.ContainsFunc([]netip.Addr{pod.IP, pod.IPv6}, g.block.Contains) {
-			return kit.Errorf("%s was granted %s, in which %s of %s still runs", ref.Node(g.node), g.block, ref.Pod(pod.Name), ref.Node(pod.Node))
+			err := kit.Errorf("%s was granted %s, in which %s of %s still runs", ref.Node(g.node), g.block, ref.Pod(pod.Name), ref.Node(pod.Node))
+			return involving(err, poolRef(ipam.PoolOf(pod.Object)), poolRef(g.pool))
 		}
 	}
 	return nil

@@ -134,19 +134,32 @@ func peerAt(addr netip.Addr, node sim.Node, truth map[netip.Addr][]string) strin
 }
 
 func uniqueIDsOn(node sim.Node, truth map[netip.Addr][]string) error {
-	ids, owners := map[string]uint16{}, map[uint16]string{}
-	return kit.CheckRows(node, datapath.NodeIDs, func(key datapath.AddrKey, row datapath.NodeID) string {
-		peer := peerAt(key.IP, node, truth)
-		if peer == "" {
+	type entry struct {
+		key  datapath.AddrKey
+		peer string
+		id   uint16
+	}
+	byPeer, byID := map[string]entry{}, map[uint16]entry{}
+	var this, earlier entry
+	err := kit.CheckRows(node, datapath.NodeIDs, func(key datapath.AddrKey, row datapath.NodeID) string {
+		if this = (entry{key, peerAt(key.IP, node, truth), row.ID}); this.peer == "" {
 			return ""
 		}
-		if id, ok := ids[peer]; ok && id != row.ID {
-			return fmt.Sprintf("gives node/%s ID %d as well as ID %d", peer, row.ID, id)
+		if earlier = byPeer[this.peer]; earlier.peer != "" && earlier.id != row.ID {
+			return fmt.Sprintf("gives node/%s ID %d as well as ID %d", this.peer, row.ID, earlier.id)
 		}
-		if owner, ok := owners[row.ID]; ok && owner != peer {
-			return fmt.Sprintf("gives node/%s ID %d, which node/%s has too", peer, row.ID, owner)
+		if earlier = byID[row.ID]; earlier.peer != "" && earlier.peer != this.peer {
+			return fmt.Sprintf("gives node/%s ID %d, which node/%s has too", this.peer, row.ID, earlier.peer)
 		}
-		ids[peer], owners[row.ID] = row.ID, peer
+		byPeer[this.peer], byID[row.ID] = this, this
 		return ""
 	})
+	if err == nil || earlier.peer == "" {
+		return err
+	}
+	// Either row may be the wrong one.
+	return &sim.Involving{
+		Err: err, Rows: []sim.Row{{Node: node.Name(), Table: string(datapath.NodeIDs), Key: earlier.key.String()}},
+		Objects: []*seam.Object{node.Object(), {Kind: seam.KindNode, Name: earlier.peer}, {Kind: seam.KindNode, Name: this.peer}},
+	}
 }

@@ -1,6 +1,7 @@
 package ipsec
 
 import (
+	"github.com/netchurn/netchurn/controlplane/internal/ipsec"
 	"github.com/netchurn/netchurn/controlplane/internal/lazymap"
 	"github.com/netchurn/netchurn/datapath/xfrm"
 	"github.com/netchurn/netchurn/seam"
@@ -41,7 +42,10 @@ func (w witness) OpenTable(name string, into any) error {
 
 func (w witness) note(key xfrm.StateKey, state xfrm.State) {
 	if w.used.byNode[w.Node()][state.Key] && w.used.reused == nil {
-		w.used.reused = &sim.AtRow{Node: w.Node(), Table: string(xfrm.States), Key: key.String(), Problem: "was created under a key that an earlier state had"}
+		w.used.reused = &sim.Involving{
+			Err:     &sim.AtRow{Node: w.Node(), Table: string(xfrm.States), Key: key.String(), Problem: "was created under a key that an earlier state had"},
+			Objects: []*seam.Object{{Kind: ipsec.KindKey, Name: ipsec.KeyName}, {Kind: seam.KindNode, Name: w.Node()}},
+		}
 	}
 	w.used.byNode[w.Node()][state.Key] = true
 }

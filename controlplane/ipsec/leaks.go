@@ -34,14 +34,16 @@ func checkNoLeaks(w sim.World) error {
 	key := w.Get(ipsec.KindKey, ipsec.KeyName)
 	generations := seam.Status[ipsec.KeyStatus](key).Generations
 	if len(generations) > 1 {
-		return kit.Errorf("%s still has generation %d, with SPI %d", kit.Ref(key), generations[0].Number, generations[0].SPI)
+		// A rotation ends once every node has announced the new key.
+		err := kit.Errorf("%s still has generation %d, with SPI %d", kit.Ref(key), generations[0].Number, generations[0].SPI)
+		return &sim.Involving{Err: err, Objects: w.List(seam.KindNode)}
 	}
 	if len(generations) == 1 {
 		o.spi = generations[0].SPI
 	}
 	for _, node := range w.Nodes() {
 		if err := cmp.Or(kit.CheckRows(node, datapath.Endpoints, o.endpoint), o.checkPeers(node)); err != nil {
-			return err
+			return &sim.Involving{Err: err, Objects: []*seam.Object{key, node.Object()}}
 		}
 	}
 	return nil
@@ -77,8 +79,10 @@ func (o owners) checkPeers(node sim.Node) error {
 		}
 		return ""
 	}
+	var replaced *seam.Object
 	state := func(key xfrm.StateKey, row xfrm.State) string {
 		if peer := peers[key.ID]; peer != nil && row.ReqID != ipsec.ReqID(peer.UID) {
+			replaced = peer
 			return "was made for another node than " + peer.Ref()
 		}
 		return tunnel(key.ID, key.SPI)
@@ -90,5 +94,8 @@ func (o owners) checkPeers(node sim.Node) error {
 		return tunnel(key.ID, key.SPI)
 	}
 	chosen := func(key datapath.NodeIDKey, row datapath.EncryptKey) string { return tunnel(key.ID, row.Key) }
-	return cmp.Or(err, kit.CheckRows(node, xfrm.States, state), kit.CheckRows(node, xfrm.Policies, policy), kit.CheckRows(node, datapath.EncryptKeys, chosen))
+	if err = cmp.Or(err, kit.CheckRows(node, xfrm.States, state)); err != nil {
+		return &sim.Involving{Err: err, Objects: []*seam.Object{replaced}}
+	}
+	return cmp.Or(kit.CheckRows(node, xfrm.Policies, policy), kit.CheckRows(node, datapath.EncryptKeys, chosen))
 }

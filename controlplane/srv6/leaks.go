@@ -10,6 +10,7 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -43,17 +44,24 @@ func noLeaks(w sim.World) error {
 	o := findOwners(w)
 	for _, instance := range w.List(api.KindVRFInstance) {
 		if !o.instances[instance.Name] && !instance.Terminating {
-			return kit.Errorf("%s serves no pod", kit.Ref(instance))
+			node, vpc := api.SplitInstanceName(instance.Name)
+			return &sim.Involving{
+				Err:     kit.Errorf("%s serves no pod", kit.Ref(instance)),
+				Objects: []*seam.Object{{Kind: seam.KindNode, Name: node}, {Kind: api.KindVPC, Name: vpc}},
+			}
 		}
 	}
 	for _, ad := range w.List(api.KindAdvertisement) {
 		if o.bySandbox[ad.Name] == nil && !ad.Terminating {
-			return kit.Errorf("%s is of no running pod", kit.Ref(ad))
+			return &sim.Involving{
+				Err:     kit.Errorf("%s is of no running pod", kit.Ref(ad)),
+				Objects: []*seam.Object{{Kind: seam.KindPod, Name: api.PodOf(ad.Name)}},
+			}
 		}
 	}
 	for _, node := range w.Nodes() {
 		if err := cmp.Or(nodeLeaks(node), o.podLeaks(node)); err != nil {
-			return err
+			return &sim.Involving{Err: err, Objects: []*seam.Object{node.Object()}}
 		}
 	}
 	return nil

@@ -68,7 +68,7 @@ func System() sim.System {
 		Traffic: sim.Traffic{
 			Network: func(_ sim.World, pod *sim.Pod) string { return vpcOf(pod) },
 			Routes:  locatorRoutes,
-			Via:     via, Ways: []string{"srv6"},
+			Via:     via, Ways: []string{"srv6"}, Rows: kernelDecapsulation,
 			Tenant:  tenant,
 			Excuses: excuses(),
 		},

@@ -1,9 +1,13 @@
 package srv6
 
 import (
+	"slices"
+
 	"github.com/netchurn/netchurn/controlplane/internal/kit"
 	"github.com/netchurn/netchurn/controlplane/internal/srv6/api"
+	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/datapath/sid"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
@@ -55,6 +59,26 @@ func via(p *sim.Probe) string {
 	}
 	return ""
 }
+
+// kernelDecapsulation names the route by which the kernel may have opened a packet for one of our
+// SIDs. The kernel gets its turn only if the datapath has left the packet alone.
+func kernelDecapsulation(fate *kernel.Fate) []kernel.RowRef {
+	for _, hop := range slices.Backward(fate.Path) {
+		if hop.Dropped != "" && hop.Place != kernel.Underlay || slices.ContainsFunc(hop.Rows, isVRFRow) {
+			return nil
+		}
+		if ip, ok := kit.OnUplink(hop); ok && hop.Point == kernel.Received {
+			// The kernel drops what no such route takes, and then the missing locator tells more.
+			if !block.Contains(ip.Dst) || !fate.Delivered && ref.Parse(fate.Place).Kind != ref.KindPod {
+				return nil
+			}
+			return []kernel.RowRef{{Table: string(datapath.Seg6Routes), Key: datapath.Seg6Key{SID: ip.Dst}.String()}}
+		}
+	}
+	return nil
+}
+
+func isVRFRow(row kernel.RowRef) bool { return row.Table == string(datapath.VRFs) }
 
 // tenant reads an injected packet's VPC from its outer header: by the tag in its source
 // or, if it has none, by whose SID it is for. A packet that is for no SID is in no VPC.

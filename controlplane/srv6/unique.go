@@ -9,6 +9,7 @@ import (
 	"github.com/netchurn/netchurn/datapath"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 )
 
@@ -38,10 +39,24 @@ func (u users) add(pod *sim.Pod, kind string, value int) error {
 	if first := u[key]; first == nil {
 		u[key] = pod
 	} else if value != 0 && vpcOf(first) != vpcOf(pod) {
-		return kit.Errorf("%s: %s %d serves both %s in %s and %s in %s", ref.Node(pod.Node), kind, value,
+		err := kit.Errorf("%s: %s %d serves both %s in %s and %s in %s", ref.Node(pod.Node), kind, value,
 			ref.Pod(first.Name), ref.Ref{Kind: api.KindVPC, Name: vpcOf(first)}, ref.Pod(pod.Name), ref.Ref{Kind: api.KindVPC, Name: vpcOf(pod)})
+		return involvingNumbers(err, first, pod)
 	}
 	return nil
+}
+
+// involvingNumbers adds the instances and the rows that hold the numbers of running pods.
+func involvingNumbers(err error, pods ...*sim.Pod) error {
+	involved := &sim.Involving{Err: err}
+	for _, pod := range pods {
+		argument := datapath.VRFKey{Block: block, Argument: uint16(statusOf(pod).Argument)}
+		involved.Rows = append(involved.Rows,
+			sim.Row{Node: pod.Node, Table: string(datapath.VRFLinks), Key: pod.Sandbox},
+			sim.Row{Node: pod.Node, Table: string(datapath.VRFs), Key: argument.String()})
+		involved.Objects = append(involved.Objects, &seam.Object{Kind: api.KindVRFInstance, Name: api.InstanceName(pod.Node, vpcOf(pod))})
+	}
+	return involved
 }
 
 // uniqueArgument compares the numbers that pods are announced with. When the

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/agents"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -22,12 +23,17 @@ func (o *Oracle) Check(c *scenario.Check) error {
 		return nil
 	case o.world.Scenario.IsProcess(c.Subject):
 		return checkActivity(o.world.Activity(c.Subject), c.Counts)
-	case c.Table == nil:
-		return o.checkObject(c)
-	case c.Status != nil || c.Exists != nil:
-		if err := o.checkObject(c); err != nil {
-			return err
+	case c.Table == nil || c.Status != nil || c.Exists != nil:
+		if f := o.checkObject(c); f != nil {
+			// What a pod waits for, to run or to go, is done on its node.
+			if pod := o.world.Get(c.Subject.Kind, c.Subject.Name); pod != nil && pod.Kind == seam.KindPod {
+				f.Objects = []ref.Ref{ref.Node(seam.Spec[seam.PodSpec](pod).Node)}
+			}
+			return f
 		}
+	}
+	if c.Table == nil {
+		return nil
 	}
 	return o.checkTable(c)
 }
@@ -36,7 +42,7 @@ func mismatch(want, got string) *result.Failure {
 	return &result.Failure{Symptom: result.SymptomCheck, Want: want, Got: got}
 }
 
-func (o *Oracle) checkObject(c *scenario.Check) error {
+func (o *Oracle) checkObject(c *scenario.Check) *result.Failure {
 	object := o.world.Get(c.Subject.Kind, c.Subject.Name)
 	switch absent := c.Exists != nil && !*c.Exists; {
 	case absent && object == nil:
@@ -86,6 +92,15 @@ func (o *Oracle) checkTable(c *scenario.Check) error {
 	}
 	f := mismatch(want+" in "+c.Table.Name, scenario.DescribeRows(shown))
 	f.Rows = []result.Row{{Node: n.Name(), Table: c.Table.Name}}
+	for _, pattern := range c.Lacks {
+		// wantedRows has reported a pattern that cannot be matched, if it came that far.
+		matching, _ := scenario.Matching(pattern, stored, rows)
+		if i := slices.Index(matching, true); i >= 0 {
+			f.WrongRow = result.Row{Node: n.Name(), Table: c.Table.Name, Key: stored[i].KeyText()}
+			f.Rows = append(f.Rows, f.WrongRow)
+			break
+		}
+	}
 	return f
 }
 

@@ -43,7 +43,7 @@ func (o *Oracle) tryDestination(from *world.Pod, d sim.Destination) error {
 	if err != nil || reachedOneOf(sent, d.Pods) || len(d.Pods) == 0 && !sent.Fate.Delivered {
 		return err
 	}
-	return sent.blame(&result.Failure{
+	return o.blame(sent, &result.Failure{
 		Symptom: scenario.Reachable, Origin: "destination", Problem: fmt.Sprintf("pod/%s -> %s, port %d/%s", from.Name, d.Addr, s.Port, s.Protocol),
 		Want: "delivered to " + cmp.Or(podNames(d.Pods), "nobody"), Got: o.describe(&sent.Probe),
 	}, sent.Fate)

@@ -47,7 +47,7 @@ func (o *Oracle) Expect(e scenario.Expect, p *Packet, reply bool) error {
 		}
 		f.Got += seen
 	}
-	return p.blame(f, fate)
+	return o.blame(p, f, fate)
 }
 
 // Unsent is the verdict on a step whose packet lacks a sender or an address.
@@ -56,7 +56,13 @@ func (o *Oracle) Unsent(e scenario.Expect, why error) error {
 		o.tally.NotTried++
 		return nil
 	}
-	return &result.Failure{Symptom: result.SymptomExpect, Want: describeExpect(e), Got: "nothing was sent: " + why.Error()}
+	f := &result.Failure{Symptom: result.SymptomExpect, Want: describeExpect(e), Got: "nothing was sent: " + why.Error()}
+	for _, p := range o.world.AllPods() {
+		if _, pending := o.world.RunningPod(p.Name); pending != nil && strings.Contains(why.Error(), pending.Error()) {
+			f.Objects = append(f.Objects, podAndNode(&p.Pod)...)
+		}
+	}
+	return f
 }
 
 func reasonMatches(want, got string) bool { return want == "" || packet.ReasonCovers(want, got) }

@@ -70,22 +70,7 @@ func (o *Oracle) violation(invariant string, check func() error) *result.Failure
 		return nil
 	}
 	f := &result.Failure{Symptom: invariant, Problem: err.Error()}
-	var objects []*seam.Object
-	if involved, ok := errors.AsType[*sim.Involving](err); ok {
-		f.Rows, objects = slices.Clone(involved.Rows), involved.Objects
-	}
-	if row, ok := errors.AsType[*sim.AtRow](err); ok {
-		f.WrongRow = result.Row{Node: row.Node, Table: row.Table, Key: row.Key}
-		f.Rows = append(f.Rows, f.WrongRow)
-	}
-	if at, ok := errors.AsType[*sim.AtObjects](err); ok {
-		objects = slices.Concat(objects, at.Objects)
-	}
-	for _, object := range objects {
-		if object != nil {
-			f.Objects = append(f.Objects, ref.Ref{Kind: object.Kind, Name: object.Name})
-		}
-	}
+	addNamed(f, err)
 	return f
 }
 
@@ -131,7 +116,10 @@ func (o *Oracle) noSandboxLeaks() error {
 				if sb.Dead {
 					problem = "is dead and not torn down"
 				}
-				return &sim.AtRow{Node: n.Name(), Table: "links", Key: sb.ID, Problem: problem + ", since DEL does not succeed: " + sb.LastError}
+				return &sim.Involving{
+					Err:     &sim.AtRow{Node: n.Name(), Table: "links", Key: sb.ID, Problem: problem + ", since DEL does not succeed: " + sb.LastError},
+					Objects: []*seam.Object{n.Object(), sb.Object},
+				}
 			}
 		}
 	}

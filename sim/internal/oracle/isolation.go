@@ -92,11 +92,15 @@ func (o *Oracle) untranslated(p *Packet, frame []byte) bool {
 	return p.From.Network != "" && src.IsValid() && src == p.From.Addr(world.Family(src)) && !slices.Contains(o.world.Holders(src), p.From)
 }
 
-func sourceOf(frame []byte) (src netip.Addr) {
+func sourceOf(frame []byte) netip.Addr { return addressIn(frame, gopacket.Flow.Src) }
+
+func destinationOf(frame []byte) netip.Addr { return addressIn(frame, gopacket.Flow.Dst) }
+
+func addressIn(frame []byte, end func(gopacket.Flow) gopacket.Endpoint) (addr netip.Addr) {
 	if ip := gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.Lazy).NetworkLayer(); ip != nil {
-		src, _ = netip.AddrFromSlice(ip.NetworkFlow().Src().Raw())
+		addr, _ = netip.AddrFromSlice(end(ip.NetworkFlow()).Raw())
 	}
-	return src
+	return addr
 }
 
 func networkName(network string) string { return cmp.Or(network, "the cluster network") }

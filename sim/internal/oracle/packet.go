@@ -9,7 +9,6 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
-	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/packet"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -73,7 +72,7 @@ func (o *Oracle) judge(p *Packet, err error) (*Packet, error) {
 		}
 	}
 	if f != nil {
-		return nil, p.blame(f, p.Fate)
+		return nil, o.blame(p, f, p.Fate)
 	}
 	if p.Fate.Reply == nil {
 		return p, nil
@@ -133,33 +132,4 @@ func (o *Oracle) describe(p *sim.Probe) string {
 		return "delivered to " + p.Fate.Place + " via " + o.via(p)
 	}
 	return packet.DescribeLoss(p.Fate)
-}
-
-// blame adds a fate, the packet's or its reply's, to a failure, with the rows that it used.
-func (p *Packet) blame(f *result.Failure, fate *kernel.Fate) *result.Failure {
-	f.Fate, f.Packet = fate, p.event
-	if fate != p.Fate {
-		f.Packet++
-	}
-	var rows []result.Row
-	for _, hop := range fate.Path {
-		for _, row := range hop.Rows {
-			rows = append(rows, result.Row{Node: ref.Parse(hop.Place).Name, Table: row.Table, Key: row.Key})
-		}
-	}
-	f.Rows = append(rows, f.Rows...)
-	return f
-}
-
-// UnreportedRows asks the systems for the rows that decided a fate, which may be nil,
-// although no hop reports them.
-func (o *Oracle) UnreportedRows(fate *kernel.Fate) (rows []result.Row) {
-	for _, s := range o.world.Systems() {
-		if fate != nil && s.Traffic.Rows != nil {
-			for _, row := range s.Traffic.Rows(fate) {
-				rows = append(rows, result.Row{Node: ref.Parse(fate.Place).Name, Table: row.Table, Key: row.Key})
-			}
-		}
-	}
-	return rows
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -23,7 +22,7 @@ func (o *Oracle) JudgeFailedCheck(sb *world.Sandbox, failure error) error {
 		return nil
 	}
 	return &result.Failure{
-		Symptom: scenario.PluginCheck, Objects: []ref.Ref{ref.Pod(sb.Owner.Name)},
+		Symptom: scenario.PluginCheck, Objects: podAndNode(&sb.Owner.Pod),
 		Problem: fmt.Sprintf("pod/%s runs untouched in a calm cluster, and CHECK fails: %v", sb.Owner.Name, failure),
 	}
 }

@@ -110,7 +110,7 @@ func (o *Oracle) checkRuns(p *world.Pod, converged bool) error {
 	if e.name == "" && !o.Allowed(scenario.Reachable) {
 		return &result.Failure{
 			Symptom: scenario.Reachable, Origin: "pending", Defect: result.Defect{Fault: result.Harm, What: "a pod gets no network"},
-			Problem: pending.Error() + ", with no excuse", Objects: []ref.Ref{ref.Pod(p.Name)},
+			Problem: pending.Error() + ", with no excuse", Objects: podAndNode(&p.Pod),
 		}
 	}
 	o.traceExcuse(trace.Event{Cause: o.world.Trace.Cause, Actor: ref.Pod(p.Name), Node: p.Node}, cmp.Or(e, allowed))
@@ -183,7 +183,7 @@ func (r round) try(t trial) error {
 		e = cmp.Or(e, allowed)
 	}
 	if e.name == "" {
-		return sent.blame(r.unreachable(t, owed, got), lost.Fate)
+		return r.blame(sent, r.unreachable(t, owed, got), lost.Fate)
 	}
 	if r.excusePacket(sent, e); t.traffic == smallUDP {
 		r.excused[t.path] = e

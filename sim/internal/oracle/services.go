@@ -110,7 +110,7 @@ func (o *Oracle) tryService(f Flow) error {
 	if f.Send.Flow != "" {
 		flow, defect = "the open flow "+f.Send.Flow, result.Defect{Fault: result.Extra, What: "tracked connection, by which an open flow " + harm}
 	}
-	return sent.blame(&result.Failure{
+	return o.blame(sent, &result.Failure{
 		Symptom: scenario.ServiceBackend, Defect: defect, Objects: []ref.Ref{target.Service}, Want: describeTarget(target), Got: got,
 		Problem: fmt.Sprintf("%s from %s to %s at %s", flow, o.world.Trace.Events[sent.event-1].Actor, target.Service, front),
 	}, fate)
@@ -183,5 +183,5 @@ func (o *Oracle) ExpectBackend(e scenario.Expect, sent *Packet, onOpenFlow bool)
 		return nil
 	}
 	want := "delivered to a ready backend of " + target.Service.String()
-	return sent.blame(&result.Failure{Symptom: result.SymptomExpect, Want: want, Got: got}, fate)
+	return o.blame(sent, &result.Failure{Symptom: result.SymptomExpect, Want: want, Got: got, Objects: []ref.Ref{target.Service}}, fate)
 }

@@ -60,7 +60,8 @@ func TestHintsNameTheProgram(t *testing.T) {
 func TestTheScriptRepeatsARun(t *testing.T) {
 	check(t, `routechurn run scenarios --bug trusts-delete --out out; status=$?
 		test $status = 1 || exit $status; out/late-delete/reproduce.sh`, 1,
-		"/routechurn run scenarios/late-delete.yaml", "FAIL out/late-delete/")
+		"/routechurn run scenarios/late-delete.yaml", "FAIL out/late-delete/",
+		"last  agent/a deleted routes[0 10.244.1.0/24]")
 }
 
 func TestOnAGuestKernel(t *testing.T) {
