@@ -47,6 +47,9 @@ type CNI struct {
 // Once reports whether the cluster has one process of the agent, and not each node.
 func (a *Agent) Once() bool { return a.Runs == "once" }
 
+// WorkingFolder is that of the agent's processes.
+func (a *Agent) WorkingFolder(scenarioFolder string) string { return cmp.Or(a.Dir, scenarioFolder) }
+
 // Process names the agent's process on a node.
 func (a *Agent) Process(node string) ref.Ref {
 	if a.Once() {

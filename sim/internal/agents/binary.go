@@ -3,11 +3,14 @@ package agents
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/internal/lab/tools"
+	"github.com/netchurn/netchurn/sim/internal/mention"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -61,4 +64,18 @@ func (l *Launch) NamedFiles() []string {
 		return []string{PathOf(l.Binary)}
 	}
 	return nil
+}
+
+// UsedFiles returns what the process is likely to open by paths relative to its working folder.
+func (l *Launch) UsedFiles(workingFolder string) []string {
+	search := mention.From(workingFolder)
+	for _, path := range l.NamedFiles() {
+		search.Program(path)
+	}
+	search.Text(mention.Script(l.Path))
+	search.Arguments(slices.Concat(l.Args, slices.Sorted(maps.Values(l.Flags)), slices.Sorted(maps.Values(l.Env)))...)
+	for _, text := range slices.Sorted(maps.Values(l.Files)) {
+		search.Text(text)
+	}
+	return search.Paths
 }

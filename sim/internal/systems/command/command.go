@@ -16,6 +16,7 @@ import (
 	"github.com/netchurn/netchurn/internal/lab/spawn"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/mention"
 	"github.com/netchurn/netchurn/sim/internal/nodefiles"
 )
 
@@ -66,6 +67,14 @@ func (o *options) NamedFiles() (paths []string) {
 	return paths
 }
 
+// UsedFiles are those that the command's words, its input and its scripts mention.
+func (o *options) UsedFiles(dir string) []string {
+	search := mention.From(dir)
+	search.Arguments(o.Command...)
+	search.Text(o.Stdin)
+	return search.Paths
+}
+
 // Programs is what a guest needs besides.
 func (o *options) Programs() []string {
 	if program, err := spawn.Find(o.dir, o.Command[0]); err == nil {
@@ -81,6 +90,8 @@ func run(w sim.World, subject string, o options) (err error) {
 		}
 	}
 	c := spawn.Command{Args: o.Command, Stdin: []byte(o.Stdin), Dir: o.dir, Timeout: cmp.Or(o.Timeout, spawn.DefaultTimeout)}
+	// The node's own /tmp would hide ../x from a scenario that lies in the host's.
+	c.Folders = o.UsedFiles(o.dir)
 	if c.Path, err = spawn.Find(o.dir, o.Command[0]); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (e *executor) ExecPlugin(_ context.Context, path string, stdin []byte, envi
 	}
 	result, err := e.run(spawn.Command{
 		Path: path, Args: []string{path}, Env: environ, Stdin: stdin,
-		Dir: e.dir, Folders: (&Settings{e.plugins}).Programs(), Timeout: cmp.Or(e.plugins.Timeout, spawn.DefaultTimeout),
+		Dir: e.dir, Folders: e.visible, Timeout: cmp.Or(e.plugins.Timeout, spawn.DefaultTimeout),
 	})
 	if errors.Is(err, spawn.ErrTimeout) && e.broken.hang == nil {
 		e.broken.hang = fmt.Errorf("%s on node/%s: the plugin %w%s", e.title, e.machine.Name(), err, said(result.Stderr))

@@ -24,6 +24,8 @@ type runtime struct {
 	plugins *Plugins
 	network *libcni.NetworkConfigList
 	files   *spawn.Files
+	// visible are the files of the host that the plugins need, and that the node's own folders may hide.
+	visible []string
 	dir     string
 	broken  *broken
 	ledger  ledger

@@ -13,6 +13,7 @@ import (
 
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/agents"
+	"github.com/netchurn/netchurn/sim/internal/mention"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 )
 
@@ -136,6 +137,28 @@ func (s *Settings) NamedFiles() (paths []string) {
 		}
 	}
 	return append(paths, s.CNI.relative...)
+}
+
+// UsedFiles are all the programs in the plugins' folders, since a plugin may delegate to any, and
+// the files that those and the configuration mention.
+func (s *Settings) UsedFiles(dir string) []string {
+	if s.CNI == nil {
+		return nil
+	}
+	search := mention.From(dir)
+	for _, folder := range s.CNI.relative {
+		entries, _ := os.ReadDir(folder) // A folder of the list need not exist.
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			if info, err := os.Stat(path); err == nil && info.Mode()&0o111 != 0 {
+				search.Program(path)
+			}
+		}
+	}
+	for _, file := range append([]template{s.CNI.config.main}, s.CNI.config.folder...) {
+		search.Text(file.text)
+	}
+	return search.Paths
 }
 
 // Unmet makes the scenario a skip on a machine without the reference plugins.

@@ -83,6 +83,8 @@ func boot(w sim.World, m kernel.Machine) (err error) {
 		return err
 	}
 	r.plugins, r.dir, r.broken = plugins, w.Settings().Dir, sim.State[broken](w)
+	settings := &Settings{plugins}
+	r.visible = append(settings.Programs(), settings.UsedFiles(r.dir)...)
 	r.deletesFailed, r.sharedWithAgents = w.Settings().Version < 2, len(agents.Of(w.Settings())) > 0
 	if err := r.configure(node); err != nil {
 		return err

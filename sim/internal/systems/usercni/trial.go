@@ -59,7 +59,7 @@ func (r *runtime) runTrial() (_ *trial, err error) {
 	if err != nil {
 		return nil, err
 	}
-	blank := &runtime{machine: machine, plugins: r.plugins, network: r.network, nodeArgs: r.nodeArgs, files: files, dir: r.dir, broken: &broken{}}
+	blank := &runtime{machine: machine, plugins: r.plugins, network: r.network, nodeArgs: r.nodeArgs, files: files, visible: r.visible, dir: r.dir, broken: &broken{}}
 	if err := files.Use(machine); err != nil {
 		return nil, err
 	}
