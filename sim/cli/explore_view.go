@@ -14,6 +14,7 @@ import (
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/sim/internal/explore"
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
@@ -82,6 +83,8 @@ func (v *searchView) found(f *explore.Finding) {
 	v.erase()
 	if f.Replay != nil {
 		f.Replay.Program, f.Replay.ESP, f.Replay.ForcedESP = v.program.path, v.engine, v.esp != ""
+		f.Replay.Again = v.program.origin().Again(f.Replay)
+		defer v.writeReproduction(f)
 	}
 	if v.json {
 		v.writeJSON(struct {
@@ -89,6 +92,19 @@ func (v *searchView) found(f *explore.Finding) {
 		}{newJSONFinding(f)})
 	} else {
 		fmt.Fprintln(v.out, f.Text())
+	}
+}
+
+// writeReproduction gives a finding that needs other files a folder of copies, which can be moved.
+func (v *searchView) writeReproduction(f *explore.Finding) {
+	if f.File == "" {
+		return
+	}
+	script, err := evidence.WriteReproduction(strings.TrimSuffix(f.File, ".yaml"), f.Replay, v.program.origin())
+	if err != nil {
+		fmt.Fprintf(v.status, "netchurn: --out: the copies of the files that %s needs are incomplete: %v\n", f.File, err)
+	} else if script != "" && !v.json {
+		fmt.Fprintf(v.out, "%s repeats it from copies of the files that it needs.\n\n", report.OneLine(script))
 	}
 }
 

@@ -34,12 +34,13 @@ func (r *results) addResultFlags(cmd *cobra.Command) {
 }
 
 // open fails early, so that a long run is not wasted.
-func (r *results) open(cmd *cobra.Command) (err error) {
+func (r *results) open(cmd *cobra.Command, origin evidence.Origin) (err error) {
 	r.cmd = cmd
 	if r.outPath != "" {
 		if r.out, err = evidence.Open(r.outPath); err != nil {
 			return fmt.Errorf("--out: %w", err)
 		}
+		r.out.Origin = origin
 	}
 	if r.junitPath == "" {
 		return nil

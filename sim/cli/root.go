@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -18,6 +19,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 )
 
 // Main runs the process's command line, and exits. The given systems join the
@@ -28,6 +30,7 @@ import (
 func Main(systems ...sim.System) {
 	guest.Init()
 	p := program{name: "netchurn", path: pathForSudo(os.Args[0]), systems: systems}
+	_, p.mainFile, _, _ = runtime.Caller(1)
 	if len(systems) > 0 {
 		p.name = filepath.Base(os.Args[0])
 	}
@@ -39,6 +42,12 @@ type program struct {
 	// name is what help and hints tell the user to type, and path what follows sudo.
 	name, path string
 	systems    []sim.System
+	// mainFile is the source that called Main.
+	mainFile string
+}
+
+func (p program) origin() evidence.Origin {
+	return evidence.Origin{Systems: evidence.NamesOf(p.systems), MainFile: p.mainFile}
 }
 
 // execute runs a command line, and returns its exit status.

@@ -63,6 +63,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if o.patience < 0 {
 		return fmt.Errorf("--patience %s: a time to wait cannot be negative", o.patience)
 	}
+	if err := o.program.origin().CheckSystems(); err != nil {
+		return failWith(cmd, exitUsage, err)
+	}
 	scenarios, err := o.load(cmd, paths)
 	if err != nil {
 		return err
@@ -86,7 +89,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := o.open(cmd); err != nil {
+	if err := o.open(cmd, o.program.origin()); err != nil {
 		return failWith(cmd, exitUsage, err)
 	}
 	for _, sc := range scenarios {
@@ -104,6 +107,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 
 // runOne reports whether to go on with the next scenario.
 func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
+	run.Again = o.program.origin().Again(run)
 	if err := run.Scenario.Unmet(); err != nil {
 		run.Outcome, run.Skipped = result.Skip, err.Error()
 		return o.add(run)

@@ -25,9 +25,12 @@ const room = 256
 // invariants, and one that fails ends the test. Use it from the test's goroutine.
 type Cluster struct {
 	tb     testing.TB
+	config *config
 	run    *runner.Run
 	report report.Run
-	ended  bool
+	// taken are the steps so far, as lines of a scenario's file.
+	taken []string
+	ended bool
 }
 
 // Start builds a cluster. settings is the inside of a scenario's `cluster`, as
@@ -50,13 +53,22 @@ func Start(tb testing.TB, settings string, options ...Option) *Cluster {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	c := &Cluster{tb: tb, report: report.Run{Scenario: sc, Bugs: config.bugs, Again: goTest(tb), Strict: config.strict}}
+	c := &Cluster{tb: tb, config: config, report: *config.newRun(sc, config.bugs)}
+	c.report.Again = goTest(tb)
 	// A test's context ends before its clean-up.
-	c.run = runner.Start(context.WithoutCancel(tb.Context()), built, sc, runner.Options{Bugs: config.bugs, Patience: config.patience})
+	c.run = runner.Start(context.WithoutCancel(tb.Context()), built, sc, runner.Options{Bugs: config.bugs, Capture: true, Patience: config.patience})
 	tb.Cleanup(func() {
+		tb.Helper()
+		failed := tb.Failed()
+		if failed {
+			c.run.AddCapture(&c.report.Result)
+		}
 		c.run.Close()
 		if err := built.Close(); err != nil {
 			tb.Error(err)
+		}
+		if failed {
+			c.keepFiles()
 		}
 	})
 	tb.Cleanup(func() {
@@ -123,7 +135,8 @@ func (c *Cluster) take(text string) {
 	if err != nil {
 		c.tb.Fatalf("{%s}: %s", text, withoutPlace(err))
 	}
-	_, _, line, _ := runtime.Caller(2)
+	_, file, line, _ := runtime.Caller(2)
+	c.record(text, file, line)
 	for _, step := range steps {
 		step.Value.Pos.Line = line
 		c.run.Step(step)

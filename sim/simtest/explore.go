@@ -7,6 +7,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/internal/explore"
+	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 	"github.com/netchurn/netchurn/sim/internal/runner"
 )
 
@@ -31,8 +32,27 @@ func Explore(t *testing.T, runs int, options ...Option) {
 	c := configure(t, options)
 	for _, f := range c.explore(t, runs) {
 		again := goTest(t)
-		t.Run(f.Symptom, func(t *testing.T) { t.Error(describe(f, again)) })
+		t.Run(f.Symptom, func(t *testing.T) { c.failWith(t, f, again) })
 	}
+}
+
+// failWith fails the test with a finding, and keeps the files of a replay.
+func (c *config) failWith(t *testing.T, f *explore.Finding, again string) {
+	t.Helper()
+	if f.Replay == nil {
+		t.Error(describe(f, again))
+		return
+	}
+	run, origin := c.capture(t.Context(), f.Replay.Scenario, f.Replay.Bugs), c.origin()
+	// The explorer replays a finding in real agents without its fails, so that the run fails.
+	run.Again, origin.ScenarioText = again, strings.Replace(f.YAML, "\nfails:", "\n# fails:", 1)
+	if run.Failure != nil && run.Failure.Symptom == f.Symptom {
+		f.Replay = run
+	} else {
+		origin.Test.WholeTest = true
+	}
+	t.Error(describe(f, again))
+	evidence.Keep(t, run, origin)
 }
 
 // Find is Explore with a bug switched on, and passes only if the explorer finds

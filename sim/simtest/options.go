@@ -1,7 +1,7 @@
 package simtest
 
 import (
-	"regexp"
+	"errors"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -12,6 +12,7 @@ import (
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/systems"
@@ -35,6 +36,8 @@ type config struct {
 	parallel int
 
 	registry *scenario.Registry
+	// call is the one that these options were given to.
+	call evidence.Call
 }
 
 // With adds systems of your own to the built-in ones. Their CNI plugins run last.
@@ -45,7 +48,10 @@ func With(systems ...sim.System) Option {
 // Only is like With, but leaves out the built-in systems and their datapath. Pods
 // then have the network that yours give them. The verbs exec, xfrm, bpf and frame stay.
 func Only(systems ...sim.System) Option {
-	return With(slices.Concat(systems, []sim.System{{Name: "alone", PodNetwork: true}})...)
+	if slices.ContainsFunc(systems, func(s sim.System) bool { return s.PodNetwork }) {
+		return With(systems...)
+	}
+	return With(slices.Concat(systems, []sim.System{{Name: "simtest.Only", PodNetwork: true}})...)
 }
 
 // Bugs switches bugs on, as netchurn run --bug does.
@@ -115,16 +121,25 @@ func configure(tb testing.TB, options []Option) *config {
 	if c.parallel < 1 {
 		tb.Fatalf("Parallel(%d): want 1 or more", c.parallel)
 	}
-	var err error
-	if c.registry, err = scenario.NewRegistry(systems.Extend(systems.All(), c.systems)...); err != nil {
+	c.call = nextCall(tb)
+	c.serveScript(tb)
+	if err := c.register(systems.All()); err != nil {
 		tb.Fatal(err)
+	}
+	return c
+}
+
+// register adds the user's systems to the built-in ones, and checks the bugs against both.
+func (c *config) register(builtIn []sim.System) (err error) {
+	if c.registry, err = scenario.NewRegistry(systems.Extend(builtIn, c.systems)...); err != nil {
+		return err
 	}
 	for name := range c.bugs {
 		if known := c.registry.All.BugNames(); !slices.Contains(known, name) {
-			tb.Fatal(yamldoc.Unknown("bug", name, known))
+			return errors.New(yamldoc.Unknown("bug", name, known))
 		}
 	}
-	return c
+	return nil
 }
 
 func (c *config) load(tb testing.TB, paths ...string) []*scenario.Scenario {
@@ -144,7 +159,7 @@ func (c *config) load(tb testing.TB, paths ...string) []*scenario.Scenario {
 
 // goTest is the command that repeats a test, from anywhere in its module.
 func goTest(tb testing.TB) string {
-	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(tb.Name()), "/", "$/^") + "$"
+	pattern := (&evidence.Call{Name: tb.Name()}).Pattern()
 	command := "go test -exec sudo -run " + report.Quote(pattern)
 	if guest.Inside() {
 		command = `go test -exec "netchurn guest --" -run ` + report.Quote(pattern)

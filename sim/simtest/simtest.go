@@ -2,6 +2,9 @@
 // written in Go with Start, and the explorer with Explore and Find. Each works
 // with the built-in systems, with yours, or with both.
 //
+// A failure leaves the files of netchurn run --out, and logs where: in a temporary
+// folder, or the test's own under go test -artifacts.
+//
 // Tests need root, as in go test -exec sudo. Without the privileges or a kernel
 // feature they skip with the remedy, or fail if NETCHURN_NO_SKIP is set.
 package simtest
@@ -13,13 +16,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 	"github.com/netchurn/netchurn/sim/internal/result"
-	"github.com/netchurn/netchurn/sim/internal/runner"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
@@ -27,9 +28,6 @@ import (
 // bug that a scenario reproduces, a further subtest wants the symptom that it names.
 // A scenario that fails just as its `fails` says passes, and logs the failure.
 // A file that is not valid fails even without root.
-//
-// A scenario that fails leaves the files of netchurn run --out, and logs where: in a
-// temporary folder, or the test's own under go test -artifacts.
 func Run(t *testing.T, path string, options ...Option) {
 	t.Helper()
 	c := configure(t, options)
@@ -68,12 +66,15 @@ func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 }
 
 func (c *config) execute(t *testing.T, sc *scenario.Scenario, bugs seam.Bugs) *report.Run {
-	run := &report.Run{Scenario: sc, Bugs: bugs, Kernel: features.Release(), Again: goTest(t), Strict: c.strict, Patience: c.patience}
-	run.Result = runner.Execute(t.Context(), sc, runner.Options{Bugs: bugs, Capture: true, Strict: c.strict, Patience: c.patience}, nil)
-	if run.Outcome == result.Skip {
+	run := c.capture(t.Context(), sc, bugs)
+	if run.Again = goTest(t); run.Outcome == result.Skip {
 		testenv.Skip(t, run.Skipped)
 	}
-	evidence.KeepOnFailure(t, run)
+	t.Cleanup(func() {
+		if t.Failed() {
+			evidence.Keep(t, run, c.origin())
+		}
+	})
 	return run
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
@@ -22,6 +23,12 @@ func startCapture(w *world.World, wanted bool) *capture {
 		})
 	}
 	return c
+}
+
+// AddCapture adds the frames so far, and the tables as they are now, to the result of a run with Options.Capture.
+func (r *Run) AddCapture(res *result.Result) {
+	res.Frames, res.Tables = r.capture.frames(res.Events), r.world.Dump()
+	res.Wireshark = forWireshark(r.world, res.Frames)
 }
 
 // frames returns the frames of all probes so far, each with the event of its probe.

@@ -68,8 +68,7 @@ func playEach(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options 
 				res.FailOnWarnings()
 			}
 			if res.Took = time.Since(began); options.Capture {
-				res.Frames, res.Tables = r.capture.frames(res.Events), r.world.Dump()
-				res.Wireshark = forWireshark(r.world, res.Frames)
+				r.AddCapture(&res)
 			}
 			if inspect != nil {
 				inspect(r, res)

@@ -26,6 +26,9 @@ const (
 	// wiresharkFolder is a configuration folder for Wireshark, which systems fill.
 	wiresharkFolder = "wireshark"
 
+	// programFolder has a folder for each program that the scenario gives by a plain name.
+	programFolder = "programs"
+
 	// A search for scenarios passes over these two names, so a folder of results
 	// may lie in a folder of scenarios.
 	resultFile     = "result.jsonl"
@@ -33,9 +36,10 @@ const (
 )
 
 // files come in the order of their worth, in case the disk fills up.
-func files(run *report.Run) []file {
+func files(run *report.Run, origin Origin) []file {
+	script, copies := reproduction(run, origin)
 	all := []file{{name: resultFile, write: run.WriteJSON}, text(reportFile, run.Text())}
-	all = append(all, reproduction(run)...)
+	all = append(all, script...)
 	all = append(all,
 		file{name: pageFile, write: func(w io.Writer) error { return timeline.Write(w, run, "../"+indexFile) }},
 		file{name: traceFile, write: func(w io.Writer) error { return writeTrace(w, run.Events) }},
@@ -57,7 +61,7 @@ func files(run *report.Run) []file {
 	for _, path := range slices.Sorted(maps.Keys(joined)) {
 		all = append(all, text(path, joined[path]))
 	}
-	return all
+	return append(all, copies...)
 }
 
 func text(name, content string) file {

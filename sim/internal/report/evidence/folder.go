@@ -22,11 +22,16 @@ import (
 
 // Folder holds an index page, and a folder for each scenario.
 type Folder struct {
+	// Origin is that of the runs that are added.
+	Origin Origin
+
 	path string
 	// root keeps every write inside, whatever links an earlier user left there.
 	root  *os.Root
 	taken map[string]bool
 	index []timeline.Entry
+	// copied has the first copy of each large file. Later ones are hard links to it.
+	copied map[version]string
 }
 
 // Open makes the folder if need be. What it holds already stays, unless a file of
@@ -36,7 +41,7 @@ func Open(path string) (*Folder, error) {
 	if err != nil {
 		return nil, userfile.Explain(path, err)
 	}
-	f := &Folder{path: path, root: root, taken: map[string]bool{}}
+	f := &Folder{path: path, root: root, taken: map[string]bool{}, copied: map[version]string{}}
 	// This finds a folder that cannot be written before anything has run.
 	if err := f.writeIndex(); err != nil {
 		return nil, errors.Join(err, root.Close())
@@ -65,7 +70,7 @@ func (f *Folder) Add(run *report.Run) error {
 	if err := f.clear(dir); err != nil {
 		return err
 	}
-	for _, file := range files(run) {
+	for _, file := range files(run, f.Origin) {
 		isPage := file.name == pageFile
 		file.name = filepath.Join(dir, file.name)
 		if err := f.write(file); err != nil {
@@ -126,12 +131,29 @@ type file struct {
 	name       string
 	executable bool
 	write      userfile.Content
+	// copyOf is set if the file is a copy.
+	copyOf version
 }
 
+// minLinkedSize keeps apart the copies of small files, which a user may edit.
+const minLinkedSize = 1 << 20
+
 func (f *Folder) write(file file) error {
+	// Where a link cannot be made, as over an earlier run's file, a copy does as well.
+	if first, ok := f.copied[file.copyOf]; ok && userfile.MkdirAll(f.root, filepath.Dir(file.name)) == nil && f.root.Link(first, file.name) == nil {
+		return nil
+	}
+	err := file.writeIn(f.root)
+	if err == nil && file.copyOf.size > minLinkedSize {
+		f.copied[file.copyOf] = file.name
+	}
+	return err
+}
+
+func (file file) writeIn(root *os.Root) error {
 	mode := fs.FileMode(0o666)
 	if file.executable {
 		mode = 0o777
 	}
-	return userfile.WriteIn(f.root, file.name, mode, file.write)
+	return userfile.WriteIn(root, file.name, mode, file.write)
 }

@@ -2,7 +2,6 @@ package evidence_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
@@ -168,35 +166,6 @@ func TestOnlyAnEarlierRunIsOverwritten(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(out, "x-3/wireshark"))
 }
 
-// outcome is a test that fails if told to.
-type outcome struct {
-	*testing.T
-	failed  bool
-	cleanup func()
-	log     string
-}
-
-func (o *outcome) Failed() bool                    { return o.failed }
-func (o *outcome) Cleanup(f func())                { o.cleanup = f }
-func (o *outcome) Logf(format string, args ...any) { o.log += fmt.Sprintf(format, args...) }
-
-func TestOnlyAFailedTestKeepsFiles(t *testing.T) {
-	testenv.Privileged(t)
-	t.Setenv("TMPDIR", t.TempDir())
-	test := &outcome{T: t}
-	run := enginetest.Capture(t, enginetest.Parse(t, systems.All(), "cluster: {nodes: 1}\nsteps: []"))
-	evidence.KeepOnFailure(test, run)
-	test.cleanup()
-	assert.Empty(t, test.log)
-	assert.Empty(t, list(t, os.TempDir()))
-
-	test.failed = true
-	test.cleanup()
-	assert.FileExists(t, run.Page)
-	assert.Contains(t, test.log, run.Page)
-	assert.Contains(t, read(t, filepath.Dir(run.Page), "tables.txt"), "node/n1 links")
-}
-
 func TestEachRealProcessHasThreeFiles(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, enginetest.AgentsRun(t, 1))
@@ -233,9 +202,25 @@ func TestTheFilesOfARealAgentAreCopied(t *testing.T) {
 	write(t, out, &report.Run{Scenario: told[0], Result: result.Result{Outcome: result.Pass}})
 	require.NoError(t, os.RemoveAll(source))
 
-	assert.Contains(t, read(t, out, "s/reproduce.sh"), `"$(dirname "$0")"/testdata/stories/s.yaml `)
+	assert.Contains(t, read(t, out, "s/reproduce.sh"), `"$here"/testdata/stories/s.yaml `)
 	copied, err := registry.Load(filepath.Join(out, "s/testdata/stories/s.yaml"))
 	require.NoError(t, err)
 	assert.Equal(t, filepath.Join(out, "s/testdata/mine"), copied[0].Agents[0].Path)
 	assert.Len(t, copied[0].Agents[0].Objects, 1)
+}
+
+func TestScenariosShareOneCopyOfALargeFile(t *testing.T) {
+	source, out := t.TempDir(), t.TempDir()
+	put(t, filepath.Join(source, "large"), strings.Repeat("x", 2<<20))
+	put(t, filepath.Join(source, "small"), "x")
+	put(t, filepath.Join(source, "s.yaml"), "{cluster: {nodes: [a]}, steps: [{exec: node/a, command: [cat, large, small]}]}")
+	run := &report.Run{Scenario: load(t, source)[0], Result: result.Result{Outcome: result.Pass}}
+	write(t, out, run, run)
+	for name, shared := range map[string]bool{"large": true, "small": false} {
+		first, err := os.Stat(filepath.Join(out, "s/testdata", name))
+		require.NoError(t, err)
+		second, err := os.Stat(filepath.Join(out, "s-2/testdata", name))
+		require.NoError(t, err)
+		assert.Equal(t, shared, os.SameFile(first, second), name)
+	}
 }

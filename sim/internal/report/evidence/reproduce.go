@@ -1,101 +1,140 @@
 package evidence
 
 import (
-	"fmt"
+	"cmp"
+	_ "embed"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"text/template"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/netchurn/netchurn/internal/lab/guest"
+	"github.com/netchurn/netchurn/internal/lab/tools"
+	"github.com/netchurn/netchurn/internal/userfile"
 	"github.com/netchurn/netchurn/sim/internal/report"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
-	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
-const script = `#!/bin/sh
-# Repeats a run whose result was %s, with the trace %s.
-# Needs root, or --kernel auto. Further flags, such as -v, go to the command run.
-# sudo's PATH lacks the folders in which users keep their programs.
-name=%s
-more=%s$(getent passwd "${SUDO_USER:-$(id -un)}" | cut -d: -f6)/go/bin
-program=${NETCHURN:-$(PATH=$PATH:$more; command -v -- "$name" || printf %%s "$name")}
-exec "$program" run "$(dirname "$0")"/%s %s "$@"
-`
+//go:embed reproduce.sh.tmpl
+var scriptText string
 
-// reproduction is a script, with copies of the scenario and the files that it
-// names. The copies lie to each other as the originals do.
-func reproduction(run *report.Run) []file {
-	sc := run.Scenario
-	source, _ := filepath.Abs(sc.File)
-	top, named := filepath.Dir(source), map[string]bool{}
-	var paths []string
-	for _, path := range sc.NamedFiles() {
-		path, _ = filepath.Abs(path)
-		// What the scenario names by its absolute path would not be looked for in a copy.
-		if named[path] || !isRegular(path) || strings.Contains(sc.Doc.String(), path) {
+var scriptTemplate = template.Must(template.New(scriptFile).
+	Funcs(template.FuncMap{"quote": report.Quote, "dir": filepath.Dir, "join": strings.Join}).Parse(scriptText))
+
+// script fills scriptTemplate. The paths of copies start from the script's folder.
+type script struct {
+	Origin
+	binary
+	Variables scriptVariables
+	Outcome   result.Outcome
+	WholeTest bool
+	// Flags is text for the shell, and the others are not.
+	Trace, Scenario, Flags, Advice string
+	Folders, Executables           []string
+	TooLarge, FromPath             []copied
+	HasOverrides                   bool
+}
+
+type copied struct{ Original, Copy string }
+
+// reproduction returns the script with its copy of the scenario, and the copies of what that needs.
+func reproduction(run *report.Run, origin Origin) (core, copies []file) {
+	sc, in := run.Scenario, inputsOf(run.Scenario)
+	source := absolute(sc.File)
+	if filepath.Ext(source) == ".go" {
+		source = strings.TrimSuffix(source, ".go") + ".yaml"
+	}
+	s := &script{
+		Origin: origin, binary: origin.binary(run), Variables: variables, Outcome: run.Outcome, WholeTest: origin.Test != nil && origin.Test.WholeTest,
+		Trace: trace.Hash(run.Events), Scenario: in.place(source), Flags: run.Flags(), Folders: in.emptyFolders(source),
+	}
+	if s.WholeTest {
+		s.Flags = strings.Join(machineFlag.FindAllString(s.Flags, -1), " ")
+	}
+	s.Advice = origin.advice(s.binary)
+	for _, path := range slices.Sorted(maps.Keys(in.files)) {
+		copies = append(copies, copyOf(path, in.place(path)))
+	}
+	for _, path := range in.tooLarge {
+		s.TooLarge = append(s.TooLarge, copied{path, in.place(path)})
+	}
+	copies = append(copies, s.copyPrograms(sc)...)
+	for _, f := range copies {
+		if f.executable {
+			s.Executables = append(s.Executables, f.name)
+		}
+	}
+	if kernel := os.Getenv(report.KernelVariable); cmp.Or(kernel, guest.Auto) != guest.Auto {
+		s.changeFlag("--kernel", kernel, report.Quote(absolute(kernel)))
+	}
+	return []file{
+		{name: scriptFile, executable: true, write: func(w io.Writer) error { return scriptTemplate.Execute(w, s) }},
+		text(s.Scenario, document(sc, origin.ScenarioText)),
+	}, copies
+}
+
+// machineFlag matches those of a run's flags that its test does not choose by itself, each with its quoted value.
+var machineFlag = regexp.MustCompile(`--(program|kernel) ('[^']*'|\\'|[^ '])+`)
+
+// changeFlag gives a flag some text of the shell in place of its value.
+func (s *script) changeFlag(flag, value, shellText string) {
+	s.Flags = strings.Replace(s.Flags, flag+" "+report.Quote(value), flag+" "+shellText, 1)
+}
+
+// packagedFolders hold the programs that another machine gets from its packages.
+var packagedFolders = []string{"/usr/bin", "/usr/sbin", "/bin", "/sbin", "/snap/bin"}
+
+// copyPrograms returns the programs that --program named, and the agents of the user's own that PATH had.
+func (s *script) copyPrograms(sc *scenario.Scenario) (copies []file) {
+	found := map[string]string{}
+	for _, launches := range sc.Launches() {
+		for _, launch := range launches {
+			found[launch.ProgramName()] = launch.Path
+		}
+	}
+	for _, name := range sc.ProgramNames() {
+		path, overridden := tools.Overridden(name)
+		if !overridden {
+			path = found[name]
+		}
+		// A program may go by the name of its file, so that stays.
+		place := filepath.Join(programFolder, name, filepath.Base(path))
+		switch {
+		case overridden:
+			s.HasOverrides = true
+			s.changeFlag("--program", name+"="+path, report.Quote(name+"=")+`"$(pick `+report.Quote(path)+` "$whole"/`+report.Quote(place)+`)"`)
+		case path == "" || slices.Contains(tools.Names(), name) || slices.Contains(packagedFolders, filepath.Dir(path)):
 			continue
+		default:
+			s.FromPath = append(s.FromPath, copied{path, place})
 		}
-		named[path], paths = true, append(paths, path)
-		for top != "/" && !strings.HasPrefix(path, top+"/") {
-			top = filepath.Dir(top)
-		}
+		copies = append(copies, copyOf(path, place))
 	}
-	place := func(path string) string { return filepath.Join(scenarioFolder, strings.TrimPrefix(path, top)) }
-
-	name, folder := report.Quote(filepath.Base(run.Binary())), ""
-	if program, err := filepath.Abs(run.Binary()); err == nil && strings.Contains(run.Binary(), "/") {
-		folder = report.Quote(filepath.Dir(program)) + ":"
-	}
-	command := text(scriptFile, fmt.Sprintf(script, run.Outcome, trace.Hash(run.Events), name, folder, report.Quote(place(source)), run.Flags()))
-	command.executable = true
-	all := []file{command, text(place(source), document(sc))}
-	for _, path := range paths {
-		executable := unix.Access(path, unix.X_OK) == nil
-		all = append(all, file{name: place(path), executable: executable, write: func(w io.Writer) error { return copyFile(w, path) }})
-	}
-	return all
+	return copies
 }
 
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-func copyFile(w io.Writer, path string) error {
-	in, err := os.Open(path)
+// WriteReproduction writes a run's script and copies into a folder, if the scenario needs any other
+// file. It returns the path of the script, or nothing if the scenario's own file is enough.
+func WriteReproduction(dir string, run *report.Run, origin Origin) (string, error) {
+	core, copies := reproduction(run, origin)
+	if len(copies) == 0 {
+		return "", nil
+	}
+	root, err := userfile.OpenFolder(dir)
 	if err != nil {
-		return err
+		return "", userfile.Explain(dir, err)
 	}
-	defer in.Close()
-	_, err = io.Copy(w, in)
-	return err
-}
-
-var documentStart = regexp.MustCompile(`(?m)^---(\s|$)`)
-
-// document returns the scenario without the other documents of its file. Its
-// comments and line numbers stay, as long as the file still says the same.
-func document(sc *scenario.Scenario) string {
-	var data []byte
-	if isRegular(sc.File) {
-		data, _ = os.ReadFile(sc.File)
-	}
-	source, start, end := string(data), 0, len(data)
-	for _, at := range documentStart.FindAllStringIndex(source, -1) {
-		if strings.Count(source[:at[0]], "\n") >= sc.Doc.Pos.Line {
-			end = at[0]
-			break
-		}
-		start = at[0]
-	}
-	for _, candidate := range []string{source, strings.Repeat("\n", strings.Count(source[:start], "\n")) + source[start:end]} {
-		if docs, err := yamldoc.Parse(sc.File, []byte(candidate)); err == nil && len(docs) == 1 && docs[0].String() == sc.Doc.String() {
-			return candidate
+	defer root.Close()
+	for _, f := range append(core, copies...) {
+		if err := f.writeIn(root); err != nil {
+			return "", err
 		}
 	}
-	return sc.Doc.Block()
+	return filepath.Join(dir, scriptFile), nil
 }

@@ -12,30 +12,24 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/report"
 )
 
-// Test is the part of testing.TB that KeepOnFailure needs.
+// Test is the part of testing.TB that Keep needs.
 type Test interface {
-	Cleanup(func())
-	Failed() bool
+	Helper()
 	Logf(format string, args ...any)
 	ArtifactDir() string
 }
 
-// KeepOnFailure keeps the files of a captured run, and logs their place, if the test
-// fails, now or later.
-func KeepOnFailure(t Test, run *report.Run) {
-	t.Cleanup(func() {
-		if !t.Failed() {
-			return
-		}
-		if guest.Inside() && !keepsArtifacts() {
-			t.Logf("for the time line and the capture of a run in a guest, add -artifacts to go test")
-		} else if err := keep(t, run); err != nil {
-			t.Logf("the files of the run are incomplete: %v", err)
-		}
-		if run.Page != "" {
-			t.Logf("time line, beside the capture and the tables: %s", run.Page)
-		}
-	})
+// Keep keeps the files of a captured run for a test that has failed, and logs their place.
+func Keep(t Test, run *report.Run, origin Origin) {
+	t.Helper()
+	if guest.Inside() && !keepsArtifacts() {
+		t.Logf("for the time line and the capture of a run in a guest, add -artifacts to go test")
+	} else if err := keep(t, run, origin); err != nil {
+		t.Logf("the files of the run are incomplete: %v", err)
+	}
+	if run.Page != "" {
+		t.Logf("time line, beside the capture, the tables and %s: %s", scriptFile, run.Page)
+	}
 }
 
 func keepsArtifacts() bool {
@@ -43,7 +37,7 @@ func keepsArtifacts() bool {
 	return f != nil && f.Value.String() == "true"
 }
 
-func keep(t Test, run *report.Run) (err error) {
+func keep(t Test, run *report.Run, origin Origin) (err error) {
 	var dir string
 	if keepsArtifacts() {
 		dir = t.ArtifactDir()
@@ -61,5 +55,6 @@ func keep(t Test, run *report.Run) (err error) {
 	if err != nil {
 		return err
 	}
+	folder.Origin = origin
 	return errors.Join(folder.Add(run), folder.Close())
 }
