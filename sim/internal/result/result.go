@@ -88,6 +88,8 @@ type Failure struct {
 	Step  int
 	Line  int
 	Title string
+	// Nth is what `nth: each` stood for in the run.
+	Nth int
 	// Problem is set for a broken invariant or an error; Want and Got otherwise,
 	// or as well.
 	Problem   string

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
@@ -34,6 +35,7 @@ func (r *Run) flap(n *world.Node) error {
 	if lostRows {
 		n.TamperedAt, n.OnlyFlapped = r.trace.Latest(), n.OnlyFlapped || !n.Tampered()
 		r.oracle.Disturb(oracle.BeyondNode, n)
+		err = errors.Join(err, n.NoteLostRoutes())
 	}
 	return err
 }

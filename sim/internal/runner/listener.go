@@ -8,6 +8,7 @@ import (
 	"github.com/netchurn/netchurn/internal/parts"
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/content"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -30,7 +31,7 @@ func (l listener) ObjectChanged(e seam.Event) int {
 	if e.New != nil && !l.trace.Terse {
 		event.Detail = describeChange(cmp.Or(e.Old, &seam.Object{}), o)
 	}
-	id := l.trace.Record(event)
+	id := l.trace.RecordWrite(event, func() content.Content { return content.OfObject(e.New) })
 	l.world.ObjectChanged(e)
 	if writer != ref.Kubelet || e.New == nil {
 		l.kubelet.mark(o, id)

@@ -20,6 +20,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/backend/kube"
 	"github.com/netchurn/netchurn/sim/internal/backend/virtual"
+	"github.com/netchurn/netchurn/sim/internal/edit"
 	"github.com/netchurn/netchurn/sim/internal/oracle"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -43,6 +44,10 @@ type Options struct {
 	TellReads bool
 	// Capture has Execute return every frame, and the tables as the run left them.
 	Capture bool
+	// Provenance has each write record what it came from and what it changed. Capture implies it.
+	Provenance bool
+	// Edits make the run an experiment, whose result is no verdict. They need Provenance, and no real agents.
+	Edits edit.List
 	// spareEvents is the trace of a finished run, whose memory this run takes over.
 	spareEvents []trace.Event
 	// Strict has Execute turn a pass with warnings into a failure.
@@ -82,6 +87,9 @@ type Run struct {
 // Start builds the scenario's cluster in the lab, and runs none of its steps.
 func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options) *Run {
 	recorder := &trace.Recorder{Events: slices.Grow(options.spareEvents[:0], 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent, TellReads: options.TellReads}
+	if options.Provenance || options.Capture {
+		recorder.Ledger = trace.NewLedger()
+	}
 	w := world.New(ctx, lab, sc, recorder)
 	r := &Run{world: w, oracle: oracle.New(w, options.Options), capture: startCapture(w, options.Capture), trace: recorder, options: options}
 	r.registered, r.collections = map[string]scenario.NodeDeletion{}, map[string]*collection{}
@@ -90,7 +98,8 @@ func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Opt
 		r.real = kube.New(w, listener{r}, options.Bugs)
 		r.control = r.real
 	} else {
-		r.control = virtual.New(w, listener{r}, options.Bugs)
+		simulated := virtual.New(w, listener{r}, options.Bugs)
+		r.control, simulated.Edits = simulated, options.Edits
 	}
 	w.Control, recorder.Now = r.control, r.control.Now
 
@@ -186,12 +195,20 @@ func (r *Run) do(s stage, act func() error) bool {
 		if f.Symptom == result.SymptomError {
 			f.Origin = s.verb
 		}
+		f.Nth = r.options.Nth
 		if s.subject.Name != "" || r.world.Scenario.IsProcess(s.subject) {
 			f.Objects = slices.Insert(f.Objects, 0, s.subject)
 		}
 		r.failure = f
 	}
 	return r.failure == nil
+}
+
+// TakeFailure returns the run's failure, if any, and lets the run go on as if there had been none.
+func (r *Run) TakeFailure() *result.Failure {
+	f := r.failure
+	r.failure, r.awaited = nil, nil
+	return f
 }
 
 // inTurn stops at the first error.

@@ -53,8 +53,8 @@ type Write struct {
 
 // Gate stands between a process and a table.
 type Gate interface {
-	// Read reports whether a read may go ahead.
-	Read() error
+	// Read reports whether a read may go ahead. key is nil for a listing.
+	Read(key fmt.Stringer) error
 	// Listed is told how many rows a listing gave.
 	Listed(rows int)
 	// Write decides whether to call apply, and what to report.
@@ -128,14 +128,14 @@ type gated[K seam.Key[K], V any] struct {
 }
 
 func (g *gated[K, V]) Get(key K) (value V, err error) {
-	if err := g.gate.Read(); err != nil {
+	if err := g.gate.Read(key); err != nil {
 		return value, err
 	}
 	return g.table.Get(key)
 }
 
 func (g *gated[K, V]) List() ([]seam.Row[K, V], error) {
-	if err := g.gate.Read(); err != nil {
+	if err := g.gate.Read(nil); err != nil {
 		return nil, err
 	}
 	rows, err := g.table.List()

@@ -74,7 +74,7 @@ var Output = ref.Ref{Kind: "output"}
 type Event struct {
 	// ID is the event's place in the trace, from 1.
 	ID int `json:"id"`
-	// Cause is the event that led to this one, or 0.
+	// Cause is the event that led to this one. Only a Step has none.
 	Cause int `json:"cause,omitempty"`
 	// Step counts steps from 1. Building the cluster is step 0, and converging is
 	// one past the last.
@@ -91,6 +91,8 @@ type Event struct {
 	// Fate is set on a Packet. Only its summary in Detail is part of the hash,
 	// since frames hold what the kernel chose.
 	Fate *kernel.Fate `json:"-"`
+	// Provenance is set on a write, in a run that keeps a Ledger. It is no part of the hash.
+	Provenance *Provenance `json:"provenance,omitempty"`
 }
 
 // Frame is an Ethernet frame that crossed an interface during a probe.

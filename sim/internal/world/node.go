@@ -119,6 +119,7 @@ func (w *World) AddNode(o *seam.Object) (_ *Node, err error) {
 // Remove takes the machine out of the cluster. It must have no sandboxes.
 func (n *Node) Remove() error {
 	n.world.changes++
+	n.noteLost(n.heldRows()...)
 	n.world.nodes.Delete(n.name)
 	n.world.nodeList = nil
 	return errors.Join(n.healPartitions(), n.world.Lab.Cluster.RemoveMachine(n.Host))
@@ -128,6 +129,7 @@ func (n *Node) Remove() error {
 func (n *Node) Rename(name string) error {
 	w := n.world
 	w.changes++
+	n.noteRename(name)
 	w.nodes.Delete(n.name)
 	w.formerNames = append(w.formerNames, n.name)
 	n.name, w.nodeList = name, nil
@@ -166,6 +168,7 @@ func (n *Node) Boot() error {
 	w.changes++
 	n.TamperedAt = 0
 	w.Trace.Record(trace.Event{Cause: w.Trace.Cause, Actor: ref.Scenario, Node: n.name, Type: trace.Boot, Target: ref.API(seam.KindNode), Key: n.name})
+	n.noteLost(n.heldRows()...)
 	n.bumpVersions(w.Scenario.Language.TableNames()...)
 	for _, s := range w.Systems() {
 		if s.Boot != nil {

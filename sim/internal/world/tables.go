@@ -11,6 +11,7 @@ import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/kernel"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/content"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
@@ -84,8 +85,8 @@ type untracedGate struct {
 	name string
 }
 
-func (untracedGate) Read() error { return nil }
-func (untracedGate) Listed(int)  {}
+func (untracedGate) Read(fmt.Stringer) error { return nil }
+func (untracedGate) Listed(int)              {}
 
 func (g untracedGate) Write(w table.Write, apply func() error) error {
 	g.node.bumpVersion(g.name, w.TypedKey)
@@ -164,7 +165,10 @@ func (n *Node) Write(writer ref.Ref, cause int, name string, w table.Write, appl
 			e.Detail = string(yamldoc.AppendFields(nil, w.Value.Interface()))
 		}
 	}
-	n.world.Trace.Record(e)
+	n.world.Trace.RecordWrite(e, func() content.Content { return content.OfRow(w) })
+	if name == string(kernel.Links) && e.Type == trace.Remove {
+		return n.NoteLostRoutes()
+	}
 	return nil
 }
 

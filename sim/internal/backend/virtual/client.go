@@ -3,6 +3,7 @@ package virtual
 import (
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/content"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -31,11 +32,11 @@ func (in *instance) List(kind string, selector map[string]string) ([]*seam.Objec
 }
 
 func (in *instance) Create(o *seam.Object) (*seam.Object, error) {
-	return in.plane.writeObject(o, in.plane.store.Create)
+	return in.plane.writeObject(o, false, in.plane.store.Create)
 }
 
 func (in *instance) Update(o *seam.Object) (*seam.Object, error) {
-	return in.plane.writeObject(o, in.plane.store.Update)
+	return in.plane.writeObject(o, false, in.plane.store.Update)
 }
 
 func (in *instance) Delete(o *seam.Object) error {
@@ -43,18 +44,23 @@ func (in *instance) Delete(o *seam.Object) error {
 	if o.Kind == seam.KindPod && in.plane.world.Scenario.Defaults().GracefulDelete {
 		remove = in.plane.store.Terminate
 	}
-	_, err := in.plane.writeObject(o, func(o *seam.Object) (*seam.Object, error) { return nil, remove(o) })
+	_, err := in.plane.writeObject(o, true, func(o *seam.Object) (*seam.Object, error) { return nil, remove(o) })
 	return err
 }
 
-func (c *ControlPlane) writeObject(o *seam.Object, write func(*seam.Object) (*seam.Object, error)) (stored *seam.Object, _ error) {
+func (c *ControlPlane) writeObject(o *seam.Object, deletes bool, write func(*seam.Object) (*seam.Object, error)) (stored *seam.Object, _ error) {
 	target := ref.API(o.Kind)
 	err := c.write(target, o.Name, func(a *actor) (err error) {
 		version := c.store.Latest()
 		c.trace.Writer, c.trace.Cause = a.process.name, *a.cause
+		var edited bool
+		if stored, edited, err = c.editedObject(o, deletes); edited {
+			return err
+		}
 		// The runner traces a write that changes something.
 		if stored, err = write(o); err == nil && c.store.Latest() == version {
-			c.trace.Record(trace.Event{Cause: *a.cause, Actor: a.process.name, Type: trace.Update, Target: target, Key: o.Name, Detail: "no change"})
+			e := trace.Event{Cause: *a.cause, Actor: a.process.name, Type: trace.Update, Target: target, Key: o.Name, Detail: "no change"}
+			c.trace.RecordWrite(e, func() content.Content { return content.OfObject(c.store.Get(o.Kind, o.Name)) })
 		}
 		return err
 	})

@@ -20,7 +20,8 @@ type actor struct {
 	// cause points at the event that the coroutine is acting on.
 	cause *int
 	// share is the part of the budget that it spends.
-	share *share
+	share   *share
+	sources sources
 }
 
 // acting returns the actor of the running coroutine. It has no process for the kubelet,
@@ -77,6 +78,7 @@ func (c *ControlPlane) blockWhilePaused(p *process) {
 }
 
 // read passes the gate, and returns what keeps the read from being made. It traces that.
+// The key of a row is not given, since a trace does not have it.
 func (c *ControlPlane) read(target ref.Ref, key string) (_ *actor, err error) {
 	a, failure := c.gate(true, target, key)
 	switch {
@@ -86,6 +88,9 @@ func (c *ControlPlane) read(target ref.Ref, key string) (_ *actor, err error) {
 		err = failure.Err(target, key)
 	default:
 		c.trace.NoteRead(a.process.name, target, *a.cause)
+		if ledger := c.trace.Ledger; ledger != nil && target.Kind == ref.KindAPI {
+			a.noteReading(ledger.Read(trace.Item{Target: target, Key: key}))
+		}
 		return a, nil
 	}
 	c.trace.Record(a.event(trace.FailedRead, target, key, err.Error()))
@@ -98,7 +103,7 @@ func (c *ControlPlane) write(target ref.Ref, key string, apply func(*actor) erro
 	if c.outOfReach(a, target) {
 		err = backend.OperationError(false, target, key, errUnreachable)
 	} else if failure == nil || failure.LosesReply() {
-		if err = apply(a); cluster.AtLimit(err) {
+		if err = c.withSources(a, apply); cluster.AtLimit(err) {
 			c.Abort(fmt.Errorf("%s writes %s[%s]: %w", a.process.name, target, key, err))
 		}
 	}
@@ -125,8 +130,15 @@ func (in *instance) OpenTable(name string, into any) error {
 	return in.node.OpenGated(name, into, &tableGate{in.plane, in.node, name})
 }
 
-func (g *tableGate) Read() error {
-	_, err := g.plane.read(ref.Table(g.name), "")
+func (g *tableGate) Read(key fmt.Stringer) error {
+	a, err := g.plane.read(ref.Table(g.name), "")
+	if ledger := g.plane.trace.Ledger; ledger != nil && err == nil {
+		item := trace.ItemOn(g.node.Name(), ref.Table(g.name), "")
+		if key != nil {
+			item.Key = key.String()
+		}
+		a.noteReading(ledger.Read(item))
+	}
 	return err
 }
 
@@ -134,6 +146,9 @@ func (g *tableGate) Listed(rows int) { g.plane.acting().share.grantRows(g.name, 
 
 func (g *tableGate) Write(w table.Write, apply func() error) error {
 	return g.plane.write(ref.Table(g.name), w.Key, func(a *actor) error {
+		if edited, err := g.editedRow(a, w); edited {
+			return err
+		}
 		a.process.activity.CountTableWrite(g.name)
 		return g.node.Write(a.process.name, *a.cause, g.name, w, apply)
 	})

@@ -48,7 +48,7 @@ func (c *ControlPlane) newInstance(p *process, cause int) *instance {
 	in := &instance{plane: c, process: p, node: c.nodeOf(p), lock: lock{plane: c}, cause: cause, progressed: true}
 	in.cutOff = !c.world.ReachesAPI(in.node)
 	in.task = c.sched.Go(p.name.String(), "", in.main)
-	c.actors[in.task] = &actor{p, in.Node(), &in.cause, &p.share}
+	c.actors[in.task] = &actor{process: p, node: in.Node(), cause: &in.cause, share: &p.share}
 	return in
 }
 

@@ -44,7 +44,7 @@ func (c *ControlPlane) StartJob(description *backend.Job) bool {
 	})
 	j.process.jobs++
 	c.jobs = append(c.jobs, j)
-	c.actors[j.task] = &actor{j.process, sb.Node.Name(), &j.Cause, &c.process(ref.Agent(sb.Node.Name())).share}
+	c.actors[j.task] = &actor{process: j.process, node: sb.Node.Name(), cause: &j.Cause, share: &c.process(ref.Agent(sb.Node.Name())).share}
 	return true
 }
 

@@ -15,6 +15,8 @@ type queue struct {
 	reconcile func(key string) error
 	queued    map[string]bool
 	failing   map[string]*retry
+	// folded has, for a ledger, the events that asked for a key which was queued already.
+	folded map[string][]int
 }
 
 type retry struct {
@@ -33,16 +35,34 @@ func (in *instance) newQueue(name string, reconcile func(key string) error) *que
 func (q *queue) Add(key string) { q.add(key, *q.instance.plane.acting().cause) }
 
 func (q *queue) add(key string, cause int) {
-	if q.queued[key] || q.instance.plane.sched.Dying() {
+	if q.instance.plane.sched.Dying() {
+		return
+	}
+	if q.queued[key] {
+		q.fold(key, cause)
 		return
 	}
 	q.queued[key] = true
 	q.instance.post(cause, func() { q.run(key) })
 }
 
+func (q *queue) fold(key string, cause int) {
+	if q.instance.plane.trace.Ledger == nil {
+		return
+	}
+	if q.folded == nil {
+		q.folded = map[string][]int{}
+	}
+	q.folded[key] = append(q.folded[key], cause)
+}
+
 func (q *queue) run(key string) {
 	in := q.instance
 	delete(q.queued, key)
+	if in.plane.trace.Ledger != nil {
+		in.plane.acting().current().Events = slices.DeleteFunc(slices.Compact(q.folded[key]), func(id int) bool { return id == in.cause })
+		delete(q.folded, key)
+	}
 	previous := q.failing[key]
 	if previous != nil {
 		previous.cancel()

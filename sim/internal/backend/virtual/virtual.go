@@ -20,6 +20,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/backend"
 	"github.com/netchurn/netchurn/sim/internal/backend/virtual/sched"
 	"github.com/netchurn/netchurn/sim/internal/backend/virtual/store"
+	"github.com/netchurn/netchurn/sim/internal/edit"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 	"github.com/netchurn/netchurn/sim/internal/world"
@@ -27,6 +28,9 @@ import (
 
 // ControlPlane implements backend.ControlPlane.
 type ControlPlane struct {
+	// Edits change what processes write. They need a trace with a ledger.
+	Edits edit.List
+
 	world    *world.World
 	trace    *trace.Recorder
 	listener backend.Listener
@@ -72,7 +76,11 @@ func (c *ControlPlane) Settle(ctx context.Context) error {
 	}
 	c.renewBudget()
 	cause := c.trace.Cause
+	c.supplyWrites()
 	err := c.sched.Settle()
+	if c.trace.Cause = cause; err == nil && c.supplyWrites() {
+		err = c.sched.Settle()
+	}
 	c.pruneActive()
 	c.trace.Writer, c.trace.Cause = ref.Scenario, cause
 

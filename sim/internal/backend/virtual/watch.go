@@ -13,6 +13,8 @@ import (
 type watch struct {
 	*store.Watch
 	handlers []func(seam.Event)
+	// delivered has, for a ledger, the last Watch event of each name, and under "" of any.
+	delivered map[string]int
 }
 
 func (in *instance) watch(kind string) *watch {
@@ -31,7 +33,7 @@ func (in *instance) Watch(kind string, handle func(seam.Event)) seam.Cache {
 	}
 	if w == nil {
 		w = &watch{}
-		state := store.WatchState{Held: slices.Contains(in.process.held, kind), Disconnected: in.cutOff}
+		state := store.WatchState{Held: slices.Contains(in.process.held, kind), Disconnected: in.cutOff, Origin: in.cause}
 		w.Watch = in.plane.store.Watch(kind, state, func(c store.Change, held bool) {
 			if !held {
 				in.wake()
@@ -47,7 +49,11 @@ func (in *instance) Watch(kind string, handle func(seam.Event)) seam.Cache {
 	if handle != nil {
 		w.handlers = append(w.handlers, handle)
 	}
-	return w.Watch
+	if in.plane.trace.Ledger == nil {
+		return w.Watch
+	}
+	w.delivered = map[string]int{}
+	return notingCache{w.Watch, in.plane, w}
 }
 
 func (c *ControlPlane) Watched(kind string) bool { return slices.Contains(c.watched, kind) }
@@ -60,6 +66,9 @@ func (in *instance) deliver(w *watch) {
 	}
 	in.progressed = true
 	in.cause = in.record(trace.Event{Cause: change.Origin, Type: trace.Watch, Target: ref.API(w.Kind), Key: change.Name, Detail: eventName(event)})
+	if w.delivered != nil {
+		w.delivered[change.Name], w.delivered[""] = in.cause, in.cause
+	}
 	if change.Name != "" {
 		for _, handle := range w.handlers {
 			handle(event)

@@ -40,17 +40,17 @@ func FindDelays(events []trace.Event) *Delays {
 			queue := waiting[e.Actor][o]
 			// A real agent also hears of changes that are no event's, so causes give the order only of what was held.
 			ordered := e.Actor.IsProcess() || len(queue) > 0
-			for ; len(queue) > 0 && queue[0].Cause <= e.Cause; queue = queue[1:] {
+			for ; len(queue) > 0 && d.change(queue[0]) <= d.change(e); queue = queue[1:] {
 				// What a release folded away may be followed by a change much later.
 				if until := d.Until[queue[0].ID]; until == 0 || events[until-1].Step == e.Step {
 					d.Until[queue[0].ID] = e.ID
 				}
 				waiting[e.Actor][o] = queue[1:]
 			}
-			// A first listing has no cause, and no order to keep.
-			if y := youngest[e.Actor]; y == nil || e.Cause > y.Cause {
+			// A first listing has no order to keep.
+			if y := youngest[e.Actor]; y == nil || d.change(e) > d.change(y) {
 				youngest[e.Actor] = e
-			} else if ordered && e.Cause != 0 && e.Cause < y.Cause {
+			} else if ordered && d.change(e) != 0 && d.change(e) < d.change(y) {
 				d.Overtaken[e.ID] = y.ID
 			}
 		case trace.Released, trace.Stop, trace.Crash:
@@ -68,6 +68,14 @@ func FindDelays(events []trace.Event) *Delays {
 		}
 	}
 	return d
+}
+
+// change is the write that a Held or a Watch event tells of, or 0 if it is part of a listing.
+func (d *Delays) change(e *trace.Event) int {
+	if e.Cause == 0 || !d.events[e.Cause-1].IsWrite() {
+		return 0
+	}
+	return e.Cause
 }
 
 // Informant is the process whose caches an event's actor works from: a CNI call

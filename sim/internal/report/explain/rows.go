@@ -11,22 +11,11 @@ import (
 )
 
 // Ref names a row of a node's table or an API object, as events do.
-type Ref struct {
-	Node   string
-	Target ref.Ref
-	Key    string
-}
+type Ref = trace.Item
 
-func refOf(e *trace.Event) Ref {
-	if e.Type == trace.Put || e.Type == trace.Remove {
-		return Ref{e.Node, e.Target, e.Key}
-	}
-	return Ref{Target: e.Target, Key: e.Key}
-}
-
-// writes reports whether a write with this Ref is to a row, or with no Key to its table. A real
+// Writes reports whether a write to r is to a row, or with no Key to its table. A real
 // agent writes forwarding entries as neighbours, and netfilter in batches that name only tables.
-func (r Ref) writes(row Ref) bool {
+func Writes(r, row Ref) bool {
 	within := func(key string) bool { return strings.HasPrefix(row.Key+" ", key+" ") }
 	switch {
 	case r.Node != row.Node:
@@ -39,13 +28,6 @@ func (r Ref) writes(row Ref) bool {
 		return r.Target == ref.Table("neighbors") && (within(r.Key) || row.Key == "" && err == nil)
 	}
 	return row.Target == ref.Table("netfilter") && r.Target == row.Target && slices.ContainsFunc(strings.Split(r.Key, ", "), within)
-}
-
-func (r Ref) String() string {
-	if r.Target.Kind == ref.KindTable && r.Key == "" {
-		return r.Target.Name
-	}
-	return (&trace.Event{Target: r.Target, Key: r.Key}).Subject()
 }
 
 // Lookup is a row that a failure involves or, with no Key, a table that was searched.
@@ -80,7 +62,7 @@ func (h *History) valueAt(id int) (value string, present bool) {
 // involved lists what a failure points at, the most telling last.
 func involved(events []trace.Event, f *result.Failure) (refs []Ref) {
 	for _, row := range f.Rows {
-		refs = append(refs, Ref{row.Node, ref.Table(row.Table), row.Key})
+		refs = append(refs, trace.ItemOn(row.Node, ref.Table(row.Table), row.Key))
 	}
 	if f.Fate != nil {
 		// A reason may be the name of an object, as an application's is.
@@ -104,7 +86,7 @@ func lastWritten(events []trace.Event, subjects ...ref.Ref) (rows []Ref) {
 	for _, subject := range subjects {
 		for i := len(events) - 1; i >= 0; i-- {
 			if e := &events[i]; e.IsWrite() && (e.Actor == subject || e.Target.Kind == ref.KindAPI && e.Object() == subject) {
-				rows = append(rows, refOf(e))
+				rows = append(rows, e.Item())
 				break
 			}
 		}
@@ -127,14 +109,14 @@ func histories(events []trace.Event, want Ref) (rows []*History) {
 	byKey := map[string]*History{}
 	for i := range events {
 		e := &events[i]
-		switch ref := refOf(e); {
+		switch ref := e.Item(); {
 		case e.Type == trace.Boot && e.Node == want.Node:
 			for _, h := range rows {
 				if h.Last().Type == trace.Put {
 					h.Writes = append(h.Writes, e)
 				}
 			}
-		case e.IsWrite() && ref.writes(want):
+		case e.IsWrite() && Writes(ref, want):
 			if byKey[ref.Key] == nil {
 				byKey[ref.Key] = &History{Ref: ref}
 				rows = append(rows, byKey[ref.Key])

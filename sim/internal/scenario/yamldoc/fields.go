@@ -79,3 +79,27 @@ func separate(buf []byte, i int, sep string) []byte {
 	}
 	return append(buf, sep...)
 }
+
+// Field is one field of a struct.
+type Field struct {
+	Name string
+	// Text is the value as AppendFields shows it, and empty if that leaves it out.
+	Text string
+	// Index is for reflect.Value.FieldByIndex.
+	Index []int
+}
+
+// FieldsOf returns the fields of a struct, but for the volatile ones.
+func FieldsOf(s reflect.Value) (fields []Field) {
+	for _, f := range planOf(s.Type()).fields {
+		if f.volatile {
+			continue
+		}
+		field := Field{Name: f.name, Index: f.index}
+		if v := s.FieldByIndex(f.index); !isZero(v, f.class) {
+			field.Text = string(appendField(nil, v, f.class))
+		}
+		fields = append(fields, field)
+	}
+	return fields
+}

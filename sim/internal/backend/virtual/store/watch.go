@@ -34,7 +34,11 @@ type Watch struct {
 }
 
 // WatchState is how a watch begins.
-type WatchState struct{ Held, Disconnected bool }
+type WatchState struct {
+	Held, Disconnected bool
+	// Origin is that of the changes of the first listing.
+	Origin int
+}
 
 // Watch starts a watch with a listing of what exists now.
 func (s *Store) Watch(kind string, state WatchState, queued func(c Change, held bool)) *Watch {
@@ -42,9 +46,10 @@ func (s *Store) Watch(kind string, state WatchState, queued func(c Change, held 
 	k := s.kind(kind)
 	k.watches = append(k.watches, w)
 	for _, c := range w.listing() {
+		c.Origin = state.Origin
 		w.push(c)
 	}
-	w.push(Change{Order: s.Order()})
+	w.push(Change{Order: s.Order(), Origin: state.Origin})
 	return w
 }
 

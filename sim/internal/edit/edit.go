@@ -1,0 +1,35 @@
+// Package edit changes what simulated processes write, for an experiment that asks whether a
+// failure would have come without that. No run that gives a verdict has an edit.
+package edit
+
+import (
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim/internal/content"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// Edit keeps a row or an object from holding what is suspected to be wrong.
+type Edit struct {
+	Item trace.Item
+	// A write that would leave the item Wrong leaves it Right. The writer is told of success.
+	Wrong, Right content.Content
+	// Fields are those that are compared and replaced. None stands for the whole item.
+	Fields []string
+	// From and Until are the first and the last step in which the edit applies, as the trace counts.
+	From, Until int
+	// Supplier, if set, is the process in whose name Right is written at step From, unasked.
+	Supplier ref.Ref
+}
+
+// List is the edits of one run.
+type List []Edit
+
+// Instead returns what takes the place of a write in a step, if an edit applies to it.
+func (l List) Instead(step int, item trace.Item, written content.Content) (instead content.Content, edited bool) {
+	for _, e := range l {
+		if e.Item == item && e.From <= step && step <= e.Until && content.Agree(written, e.Wrong, e.Fields) {
+			written, edited = written.With(e.Right, e.Fields), true
+		}
+	}
+	return written, edited
+}
