@@ -5,11 +5,13 @@
 //	go run ./scripts/mutants -seed 1 -count 100 -for 30s [-- FLAGS OF EXPLORE]
 //
 // A mutant that the search misses may be equivalent to the original, so read each. If a scenario
-// of its system fails on it, it is not.
+// of its system fails on it, it is not. For one that is found, the table also judges the cause
+// that netchurn run names.
 package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,6 +39,8 @@ type options struct {
 	// only has the numbers of the mutants to try, or none for all.
 	only    []int
 	explore []string
+	// found is the folder of the scenarios that searches have found.
+	found string
 }
 
 func main() {
@@ -44,6 +48,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "draw the mutants, and search, with this seed")
 	flag.IntVar(&o.count, "count", 100, "draw this many mutants")
 	flag.DurationVar(&o.limit, "for", 30*time.Second, "search each for this long")
+	flag.StringVar(&o.found, "found", "", "keep the scenario of each mutant that is found in this `folder`, and do not search again for one that is there")
 	flag.Func("only", "try only the mutants of these numbers, such as 3,14", func(list string) error {
 		for text := range strings.SplitSeq(list, ",") {
 			number, err := strconv.Atoi(text)
@@ -77,14 +82,20 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Mutant | Place | Fault | Code | Result |\n|---|---|---|---|---|")
-	tried, found := 0, 0
+	o.found = cmp.Or(o.found, filepath.Join(scratch, "found"))
+	fmt.Println("| Mutant | Place | Fault | Code | Result | Cause |\n|---|---|---|---|---|---|")
+	tried, found, causes := 0, 0, map[verdict]int{}
 	for i, s := range mutants {
 		m := mutant{s, i + 1, binary}
 		if o.only != nil && !slices.Contains(o.only, m.number) {
 			continue
 		}
-		result, wasFound, err := m.try(o, scratch)
+		var cause verdict
+		result, wasFound, err := m.try(o)
+		if err == nil && wasFound {
+			cause, err = m.judgeCause(m.folder(o), scratch)
+			causes[cause]++
+		}
 		if err != nil {
 			return fmt.Errorf("mutant %d, at %s:%d: %w", m.number, s.file, s.line, err)
 		}
@@ -93,9 +104,10 @@ func run(o options) error {
 		}
 		code, _, _ := strings.Cut(string(files[s.file][s.start:s.end]), "\n")
 		place := strings.TrimPrefix(s.file, controlPlanes+"/")
-		fmt.Printf("| %d | %s:%d | %s | `%s` | %s |\n", m.number, place, s.line, s.fault, strings.ReplaceAll(code, "|", `\|`), result)
+		fmt.Printf("| %d | %s:%d | %s | `%s` | %s | %s |\n", m.number, place, s.line, s.fault, strings.ReplaceAll(code, "|", `\|`), result, cause)
 	}
 	fmt.Printf("\nFound %d of %d, drawn from %d sites.\n", found, tried, len(all))
+	fmt.Printf("Their causes: %d right, %d downstream, %d innocent, %d not found.\n", causes[right], causes[downstream], causes[innocent], causes[noCause])
 	return nil
 }
 
@@ -129,8 +141,19 @@ func (m mutant) command(limit time.Duration, args ...string) (e ending, err erro
 	return e, nil
 }
 
-func (m mutant) try(o options, scratch string) (result string, found bool, err error) {
-	args := []string{"explore", "--json", "--max-failures=1", "--for", o.limit.String(), "--seed", fmt.Sprint(o.seed), "--out", filepath.Join(scratch, "found")}
+// folder is where the search for the mutant leaves what it finds.
+func (m mutant) folder(o options) string { return filepath.Join(o.found, fmt.Sprint(m.number)) }
+
+func (m mutant) try(o options) (result string, found bool, err error) {
+	if _, err := os.Stat(m.folder(o)); err == nil {
+		return "found before", true, nil
+	}
+	defer func() {
+		if !found {
+			err = errors.Join(err, os.RemoveAll(m.folder(o)))
+		}
+	}()
+	args := []string{"explore", "--json", "--max-failures=1", "--for", o.limit.String(), "--seed", fmt.Sprint(o.seed), "--out", m.folder(o)}
 	search, err := m.command(o.limit+grace, append(args, o.explore...)...)
 	var first struct {
 		Failure struct {
@@ -157,7 +180,7 @@ func (m mutant) try(o options, scratch string) (result string, found bool, err e
 	if result = "missed"; !search.reached {
 		result = "missed, never reached"
 	}
-	scenarios, err := m.command(grace, "run", filepath.Join("scenarios", filepath.Base(filepath.Dir(m.file))))
+	scenarios, err := m.command(grace, "run", "--no-cause", filepath.Join("scenarios", filepath.Base(filepath.Dir(m.file))))
 	if scenarios.failed || scenarios.hung {
 		result += "; a scenario fails"
 	}

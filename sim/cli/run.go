@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/sim/internal/cause"
 	"github.com/netchurn/netchurn/sim/internal/console"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -26,6 +28,8 @@ type runOptions struct {
 	verbose  bool
 	pause    bool
 	patience time.Duration
+	noCause  bool
+	replays  int
 }
 
 func newRunCommand(p program) *cobra.Command {
@@ -49,9 +53,12 @@ func newRunCommand(p program) *cobra.Command {
 	flags.BoolVar(&o.noSkip, "no-skip", false, noSkipHelp)
 	flags.BoolVar(&o.strict, "strict", false, "fail a scenario that has a warning, such as a pod that never ran")
 	flags.DurationVar(&o.patience, "patience", 0, "wait `DURATION` longer for real agents to converge, to show whether a failure heals")
+	flags.BoolVar(&o.noCause, "no-cause", false, "do not replay a failure to find its cause")
+	flags.IntVar(&o.replays, "replays", 0, "allow `N` replays to find a failure's cause, in place of a number that depends on its size")
 	flags.BoolVar(&o.pause, "break", false, "stop at a failure with the cluster alive, for table dumps and shells")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log every event to standard error")
 	_ = cmd.RegisterFlagCompletionFunc("seed", cobra.NoFileCompletions)
+	_ = cmd.RegisterFlagCompletionFunc("replays", cobra.NoFileCompletions)
 	_ = cmd.RegisterFlagCompletionFunc("patience", cobra.NoFileCompletions)
 	return cmd
 }
@@ -65,6 +72,9 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	}
 	if err := o.program.origin().CheckSystems(); err != nil {
 		return failWith(cmd, exitUsage, err)
+	}
+	if o.replays < 0 {
+		return fmt.Errorf("--replays %d: a number of replays cannot be negative", o.replays)
 	}
 	scenarios, err := o.load(cmd, paths)
 	if err != nil {
@@ -120,13 +130,21 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 	run.Result = runner.Execute(ctx, run.Scenario, options, func(live *runner.Run, played result.Result) {
 		run.Result = played
 		if paused = o.pause && run.Failure != nil && ctx.Err() == nil; paused {
+			o.findCause(ctx, run, options)
 			goOn = o.add(run) && o.lookAround(cmd, live.World())
 		}
 	})
 	if paused {
 		return goOn
 	}
+	o.findCause(ctx, run, options)
 	return ctx.Err() == nil && o.add(run)
+}
+
+func (o *runOptions) findCause(ctx context.Context, run *report.Run, options runner.Options) {
+	if !o.noCause {
+		run.Inquiry = cause.Find(ctx, run.Scenario, options, run.Result, o.replays)
+	}
 }
 
 func (o *runOptions) lookAround(cmd *cobra.Command, live *world.World) (goOn bool) {

@@ -3,7 +3,10 @@
 package edit
 
 import (
+	"fmt"
+
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/content"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -13,6 +16,8 @@ type Edit struct {
 	Item trace.Item
 	// A write that would leave the item Wrong leaves it Right. The writer is told of success.
 	Wrong, Right content.Content
+	// Refuses has such a write fail instead, for a writer that would never rest after a success that was none.
+	Refuses bool
 	// Fields are those that are compared and replaced. None stands for the whole item.
 	Fields []string
 	// From and Until are the first and the last step in which the edit applies, as the trace counts.
@@ -21,15 +26,20 @@ type Edit struct {
 	Supplier ref.Ref
 }
 
+var errRefused = fmt.Errorf("refused for an experiment: %w", seam.ErrTimeout)
+
 // List is the edits of one run.
 type List []Edit
 
 // Instead returns what takes the place of a write in a step, if an edit applies to it.
-func (l List) Instead(step int, item trace.Item, written content.Content) (instead content.Content, edited bool) {
+func (l List) Instead(step int, item trace.Item, written content.Content) (instead content.Content, edited bool, refusal error) {
 	for _, e := range l {
 		if e.Item == item && e.From <= step && step <= e.Until && content.Agree(written, e.Wrong, e.Fields) {
+			if e.Refuses {
+				return written, true, errRefused
+			}
 			written, edited = written.With(e.Right, e.Fields), true
 		}
 	}
-	return written, edited
+	return written, edited, nil
 }

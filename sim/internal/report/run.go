@@ -15,6 +15,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/lab/guest"
 	"github.com/netchurn/netchurn/internal/lab/tools"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
@@ -119,6 +120,19 @@ type jsonFailure struct {
 	Symptom string `json:"symptom"`
 	Wanted  string `json:"wantedSymptom,omitempty"`
 	Message string `json:"message"`
+	// Cause is left out unless an experiment supports one.
+	Cause *jsonCause `json:"cause,omitempty"`
+}
+
+type jsonCause struct {
+	Process ref.Ref `json:"process"`
+	trace.Item
+	// Write is the event of the wrong write, and is left out for one that never came.
+	Write   int          `json:"write,omitempty"`
+	Step    int          `json:"step"`
+	Line    int          `json:"line"`
+	Proof   result.Proof `json:"proof"`
+	Message string       `json:"message"`
 }
 
 // WriteJSON writes one line.
@@ -129,7 +143,10 @@ func (r *Run) WriteJSON(w io.Writer) error {
 		Tally: r.Tally, Warnings: r.Warnings, Programs: r.Programs, Waited: r.Waited.Round(time.Millisecond).Seconds(),
 	}
 	if f := r.Failure; f != nil {
-		line.Failure = &jsonFailure{f.Line, f.Symptom, f.WantedSymptom, Message(f)}
+		line.Failure = &jsonFailure{Line: f.Line, Symptom: f.Symptom, Wanted: f.WantedSymptom, Message: Message(f)}
+	}
+	if c := r.Cause(); c != nil {
+		line.Failure.Cause = &jsonCause{c.Process, c.Item, c.Write, c.Step, r.stepEvent(c.Step).Line, c.Proof, Printable(r.accusation(c))}
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

@@ -40,7 +40,7 @@ func (r *Run) text(p palette) string {
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s %s:%d  %s\n", outcome, file, f.Line, p.paint(bold, OneLine(f.Title)))
-	for _, fact := range slices.Concat(r.Facts(), r.AgentFacts(), []Fact{{"again", r.Command()}, {"page", r.Page}}) {
+	for _, fact := range slices.Concat(r.Facts(), r.CauseFacts(), r.AgentFacts(), []Fact{{"again", r.Command()}, {"page", r.Page}}) {
 		label := p.paint(dim, fmt.Sprintf("%-5s", fact.Label))
 		for line := range strings.Lines(Printable(strings.TrimSpace(fact.Text))) {
 			fmt.Fprintf(&b, "  %s %s\n", label, OneLine(strings.TrimSuffix(line, "\n")))
@@ -145,12 +145,15 @@ func (r *Run) Facts() []Fact {
 }
 
 func deed(e *trace.Event) string {
+	return fmt.Sprintf("%s %s  (step at line %d)", e.Actor, shorten(e.Text()), e.Line)
+}
+
+func shorten(text string) string {
 	const most = 200
-	text := e.Text()
 	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "..."
+		return strings.ToValidUTF8(text[:most], "") + "..."
 	}
-	return fmt.Sprintf("%s %s  (step at line %d)", e.Actor, text, e.Line)
+	return text
 }
 
 // MapChanges has a line for each of the first changes.

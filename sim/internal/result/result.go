@@ -42,6 +42,8 @@ type Result struct {
 	Outcome Outcome
 	// Failure is set unless the run passed or was skipped.
 	Failure *Failure
+	// Inquiry is set once the cause of the failure has been sought.
+	Inquiry *Inquiry
 	// Skipped is the reason for a skip, with the remedy.
 	Skipped string
 	Events  []trace.Event

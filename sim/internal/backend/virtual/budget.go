@@ -78,7 +78,12 @@ func (s *share) spend(op operation) bool {
 
 func (c *ControlPlane) commonBudget() int {
 	nodes := len(c.world.Machines()) + 1
-	return commonOperations + operationsPerPair*nodes*(nodes+c.world.PodCount())
+	budget := commonOperations + operationsPerPair*nodes*(nodes+c.world.PodCount())
+	if len(c.Edits) > 0 {
+		// An edit often keeps a process from resting, and the experiment then shows nothing.
+		return budget / 20
+	}
+	return budget
 }
 
 // renewBudget comes before the cluster settles.

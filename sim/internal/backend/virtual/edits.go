@@ -15,9 +15,9 @@ func (g *tableGate) editedRow(a *actor, w table.Write) (edited bool, err error) 
 		return false, nil
 	}
 	item := trace.ItemOn(g.node.Name(), ref.Table(g.name), w.Key)
-	instead, edited := c.Edits.Instead(c.trace.Step, item, content.OfRow(w))
-	if !edited || content.Agree(instead, c.trace.Ledger.Current(item).Content, nil) {
-		return edited, nil
+	instead, edited, err := c.Edits.Instead(c.trace.Step, item, content.OfRow(w))
+	if !edited || err != nil || content.Agree(instead, c.trace.Ledger.Current(item).Content, nil) {
+		return edited, err
 	}
 	return true, g.node.SetRow(a.process.name, *a.cause, item, instead)
 }
@@ -35,9 +35,9 @@ func (c *ControlPlane) editedObject(o *seam.Object, deletes bool) (stored *seam.
 	case deletes, o.Terminating && len(o.Finalizers) == 0 && o.Kind != seam.KindPod:
 		written = content.Content{}
 	}
-	instead, edited := c.Edits.Instead(c.trace.Step, trace.Item{Target: ref.API(o.Kind), Key: o.Name}, written)
-	if !edited {
-		return nil, false, nil
+	instead, edited, err := c.Edits.Instead(c.trace.Step, trace.Item{Target: ref.API(o.Kind), Key: o.Name}, written)
+	if !edited || err != nil {
+		return nil, edited, err
 	}
 	if stored, err = c.setObject(current, instead); stored == nil {
 		stored = o

@@ -1,0 +1,58 @@
+// Package cause finds, by replaying a failed run, the write that was wrong or that never came.
+//
+//  1. It plays the stories next to the failed one: without a step, in another order, or with a
+//     restart or a wait added.
+//  2. A write is a suspect if a passing story has its row or object otherwise, if the failure
+//     names that, or if its writer was interrupted just after it.
+//  3. A trial replays the scenario with that write undone, replaced or supplied.
+//  4. Of the suspects whose trials end the failure, the cause is the one that leads to the others.
+//
+// The writes of real programs cannot be changed, so there it only compares the kernel's state
+// with that of the nearest passing story. It knows nothing of any system, or of its bug switches.
+package cause
+
+import (
+	"context"
+
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/runner"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// Find looks for the cause of a result's failure. options are those of its run. replays bounds
+// the search, or is 0 for the default. It returns nil unless the code under test is at fault.
+func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, res result.Result, replays int) *result.Inquiry {
+	f := res.Failure
+	if f == nil || f.Symptom == result.SymptomError || f.Symptom == result.SymptomWarning || f.Symptom == result.SymptomPassed {
+		return nil
+	}
+	options.Nth, options.Provenance = f.Nth, true
+	options.OnEvent, options.Capture, options.Terse = nil, false, false
+	p := &replayer{ctx: ctx, sc: sc, options: options, budget: budget{mostReplays: replays}}
+	defer p.close()
+
+	inquiry := &result.Inquiry{}
+	if failed := p.play(experiment{story: upTo(sc, f.Step)}); failed != nil && trace.Hash(failed.events) != trace.Hash(res.Events) {
+		p.ended = result.NotRepeated
+	} else if failed != nil {
+		s := newSearch(p, failed)
+		if t := s.run(); t != nil {
+			inquiry.Cause = s.describe(t)
+		}
+		inquiry.Needs = needs(s.passing)
+	}
+	inquiry.Replays, inquiry.Ended = p.budget.replays, p.ended
+	debugf("  replays %d work %d", p.budget.replays, p.budget.work)
+	return inquiry
+}
+
+// needs leaves out the stories that pass only because they create less.
+func needs(passing []*replay) (variations []result.Variation) {
+	for _, r := range passing {
+		if !r.omits(creates) {
+			variations = append(variations, r.variation)
+		}
+	}
+	return variations
+}

@@ -1,0 +1,172 @@
+package cause
+
+import (
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/report/explain"
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// The shares of the budget, in hundredths, at which a search moves on to its next stage.
+const (
+	variationsEnd = 35
+	trialsEnd     = 88
+)
+
+// mostRestarts bounds the agents whose restart is tried.
+const mostRestarts = 3
+
+// search is the inquiry into one failure.
+type search struct {
+	*replayer
+	failure *result.Failure
+	// failed is the story up to the failure, and writes are its processes'.
+	failed *replay
+	writes []write
+	// lastActing is the last step up to the failure in which processes may have had something to do.
+	lastActing int
+	// involved are the items that the failure used or names, and ancestry the events that their contents came from.
+	involved []trace.Item
+	ancestry map[int]bool
+
+	passing []*replay
+	tried   map[string]*replay
+}
+
+func newSearch(p *replayer, failed *replay) *search {
+	s := &search{replayer: p, failure: failed.failure(), failed: failed, writes: failed.writes(), tried: map[string]*replay{}}
+	for s.lastActing = s.failure.Step; s.lastActing > 0 && s.lastActing <= len(p.sc.Steps) && roleOf(p.sc.Steps[s.lastActing-1]) == observes; {
+		s.lastActing--
+	}
+	s.involved = involvedIn(s.failure)
+	var used []int
+	for item, versions := range failed.versions {
+		for _, v := range versions {
+			if s.involves(item) {
+				used = append(used, v.Event)
+			}
+		}
+	}
+	s.ancestry = failed.ancestry(used)
+	return s
+}
+
+func involvedIn(f *result.Failure) (items []trace.Item) {
+	for _, row := range f.Rows {
+		items = append(items, trace.ItemOn(row.Node, ref.Table(row.Table), row.Key))
+	}
+	for _, object := range f.Objects {
+		items = append(items, trace.Item{Target: ref.API(object.Kind), Key: object.Name})
+	}
+	return items
+}
+
+// variations are the stories next to the failed one, the most telling first.
+func (s *search) variations() []story {
+	failed := s.failed.story
+	return slices.Concat(
+		failed.omissions(disturbs), failed.remedies(s.remedies()), failed.omissions(changes),
+		failed.reseedings(), failed.omissions(creates), failed.reorderings(),
+	)
+}
+
+// remedies are the steps that have a process do its work anew.
+func (s *search) remedies() (steps []scenario.Step) {
+	nodes := slices.Clone(s.failed.after[s.failure.Step].nodes)
+	isInvolved := func(node string) int {
+		if slices.ContainsFunc(s.involved, func(i trace.Item) bool { return i.Node == node || i.Target == ref.API(seam.KindNode) && i.Key == node }) {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(nodes, func(a, b string) int { return isInvolved(b) - isInvolved(a) })
+	for _, node := range nodes[:min(len(nodes), mostRestarts)] {
+		steps = append(steps, restartStep(ref.Agent(node)))
+	}
+	return append(steps, restartStep(ref.Operator), waitStep())
+}
+
+// run returns the trial that names the cause, or nil.
+func (s *search) run() *trial {
+	singles, groups := s.ownSuspects(), s.idleWrites()
+	for _, story := range s.variations() {
+		if s.budget.used(variationsEnd) {
+			break
+		}
+		r := s.play(experiment{story: story, lenient: true})
+		if r != nil {
+			debugf("  var %v pass=%v", story.variation, r.passes(s.failure))
+		}
+		if r != nil && r.passes(s.failure) {
+			suspects := s.suspectsBeside(r)
+			s.passing, singles, groups = append(s.passing, r), append(singles, suspects...), append(groups, s.grouped(suspects)...)
+		}
+	}
+	slices.SortStableFunc(singles, s.byPromise)
+	far := slices.IndexFunc(singles, func(x suspect) bool { return s.distance(x) > 1 && x.ground != interrupted })
+	if far < 0 {
+		far = len(singles)
+	}
+
+	var convicted []*trial
+	judge := func(suspects ...suspect) {
+		explained := slices.ContainsFunc(convicted, func(t *trial) bool {
+			return len(suspects) > 1 && slices.ContainsFunc(suspects, func(x suspect) bool { return x.Item == t.suspects[0].Item })
+		})
+		if explained || s.budget.used(trialsEnd) {
+			return
+		}
+		if t := s.try(suspects...); t.convicts() && suspects[0].write != nil && suspects[0].write.changedNothing() {
+			convicted = append(convicted, t)
+		} else if t.convicts() {
+			convicted = append(convicted, s.narrow(t))
+		}
+	}
+	for _, x := range singles[:far] {
+		judge(x)
+	}
+	for _, group := range groups {
+		judge(group...)
+	}
+	for _, x := range singles[far:] {
+		if x.ground > involved {
+			judge(x)
+		}
+	}
+	if len(convicted) == 0 {
+		return nil
+	}
+	return s.dated(s.earliest(convicted))
+}
+
+// grouped gathers the suspects of one process in one step, which may mend the run only together.
+func (s *search) grouped(suspects []suspect) (groups [][]suspect) {
+	for _, x := range slices.SortedStableFunc(slices.Values(suspects), s.byPromise) {
+		if x.ground == involved {
+			continue
+		}
+		i := slices.IndexFunc(groups, func(g []suspect) bool { return informant(g[0]) == informant(x) && g[0].From == x.From })
+		switch {
+		case i < 0:
+			groups = append(groups, []suspect{x})
+		case !slices.ContainsFunc(groups[i], func(other suspect) bool { return other.Item == x.Item && other.write == x.write }):
+			groups[i] = append(groups[i], x)
+		}
+	}
+	return slices.DeleteFunc(groups, func(g []suspect) bool { return len(g) < 2 })
+}
+
+// informant is the process whose memory a suspect's process works from.
+func informant(x suspect) ref.Ref {
+	switch {
+	case x.write != nil:
+		return explain.Informant(x.write.Event)
+	case x.model != nil:
+		return explain.Informant(x.model.Event)
+	}
+	return x.process
+}

@@ -1,0 +1,281 @@
+package cause
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim/internal/content"
+	"github.com/netchurn/netchurn/sim/internal/edit"
+	"github.com/netchurn/netchurn/sim/internal/report/explain"
+	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/trace"
+)
+
+// suspect is a write that may be wrong or lacking, with the edit that puts it right.
+type suspect struct {
+	edit.Edit
+	process ref.Ref
+	// write is nil for one that never came.
+	write *write
+	// undoes means that the edit leaves the item as it was before the write.
+	undoes bool
+	ground ground
+	// source is the passing replay that has the item right, or nil, and model its write.
+	source *replay
+	model  *write
+}
+
+// ground is the reason to suspect a write, the weakest first. Undoing any write that the
+// failure needs makes it go, so all but the weakest say that the write is wrong in itself.
+type ground int
+
+const (
+	// involved means only that the failure used the item.
+	involved ground = iota
+	// named means that the failure is a complaint about that very row.
+	named
+	// interrupted means that the writer was stopped before it had finished that piece of work.
+	interrupted
+	// differs means that a passing story has the item otherwise.
+	differs
+)
+
+const forever = math.MaxInt
+
+// rewrite suspects a write of the failed run, and has right in its place.
+func (s *search) rewrite(w *write, right content.Content, g ground) (_ suspect, ok bool) {
+	fields := w.fields()
+	if !w.Item().IsRow() && w.after.Exists() && right.Exists() {
+		// The other fields of an object may be another process's.
+		fields = slices.DeleteFunc(content.Differing(w.after, right), func(name string) bool { return !slices.Contains(w.Provenance.Changed, name) })
+		if len(fields) == 0 {
+			return suspect{}, false
+		}
+	} else if fields != nil {
+		return suspect{}, false
+	}
+	x := suspect{
+		Edit:    edit.Edit{Item: w.Item(), Wrong: w.after, Right: right, Fields: fields, From: w.number, Until: forever},
+		process: w.Actor, write: w, undoes: content.Agree(right, w.before, fields), ground: g,
+	}
+	if x.undoes {
+		// The same write may be right later on.
+		x.Until = s.failure.Step
+	}
+	return x, !content.Agree(right, w.after, fields)
+}
+
+// supply suspects that a process should have made an item right by a step. The write is due once
+// the scenario lets that process work, and any other that it waits for. If it never does, they are not at fault.
+func (s *search) supply(item trace.Item, right content.Content, fields []string, step int, g ground, process ref.Ref, waitsFor ...ref.Ref) (_ suspect, ok bool) {
+	waitsFor = append(waitsFor, process, ref.Agent(item.Node))
+	for ; step <= s.failure.Step; step++ {
+		if !slices.ContainsFunc(s.failed.after[step].hindered, func(p ref.Ref) bool { return slices.Contains(waitsFor, p) }) {
+			break
+		}
+	}
+	wrong := s.failed.final(item)
+	x := suspect{
+		Edit:    edit.Edit{Item: item, Wrong: wrong, Right: right, Fields: fields, From: step, Until: forever, Supplier: process},
+		process: process, ground: g,
+	}
+	return x, step <= s.lastActing && !content.Agree(wrong, right, fields) && (len(fields) == 0 || wrong.Exists())
+}
+
+// ownSuspects are those that the failed run gives by itself.
+func (s *search) ownSuspects() (suspects []suspect) {
+	add := func(x suspect, ok bool) {
+		if ok {
+			suspects = append(suspects, x)
+		}
+	}
+	for _, item := range slices.SortedFunc(maps.Keys(s.failed.versions), trace.Item.Compare) {
+		if !item.IsRow() || !s.involves(item) || s.isRewritten(item) {
+			continue
+		}
+		g := involved
+		if s.names(item) {
+			g = named
+		}
+		w, process := s.standingWrite(item, nil), ref.Agent(item.Node)
+		if w != nil {
+			add(s.rewrite(w, w.before, g))
+		}
+		if w == nil || w.before.Exists() || w.number < s.lastActing {
+			add(s.supply(item, content.Content{}, nil, s.lastActing, g, s.remover(item, process)))
+		}
+	}
+	for _, e := range s.failed.interruptions() {
+		// What the process did not get to write is still lacking.
+		lacking := s.failed.versionAt(e.Item(), len(s.failed.events)).Event < e.ID
+		for i := range s.writes {
+			if w := &s.writes[i]; lacking && w.ID < e.ID && w.Actor == e.Actor && w.Cause == e.Cause {
+				add(s.rewrite(w, w.before, interrupted))
+			}
+		}
+	}
+	return suspects
+}
+
+// isRewritten reports whether the failure is that a row was written at all, with what it held already.
+func (s *search) isRewritten(item trace.Item) bool {
+	return s.failure.Symptom == scenario.Quiet && s.failed.lastChange(item, nil) <= s.failed.endOf(len(s.sc.Steps))
+}
+
+// remover is the process that should take a row away: the CNI calls that put it, if they have
+// been asked to tear their pod down, or else the node's agent.
+func (s *search) remover(item trace.Item, agent ref.Ref) ref.Ref {
+	w := s.standingWrite(item, nil)
+	if w != nil && slices.ContainsFunc(s.failed.events[w.ID:], func(e trace.Event) bool { return e.Type == trace.Call && e.Actor == w.Actor }) {
+		return w.Actor
+	}
+	return agent
+}
+
+// standingWrite is the one that left the fields of an item as they were at the failure, or nil if no process's did.
+func (s *search) standingWrite(item trace.Item, fields []string) *write {
+	event := s.failed.lastChange(item, fields)
+	if i, ok := slices.BinarySearchFunc(s.writes, event, func(w write, id int) int { return w.ID - id }); ok && s.writes[i].Item() == item {
+		return &s.writes[i]
+	}
+	return nil
+}
+
+// idleWrites suspects the writes that changed nothing, for each process that the failure is a complaint about.
+func (s *search) idleWrites() (groups [][]suspect) {
+	byProcess := map[ref.Ref][]suspect{}
+	accused := map[ref.Ref]bool{}
+	for i := range s.writes {
+		w := &s.writes[i]
+		if !w.changedNothing() || slices.ContainsFunc(byProcess[w.Actor], func(x suspect) bool { return x.Item == w.Item() }) {
+			continue
+		}
+		x := suspect{
+			Edit:    edit.Edit{Item: w.Item(), Wrong: w.after, Right: w.after, From: w.number, Until: forever},
+			process: w.Actor, write: w, undoes: true, ground: named,
+		}
+		byProcess[w.Actor] = append(byProcess[w.Actor], x)
+		accused[w.Actor] = accused[w.Actor] || s.names(w.Item()) || slices.Contains(s.failure.Objects, w.Actor)
+	}
+	for _, process := range slices.SortedFunc(maps.Keys(byProcess), ref.Ref.Compare) {
+		if accused[process] {
+			groups = append(groups, byProcess[process])
+		}
+	}
+	return groups
+}
+
+// suspectsBeside compares the failed run with a passing one.
+func (s *search) suspectsBeside(passing *replay) (suspects []suspect) {
+	theirs := passing.writes()
+	byItem := map[trace.Item][]*write{}
+	for i := range theirs {
+		byItem[theirs[i].Item()] = append(byItem[theirs[i].Item()], &theirs[i])
+	}
+	for i := range s.writes {
+		suspects = append(suspects, s.madeOtherwise(&s.writes[i], passing, byItem[s.writes[i].Item()])...)
+	}
+	for i := range theirs {
+		if x, ok := s.notMade(&theirs[i], passing); ok {
+			suspects = append(suspects, x)
+		}
+	}
+	for i := range suspects {
+		suspects[i].source = passing
+	}
+	return suspects
+}
+
+// madeOtherwise suspects a write if the passing run, which had the same reason to make it, left the item otherwise.
+func (s *search) madeOtherwise(w *write, passing *replay, theirs []*write) (suspects []suspect) {
+	item, fields := w.Item(), w.fields()
+	if w.changedNothing() || passing.omits(creates, changes) && slices.Contains([]int{w.number, s.failed.root(w.Event)}, passing.varied.number) {
+		return nil
+	}
+	try := func(at int) {
+		x, ok := s.rewrite(w, passing.contentAt(item, at), differs)
+		if !ok {
+			return
+		}
+		if event := passing.versionAt(item, at).Event; event > 0 {
+			if i := slices.IndexFunc(theirs, func(own *write) bool { return own.ID == event }); i >= 0 {
+				x.model = theirs[i]
+			}
+		}
+		if x.undoes && passing.omits(creates, changes) {
+			// With less to do, a story has fewer writes.
+			x.ground = involved
+		}
+		suspects = append(suspects, x)
+	}
+	alike := slices.ContainsFunc(theirs, func(own *write) bool { return own.number == w.number && content.Agree(own.after, w.after, fields) })
+	if !alike && passing.variation.Change != result.Swapped {
+		try(passing.endOf(w.number))
+	}
+	stands := s.standingWrite(item, fields) == w
+	if final := s.failed.final(item); stands || !final.Exists() && passing.final(item).Exists() {
+		try(len(passing.events))
+	}
+	return suspects
+}
+
+// notMade suspects that the failed run lacks a write of the passing one.
+func (s *search) notMade(model *write, passing *replay) (suspect, bool) {
+	item, fields := model.Item(), model.fields()
+	if !item.IsRow() && model.after.Exists() && s.failed.final(item).Exists() {
+		fields = slices.DeleteFunc(content.Differing(s.failed.final(item), model.after), func(name string) bool { return !slices.Contains(model.Provenance.Changed, name) })
+		if len(fields) == 0 {
+			return suspect{}, false
+		}
+	}
+	since := s.failed.stepOf(s.failed.lastChange(item, fields))
+	if model.changedNothing() || !content.Agree(model.after, passing.final(item), fields) || s.standingWrite(item, fields) != nil && since >= model.number && !model.added {
+		return suspect{}, false
+	}
+	step := min(max(model.number, since), s.lastActing)
+	x, ok := s.supply(item, model.after, fields, step, differs, model.Actor, explain.Informant(model.Event), passing.varied.Subject)
+	x.model = model
+	return x, ok
+}
+
+// involves reports whether the failure used an item, or names it.
+func (s *search) involves(item trace.Item) bool {
+	return slices.ContainsFunc(s.involved, func(used trace.Item) bool { return explain.Writes(item, used) })
+}
+
+// names reports whether the failure is a complaint about a row, or about the table that a step checks.
+func (s *search) names(item trace.Item) bool {
+	return rowOf(item) == s.failure.WrongRow || s.failure.Symptom == result.SymptomCheck && item.IsRow() && s.involves(item)
+}
+
+func rowOf(item trace.Item) result.Row {
+	return result.Row{Node: item.Node, Table: item.Target.Name, Key: item.Key}
+}
+
+// distance is 0 for a suspect that the failure involves, 1 for one that such a write came from, and otherwise 2.
+func (s *search) distance(x suspect) int {
+	switch {
+	case s.involves(x.Item):
+		return 0
+	case x.write != nil && s.ancestry[x.write.ID], x.write == nil && s.ancestry[s.failed.lastChange(x.Item, nil)] && x.Wrong.Exists():
+		return 1
+	}
+	return 2
+}
+
+// position orders suspects in time. A write that never came is at the end of its step.
+func (s *search) position(x suspect) int {
+	if x.write != nil {
+		return 2 * x.write.ID
+	}
+	return 2*s.failed.endOf(x.From) + 1
+}
+
+// byPromise puts first the suspects that are nearest to the failure.
+func (s *search) byPromise(a, b suspect) int {
+	return cmp.Or(s.distance(a)-s.distance(b), int(b.ground-a.ground), s.position(b)-s.position(a))
+}
