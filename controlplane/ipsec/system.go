@@ -80,7 +80,7 @@ func System(engine xfrm.Engine) sim.System {
 		Grace:   ipsec.KeyGrace,
 		Observe: observe,
 		Traffic: sim.Traffic{
-			Via: via, Ways: []string{wayESP}, Rows: neededState,
+			Via: via, Ways: []string{wayESP}, Rows: unreportedRows,
 			Excuses: []sim.Excuse{{Name: "no-key", Drop: noKey}, {Name: "no-node-id", Drop: noNodeID}},
 		},
 		Wireshark: wireshark,

@@ -41,6 +41,22 @@ func decodeESP(frame []byte) (selector, *wire.ESP) {
 	return selector{ip.Src, ip.Dst, esp.SPI}, &esp
 }
 
+// unreportedRows names the kernel's own rows behind a drop. The datapath can report only those of its maps.
+func unreportedRows(fate *kernel.Fate) []kernel.RowRef {
+	if len(fate.Path) == 0 {
+		return nil
+	}
+	switch end := fate.Path[len(fate.Path)-1]; {
+	case end.Dropped == "no_route" && len(end.Rows) > 0 && end.Rows[len(end.Rows)-1].Table == string(datapath.Endpoints):
+		// The node that the endpoint names cannot be reached.
+		return []kernel.RowRef{{Table: string(kernel.Routes)}}
+	case end.Dropped == "unencrypted" && len(end.Rows) == 0:
+		// The packet was about to leave in the clear, so neither its tunnel's policy nor the block took it.
+		return []kernel.RowRef{{Table: string(xfrm.Policies)}}
+	}
+	return neededState(fate)
+}
+
 // neededState stands in for the kernel's XFRM, which reports no rows: the packet's
 // mark and SPI say which state it needed.
 func neededState(fate *kernel.Fate) []kernel.RowRef {

@@ -23,6 +23,7 @@ func noLeaks(w sim.World, maps []string, owners Owners) error {
 	}
 	var leaks []*sim.AtRow
 	var defects result.Defects
+	var objects []*seam.Object
 	for _, node := range w.Nodes() {
 		if node.Object() == nil {
 			continue
@@ -33,6 +34,9 @@ func noLeaks(w sim.World, maps []string, owners Owners) error {
 		}
 		for _, it := range state {
 			if named, holder := j.firstGone(it.names); named != "" {
+				if leaks == nil {
+					objects = []*seam.Object{node.Object(), {Kind: holder.Kind, Name: holder.Name}}
+				}
 				defects = defects.With(defectOf(it, node, holder))
 				leaks = append(leaks, &sim.AtRow{Node: node.Name(), Table: it.table, Key: it.key, Problem: "names " + named})
 			}
@@ -47,10 +51,11 @@ func noLeaks(w sim.World, maps []string, owners Owners) error {
 	} else if more > 1 {
 		first.Problem += fmt.Sprintf("; there are %d more leaks", more)
 	}
+	involved := &sim.Involving{Err: first, Objects: objects}
 	if first.Table == "" {
-		return &result.DefectError{Err: fmt.Errorf("node/%s %s %s", first.Node, first.Key, first.Problem), Defects: defects}
+		involved.Err = fmt.Errorf("node/%s %s %s", first.Node, first.Key, first.Problem)
 	}
-	return &result.DefectError{Err: first, Defects: defects}
+	return &result.DefectError{Err: involved, Defects: defects}
 }
 
 // defectOf says of a leak on a node only where it is, and what sort of thing it names.

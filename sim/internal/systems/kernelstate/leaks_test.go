@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/systems/kernelstate"
@@ -177,4 +178,5 @@ steps:
   - {tamper: node/a, table: routes, put: {to: 10.0.2.0/24, link: uplink}}
   - delete: node/b`), "no-leaks")
 	assert.Equal(t, []result.Row{{Node: "a", Table: "routes", Key: "0 10.0.2.0/24"}}, f.Rows)
+	assert.Subset(t, f.Objects, []ref.Ref{ref.Node("a"), ref.Node("b")})
 }

@@ -42,7 +42,7 @@ func (e *executor) ExecPlugin(_ context.Context, path string, stdin []byte, envi
 		Dir: e.dir, Folders: e.visible, Timeout: cmp.Or(e.plugins.Timeout, spawn.DefaultTimeout),
 	})
 	if errors.Is(err, spawn.ErrTimeout) && e.broken.hang == nil {
-		e.broken.hang = fmt.Errorf("%s on node/%s: the plugin %w%s", e.title, e.machine.Name(), err, said(result.Stderr))
+		e.broken.hang = e.aboutCall(fmt.Errorf("%s on node/%s: the plugin %w%s", e.title, e.machine.Name(), err, said(result.Stderr)), e.call)
 	}
 	if err != nil || result.Status == 0 {
 		return result.Stdout, err

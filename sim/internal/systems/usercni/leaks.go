@@ -121,5 +121,6 @@ func (r *runtime) leak(it item, owners ...*served) error {
 		ids = append(ids, s.id)
 	}
 	slices.Sort(ids)
-	return fmt.Errorf("node/%s still has what a plugin made for the sandbox %s, which is gone: %s", r.machine.Name(), strings.Join(ids, " or "), steady(it.String()))
+	err := fmt.Errorf("node/%s still has what a plugin made for the sandbox %s, which is gone: %s", r.machine.Name(), strings.Join(ids, " or "), steady(it.String()))
+	return r.aboutSandboxes(err, ids...)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/netchurn/netchurn/internal/lab/spawn"
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim/enginetest"
 	"github.com/netchurn/netchurn/sim/internal/systems/usercni"
@@ -77,6 +78,7 @@ func TestAnADDMustReportWhatThePodHas(t *testing.T) {
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			f := enginetest.Fails(t, parse(t, chain(t, c.script, wrapper), web), "plugin-result")
+			assert.Contains(t, f.Objects, ref.Node("a"))
 			assert.ErrorContains(t, f, "ADD for pod/web on node/a succeeded, but "+c.want)
 		})
 	}
@@ -115,6 +117,7 @@ func TestLeftoversBreakNoLeaks(t *testing.T) {
 			}
 			f := enginetest.Fails(t, parse(t, chain(t, afterPTP(c.command), wrapper), steps...), "no-leaks")
 			assert.ErrorContains(t, f, "node/a still has what a plugin made for the sandbox web.1, which is gone: "+c.want)
+			assert.Contains(t, f.Objects, ref.Pod("web"))
 		})
 	}
 }

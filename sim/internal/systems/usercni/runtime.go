@@ -138,7 +138,7 @@ func (r *runtime) compare(call seam.Call, result *types100.Result) error {
 		s.addrs = append(s.addrs, iface.given...)
 	}
 	if why := disagreement(result, interfaces); why != "" && r.broken.result == nil {
-		r.broken.result = fmt.Errorf("ADD for pod/%s on node/%s succeeded, but %s", call.Pod.Name, r.machine.Name(), why)
+		r.broken.result = r.aboutCall(fmt.Errorf("ADD for pod/%s on node/%s succeeded, but %s", call.Pod.Name, r.machine.Name(), why), &call)
 	}
 	return nil
 }

@@ -118,7 +118,7 @@ func observe(w sim.World, _ string, e seam.Event) {
 			err = r.configure(node)
 		}
 		if b := sim.State[broken](w); err != nil && b.result == nil {
-			b.result = fmt.Errorf("configure the plugins of node/%s: %w", node.Name(), err)
+			b.result = &sim.Involving{Err: fmt.Errorf("configure the plugins of node/%s: %w", node.Name(), err), Objects: []*seam.Object{e.New}}
 		}
 	}
 }
@@ -133,10 +133,15 @@ func noStrayReservations(w sim.World) error {
 }
 
 func strayReservation(node sim.Node) error {
+	r, err := runtimeOf(node.Machine())
+	if err != nil {
+		return err
+	}
 	rows, err := reservations.On(node).List()
 	for _, row := range rows {
 		if _, alive := node.Machine().Sandbox(row.Value.Sandbox); !alive {
-			return fmt.Errorf("node/%s %s[%s] is still reserved for the sandbox %s, which is gone", node.Name(), reservations, row.Key, row.Value.Sandbox)
+			problem := "is still reserved for the sandbox " + row.Value.Sandbox + ", which is gone"
+			return r.aboutSandboxes(&sim.AtRow{Node: node.Name(), Table: string(reservations), Key: row.Key.String(), Problem: problem}, row.Value.Sandbox)
 		}
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/enginetest"
@@ -57,6 +58,8 @@ const ownConfig = `{"cniVersion": "1.0.0", "name": "net", "type": "own"}`
 func TestALostDELBreaksNoLeaks(t *testing.T) {
 	f := enginetest.Fails(t, parse(t, ptp, web, "reboot: node/a"), "no-leaks")
 	assert.ErrorContains(t, f, "node/a reservations[10.7.1.2] is still reserved for the sandbox web.1")
+	assert.Equal(t, []sim.Row{{Node: "a", Table: "sandboxes", Key: "web.1"}, {Node: "a", Table: "reservations", Key: "10.7.1.2"}}, f.Rows)
+	assert.Contains(t, f.Objects, ref.Pod("web"))
 	assert.NoFileExists(t, "/var/lib/cni/networks/pods/10.7.1.2")
 }
 
