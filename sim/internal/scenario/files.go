@@ -36,7 +36,7 @@ func (sc *Scenario) UsedFiles() []string {
 			search.Folder(text)
 		}
 	}
-	paths := append(search.Paths, gather(sc, func(u fileUser) []string { return u.UsedFiles(sc.Settings.Dir) })...)
+	paths := slices.Concat(search.Paths, gather(sc, func(u fileUser) []string { return u.UsedFiles(sc.Settings.Dir) }))
 	for agent, launches := range sc.Launches() {
 		for _, launch := range launches {
 			paths = append(paths, launch.UsedFiles(agent.WorkingFolder(sc.Settings.Dir))...)

@@ -62,8 +62,9 @@ type binary struct {
 	// Package is built with Tags into a file called Name, from a checkout. That may be around
 	// StartFolder, and Go may be in GoFolder.
 	Package, Tags, Name, StartFolder, GoFolder string
-	// Installed is a name in PATH.
-	Installed string
+	// Installed is a name in PATH. With PreferInstalled it comes first, since any netchurn will do.
+	Installed       string
+	PreferInstalled bool
 }
 
 func (o Origin) binary(run *report.Run) binary {
@@ -84,7 +85,7 @@ func (o Origin) binary(run *report.Run) binary {
 	case o.Test != nil || isTemporary:
 		b.Installed = "netchurn"
 	default:
-		b.Installed = b.Name
+		b.Installed, b.PreferInstalled = b.Name, b.Name == "netchurn"
 		return b
 	}
 	b.Package, b.Tags = o.source()

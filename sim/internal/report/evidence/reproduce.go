@@ -111,6 +111,9 @@ func (s *script) copyPrograms(sc *scenario.Scenario) (copies []file) {
 			s.changeFlag("--program", name+"="+path, report.Quote(name+"=")+`"$(pick `+report.Quote(path)+` "$whole"/`+report.Quote(place)+`)"`)
 		case path == "" || slices.Contains(tools.Names(), name) || slices.Contains(packagedFolders, filepath.Dir(path)):
 			continue
+		case strings.HasPrefix(path, os.TempDir()+"/"):
+			// Once that folder is gone, any user could put a program there.
+			s.FromPath = append(s.FromPath, copied{Copy: place})
 		default:
 			s.FromPath = append(s.FromPath, copied{path, place})
 		}
