@@ -12,6 +12,7 @@
 package cause
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -32,18 +33,31 @@ func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, re
 	p := &replayer{ctx: ctx, sc: sc, options: options, budget: budget{mostReplays: replays}}
 	defer p.close()
 
-	inquiry := &result.Inquiry{}
-	if failed := p.play(experiment{story: upTo(sc, f.Step)}); failed != nil && trace.Hash(failed.events) != trace.Hash(res.Events) {
-		p.ended = result.NotRepeated
-	} else if failed != nil {
-		s := newSearch(p, failed)
-		if t := s.run(); t != nil {
-			inquiry.Cause = s.describe(t)
-		}
-		inquiry.Needs = needs(s.passing)
+	var inquiry *result.Inquiry
+	if sc.RunsPrograms() {
+		p.budget.mostReplays = cmp.Or(replays, comparedStories)
+		inquiry = compareState(p, res)
+	} else {
+		inquiry = experimentOn(p, res)
 	}
 	inquiry.Replays, inquiry.Ended = p.budget.replays, p.ended
 	debugf("  replays %d work %d", p.budget.replays, p.budget.work)
+	return inquiry
+}
+
+func experimentOn(p *replayer, res result.Result) *result.Inquiry {
+	failed := p.play(experiment{story: upTo(p.sc, res.Failure.Step)})
+	if failed != nil && trace.Hash(failed.events) != trace.Hash(res.Events) {
+		p.ended = result.NotRepeated
+	}
+	if p.ended != "" || failed == nil || failed.failure() == nil {
+		return &result.Inquiry{}
+	}
+	s, inquiry := newSearch(p, failed), &result.Inquiry{}
+	if t := s.run(); t != nil {
+		inquiry.Cause = s.describe(t)
+	}
+	inquiry.Needs = needs(s.passing)
 	return inquiry
 }
 

@@ -4,7 +4,6 @@ import (
 	"sort"
 
 	"github.com/netchurn/netchurn/sim/internal/content"
-	"github.com/netchurn/netchurn/sim/internal/result"
 )
 
 // dated settles when the trial's item went wrong, where no story that runs beside the failed one has shown
@@ -12,7 +11,7 @@ import (
 func (s *search) dated(t *trial) *trial {
 	x := t.suspects[0]
 	w := s.standingWrite(x.Item, x.Fields)
-	mended := x.source != nil && x.source.variation.Change == result.Added
+	mended := x.isMended()
 	if x.source != nil && !mended || x.ground == interrupted || x.write != nil && (x.write != w || x.undoes && w.before.Exists()) {
 		return t
 	}

@@ -25,9 +25,8 @@ type search struct {
 	*replayer
 	failure *result.Failure
 	// failed is the story up to the failure, and writes are its processes'.
-	failed *replay
-	writes []write
-	// lastActing is the last step up to the failure in which processes may have had something to do.
+	failed     *replay
+	writes     []write
 	lastActing int
 	// involved are the items that the failure used or names, and ancestry the events that their contents came from.
 	involved []trace.Item
@@ -39,10 +38,7 @@ type search struct {
 
 func newSearch(p *replayer, failed *replay) *search {
 	s := &search{replayer: p, failure: failed.failure(), failed: failed, writes: failed.writes(), tried: map[string]*replay{}}
-	for s.lastActing = s.failure.Step; s.lastActing > 0 && s.lastActing <= len(p.sc.Steps) && roleOf(p.sc.Steps[s.lastActing-1]) == observes; {
-		s.lastActing--
-	}
-	s.involved = involvedIn(s.failure)
+	s.lastActing, s.involved = lastActing(p.sc, s.failure.Step), involvedIn(s.failure)
 	var used []int
 	for item, versions := range failed.versions {
 		for _, v := range versions {

@@ -70,6 +70,14 @@ func roleOf(step scenario.Step) role {
 	return changes
 }
 
+// lastActing is the last step, up to a given one, in which processes may have had something to do.
+func lastActing(sc *scenario.Scenario, step int) int {
+	for step > 0 && step <= len(sc.Steps) && roleOf(sc.Steps[step-1]) == observes {
+		step--
+	}
+	return step
+}
+
 // upTo is the scenario's story as far as a step.
 func upTo(sc *scenario.Scenario, last int) story {
 	s := story{seed: sc.Seed, converges: last > len(sc.Steps)}
@@ -149,14 +157,17 @@ func (s story) reseedings() (stories []story) {
 	return stories
 }
 
-// remedies add each step just before the one that failed. If that one did something, they
-// also add it afterwards.
+// remedies add each step before the last one that does something, and then after that one.
 func (s story) remedies(steps []scenario.Step) (stories []story) {
+	end := len(s.steps)
+	for end > 0 && roleOf(s.steps[end-1].Step) == observes {
+		end--
+	}
 	for _, step := range steps {
-		stories = append(stories, s.adding(step, s.judged()))
-		if last := len(s.steps) - 1; !s.converges && (last < 0 || roleOf(s.steps[last].Step) != observes) {
-			stories = append(stories, s.adding(step, len(s.steps)))
+		if end > 0 {
+			stories = append(stories, s.adding(step, end-1))
 		}
+		stories = append(stories, s.adding(step, max(end, s.judged())))
 	}
 	return stories
 }

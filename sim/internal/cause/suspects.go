@@ -29,6 +29,11 @@ type suspect struct {
 	model  *write
 }
 
+// isMended reports whether the passing story has the item right because of a step that it adds.
+func (x suspect) isMended() bool {
+	return x.model != nil && x.source.variation.Change == result.Added && (x.model.added || x.model.number > len(x.source.sc.Steps))
+}
+
 // ground is the reason to suspect a write, the weakest first. Undoing any write that the
 // failure needs makes it go, so all but the weakest say that the write is wrong in itself.
 type ground int
@@ -110,8 +115,8 @@ func (s *search) ownSuspects() (suspects []suspect) {
 		}
 	}
 	for _, e := range s.failed.interruptions() {
-		// What the process did not get to write is still lacking.
-		lacking := s.failed.versionAt(e.Item(), len(s.failed.events)).Event < e.ID
+		// The process has not got on with its work since.
+		lacking := s.failed.versionAt(e.Item(), len(s.failed.events)).Event < e.ID && slices.Contains(s.failed.after[s.failure.Step].hindered, e.Actor)
 		for i := range s.writes {
 			if w := &s.writes[i]; lacking && w.ID < e.ID && w.Actor == e.Actor && w.Cause == e.Cause {
 				add(s.rewrite(w, w.before, interrupted))

@@ -118,7 +118,7 @@ func (t *trial) convicts() bool {
 func (s *search) narrow(t *trial) *trial {
 	drop := func(unwanted func(suspect) bool) {
 		if rest := slices.DeleteFunc(slices.Clone(t.suspects), unwanted); len(rest) > 0 && len(rest) < len(t.suspects) {
-			if smaller := s.try(rest...); smaller.convicts() {
+			if smaller := s.try(rest...); smaller.convicts() && smaller.relief >= t.relief {
 				t = smaller
 			}
 		}
@@ -182,6 +182,15 @@ func (s *search) earliest(convicted []*trial) *trial {
 		}
 		return s.position(y) - s.position(x)
 	})
+	// A restart mends things in its own way, so what it writes yields to a wrong write of the same step.
+	if x := convicted[0].suspects[0]; x.write == nil && x.isMended() {
+		if i := slices.IndexFunc(convicted, func(t *trial) bool {
+			y := t.suspects[0]
+			return y.write != nil && y.ground > involved && y.From == x.From && informant(y) == informant(x)
+		}); i > 0 {
+			convicted = convicted[i:]
+		}
+	}
 	for best, rest := convicted[0], convicted[1:]; ; {
 		i := slices.IndexFunc(rest, func(t *trial) bool { return t.suspects[0].ground >= interrupted && s.leadsTo(t, best) })
 		if i < 0 {

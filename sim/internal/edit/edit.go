@@ -28,13 +28,19 @@ type Edit struct {
 
 var errRefused = fmt.Errorf("refused for an experiment: %w", seam.ErrTimeout)
 
+// isWrong holds any write to be wrong that makes a row which an undone write made.
+func (e *Edit) isWrong(written content.Content) bool {
+	undoesRow := e.Item.IsRow() && !e.Right.Exists() && e.Supplier == ref.Ref{}
+	return undoesRow && written.Exists() || content.Agree(written, e.Wrong, e.Fields)
+}
+
 // List is the edits of one run.
 type List []Edit
 
 // Instead returns what takes the place of a write in a step, if an edit applies to it.
 func (l List) Instead(step int, item trace.Item, written content.Content) (instead content.Content, edited bool, refusal error) {
 	for _, e := range l {
-		if e.Item == item && e.From <= step && step <= e.Until && content.Agree(written, e.Wrong, e.Fields) {
+		if e.Item == item && e.From <= step && step <= e.Until && e.isWrong(written) {
 			if e.Refuses {
 				return written, true, errRefused
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/report/explain"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -57,6 +58,10 @@ func (r *Run) accusation(c *result.Cause) string {
 			e.Detail = c.Made
 		}
 		return deed(&e)
+	}
+	if c.Process == (ref.Ref{}) {
+		state := map[bool]string{true: "has", false: "lacks"}[c.Absent]
+		return strings.TrimSuffix(fmt.Sprintf("node/%s %s %s: %s", c.Item.Node, state, c.Item, shorten(c.Right)), ": ")
 	}
 	verb, place := "never wrote", ""
 	if c.Absent {
@@ -126,7 +131,7 @@ func proof(c *result.Cause) string {
 	case c.Unchanged || c.Absent:
 		text = "with that write undone"
 	default:
-		text = "with " + cmp.Or(shorten(c.Right), "the row kept") + " instead"
+		text = "with " + cmp.Or(shorten(c.Right), "the row kept") + " in that write"
 	}
 	if c.Others > 0 {
 		text += fmt.Sprintf(", and %s like it", count(c.Others, "other"))
@@ -143,6 +148,14 @@ func proof(c *result.Cause) string {
 		text += "\nthat is how the run goes " + variation(*c.Source)
 	}
 	return text
+}
+
+// OtherRun names the run that a cause's Passing is of.
+func OtherRun(c *result.Cause) string {
+	if c.Source == nil {
+		return "The replay with that put right"
+	}
+	return "The run that gets past it, " + variation(*c.Source)
 }
 
 // variation is worded to follow a verb.

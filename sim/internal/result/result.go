@@ -58,7 +58,7 @@ type Result struct {
 	Waited time.Duration
 	// Programs are the real programs of the run, the API server included.
 	Programs []Program
-	// Frames, Tables and Wireshark are there if the run was captured.
+	// Frames, Tables and Wireshark are there if the run was captured, and Tables also if real programs failed.
 	Frames []trace.Frame
 	Tables []Dump
 	// Wireshark has what the systems add to the frames.

@@ -69,6 +69,8 @@ func playEach(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options 
 			}
 			if res.Took = time.Since(began); options.Capture {
 				r.AddCapture(&res)
+			} else if res.Outcome != result.Pass && sc.RunsPrograms() {
+				res.Tables = r.world.Dump()
 			}
 			if inspect != nil {
 				inspect(r, res)

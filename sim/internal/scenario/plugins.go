@@ -83,3 +83,6 @@ func (p *parser) checkPluginFault(at *yamldoc.Value, f *Fault) error {
 	}
 	return nil
 }
+
+// RunsPrograms reports whether the code under test is real agents or CNI plugins.
+func (sc *Scenario) RunsPrograms() bool { return len(sc.Agents) > 0 || PluginsOf(sc.Settings) != nil }

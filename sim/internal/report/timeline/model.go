@@ -40,6 +40,7 @@ type failure struct {
 	Worked  int           `json:"worked"`
 	Suspect int           `json:"suspect"`
 	Lookups []lookup      `json:"lookups"`
+	Inquiry *inquiry      `json:"inquiry"`
 }
 
 type lookup struct {
@@ -81,6 +82,15 @@ type event struct {
 	Hops   []hop `json:"hops,omitempty"`
 	// Frame is the packet's first in the capture.
 	Frame int `json:"frame,omitempty"`
+	// Also, Reads and Changed are a write's provenance.
+	Also    []int     `json:"also,omitempty"`
+	Reads   []reading `json:"reads,omitempty"`
+	Changed []string  `json:"changed,omitempty"`
+}
+
+type reading struct {
+	Name string `json:"name"`
+	Saw  int    `json:"saw,omitempty"`
 }
 
 type hop struct {
@@ -145,6 +155,12 @@ func newEvent(e *trace.Event, delays *explain.Delays, lanes *layout) event {
 	if e.IsWrite() {
 		out.Informant = explain.Informant(e)
 	}
+	if p := e.Provenance; p != nil {
+		out.Also, out.Changed = p.Events, p.Changed
+		for _, r := range p.Reads {
+			out.Reads = append(out.Reads, reading{report.Printable(r.String()), r.Saw})
+		}
+	}
 	if e.Fate == nil {
 		return out
 	}
@@ -163,9 +179,9 @@ func newEvent(e *trace.Event, delays *explain.Delays, lanes *layout) event {
 
 func newFailure(run *report.Run, a *explain.Account) *failure {
 	f := run.Failure
-	out := &failure{Step: f.Step, Line: f.Line, Title: f.Title, Facts: report.Verdict(f), Packet: f.Packet, Worked: id(a.Worked), Suspect: id(a.Suspect)}
-	for i := range out.Facts {
-		out.Facts[i].Text = report.Printable(out.Facts[i].Text)
+	out := &failure{Step: f.Step, Line: f.Line, Title: f.Title, Facts: printable(report.Verdict(f)), Packet: f.Packet, Worked: id(a.Worked), Suspect: id(a.Suspect)}
+	if out.Inquiry = newInquiry(run); out.Inquiry != nil && out.Inquiry.Event > 0 {
+		out.Suspect = out.Inquiry.Event
 	}
 	for _, l := range a.Lookups {
 		next := lookup{Node: l.Node, Name: l.String(), Searched: l.Key == "", Agents: run.Scenario.ProcessesOn(l.Node)}

@@ -31,7 +31,7 @@ func read(names ...string) (text string) {
 }
 
 var templates = sync.OnceValue(func() *template.Template {
-	script := read("events.js", "failure.js", "lanes.js", "legend.js", "marks.js", "inspector.js", "steps.js", "find.js", "main.js")
+	script := read("events.js", "failure.js", "cause.js", "lanes.js", "legend.js", "marks.js", "inspector.js", "steps.js", "find.js", "main.js")
 	digest := sha256.Sum256([]byte(script))
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style":  func() template.CSS { return template.CSS(read("style.css")) },

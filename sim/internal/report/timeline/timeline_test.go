@@ -48,7 +48,7 @@ func TestPageExplainsRecycledNode(t *testing.T) {
 	dom := browse(t, recycledNodePage(t))
 
 	assert.Contains(t, between(t, dom, `id="verdict">`, "</section>"), "got dropped at node/a: XfrmOutPolBlock")
-	assert.Equal(t, "Look here first agent/a put endpoints[10.0.2.1]: node=198.18.0.2 nodeID=1 line 8 "+
+	assert.Equal(t, "A lead, from the trace alone agent/a put endpoints[10.0.2.1]: node=198.18.0.2 nodeID=1 line 8 "+
 		"It followed agent/a watch pod/db: update Meanwhile events of node/b, node/c were held from agent/a.",
 		between(t, dom, `class="suspect">`, "</div>"))
 	assert.Contains(t, between(t, dom, `id="rows">`, "</section>"), "deleted encrypt_keys[1] , after watch node/b: delete")

@@ -2,17 +2,17 @@
 // The failing step, and beside it the rows that it involves.
 function showFailure() {
   const packet = byID(failure.packet);
-  const fact = (label, value) => [html("dt", {}, label), html("dd", {class: label}, value)];
+  if (failure.inquiry) showCause(failure.inquiry);
   $("failure").hidden = false;
   fill($("verdict"), {}, [
     html("h2", {}, `${run.outcome === "known" ? "Known failure" : "Failing step"}, at line ${failure.line}`),
     html("h3", {}, failure.title),
     html("dl", {class: "facts"},
-      (failure.facts ?? []).map(f => fact(f.label, f.text)),
-      packet && fact("path", hopList(packet)),
-      failure.worked && fact("worked", link(byID(failure.worked), `last at line ${byID(failure.worked).line}`)),
-      fact("again", run.again)),
-    failure.suspect && suspectView(byID(failure.suspect)),
+      (failure.facts ?? []).map(f => factView(f.label, f.text)),
+      packet && factView("path", hopList(packet)),
+      failure.worked && factView("worked", link(byID(failure.worked), `last at line ${byID(failure.worked).line}`)),
+      factView("again", run.again)),
+    failure.suspect && !failure.inquiry?.event && suspectView(byID(failure.suspect)),
   ]);
   fill($("rows"), {}, [
     html("h2", {}, packet ? "The rows that its packet used, and who wrote them" : "What it involves, and who wrote that"),
@@ -23,6 +23,7 @@ function showFailure() {
   if (suspect) $("rows").scrollTop = suspect.getBoundingClientRect().bottom - $("rows").getBoundingClientRect().bottom + 60;
 }
 
+const factView = (label, value) => [html("dt", {}, label), html("dd", {class: label}, value)];
 const lastWrite = row => byID(row.writes.at(-1));
 const isThere = row => !row.vanished && !["remove", "delete", "boot"].includes(lastWrite(row).type);
 
@@ -56,13 +57,13 @@ function historyView(row) {
     : html("div", {}, earlier.map(old), view);
 }
 
-// suspectView says why a write is the first to look at.
+// suspectView says why the trace alone points at a write.
 function suspectView(write) {
   const held = unseen(write), trigger = byID(write.cause);
   const lookup = failure.lookups.find(l => l.rows?.some(row => row.changed && lastWrite(row) === write));
   const reason = (label, ...content) => html("p", {}, html("b", {}, label), " ", content);
   return html("div", {class: "suspect"},
-    html("p", {class: "bad"}, html("b", {}, "Look here first")),
+    html("p", {class: "bad"}, html("b", {}, "A lead, from the trace alone")),
     eventRow(write),
     trigger && reason("It followed", link(trigger, `${trigger.actor} ${textOf(trigger)}`)),
     held.length && reason("Meanwhile", `events of ${objectsOf(held)} were held from ${write.informant}.`),

@@ -10,6 +10,9 @@ function showInspector(e) {
   fill($("inspector"), {}, [
     section(`How event ${e.id} came about, at ${e.time}`, chainView(chain(e))),
     e.hops && section("Path", hopList(e), e.frame && html("p", {class: "faint"}, `From frame ${e.frame} of capture.pcapng.`)),
+    e.changed && section("It changed", html("p", {class: "mono changed"}, e.changed.join(", "))),
+    e.also && section("It also answered", paged(e.also.map(byID), eventRow, 3)),
+    e.reads && section("It had read", paged(e.reads, readView, 4)),
     held.length && section(`What ${e.informant} had not yet seen`, paged(held.map(h => byID(h.cause) ?? h), eventRow, 3)),
     e.overtaken && section("Overtaken by", eventRow(byID(e.overtaken))),
     e.type === "held" && section("Held until", e.until ? eventRow(byID(e.until)) : faint("the end of the run")),
@@ -21,6 +24,10 @@ function showInspector(e) {
   const bottom = node => node.getBoundingClientRect().bottom;
   $("inspector").scrollTop = bottom($("inspector").querySelector(".chain")) - bottom($("inspector")) + 10;
 }
+
+// readView shows a read by the event that the reader was last shown of it.
+const readView = read => html("div", {class: "read"},
+  html("p", {class: "mono"}, read.name, " ", faint(read.saw ? "as of" : "never written")), read.saw && eventRow(byID(read.saw)));
 
 // Retries make long chains, whose middle says the same again and again, so it starts folded.
 function chainView(links) {

@@ -77,7 +77,7 @@ function highlights() {
     involved.map(e => ring(e, KINDS.involved)),
     suspect && ring(suspect, KINDS.involved),
     ring(selected, KINDS.selected),
-    suspect && svg("text", {class: "note", "text-anchor": "end", x: at(suspect)[0] - 13, y: at(suspect)[1] + 15}, "look here first"),
+    suspect && svg("text", {class: "note", "text-anchor": "end", x: at(suspect)[0] - 13, y: at(suspect)[1] + 15}, !failure.inquiry?.found ? "lead" : failure.inquiry.missing ? "a write was due" : "cause"),
   ];
 }
 
