@@ -46,7 +46,7 @@ func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, re
 }
 
 func experimentOn(p *replayer, res result.Result) *result.Inquiry {
-	failed := p.play(experiment{story: upTo(p.sc, res.Failure.Step)})
+	failed := p.play(experiment{story: upTo(p.sc, res.Failure.Step), dumps: true})
 	if failed != nil && trace.Hash(failed.events) != trace.Hash(res.Events) {
 		p.ended = result.NotRepeated
 	}
@@ -56,6 +56,8 @@ func experimentOn(p *replayer, res result.Result) *result.Inquiry {
 	s, inquiry := newSearch(p, failed), &result.Inquiry{}
 	if t := s.run(); t != nil {
 		inquiry.Cause = s.describe(t)
+	} else {
+		inquiry.Cause = s.neverWritten()
 	}
 	inquiry.Needs = needs(s.passing)
 	return inquiry

@@ -32,6 +32,9 @@ func (s *search) describe(t *trial) *result.Cause {
 	if t.relief != passes {
 		c.Proof = result.FailureGoes
 	}
+	if s.failure.Symptom == result.SymptomLivelock {
+		c.Proof = result.LoopEnds
+	}
 	passing, right := t.run, 0
 	if i := slices.IndexFunc(t.run.versions[x.Item], func(v trace.Version) bool {
 		return t.run.stepOf(v.Event) == x.From && content.Agree(v.Content, x.Right, x.Fields)

@@ -12,7 +12,7 @@ func (s *search) dated(t *trial) *trial {
 	x := t.suspects[0]
 	w := s.standingWrite(x.Item, x.Fields)
 	mended := x.isMended()
-	if x.source != nil && !mended || x.ground == interrupted || x.write != nil && (x.write != w || x.undoes && w.before.Exists()) {
+	if x.source != nil && !mended || x.ground == interrupted || x.write != nil && (x.write != w || !mended && x.undoes && w.before.Exists()) {
 		return t
 	}
 	var steps []int

@@ -151,8 +151,16 @@ func standingOf(w *world.World) (s standing) {
 	return s
 }
 
-func (r *replay) livelocked() bool {
-	return r.failure() != nil && r.failure().Symptom == result.SymptomLivelock
+// livelockedBy reports whether the replay ended in a livelock, no later than in a step.
+func (r *replay) livelockedBy(step int) bool {
+	f := r.failure()
+	return f != nil && f.Symptom == result.SymptomLivelock && f.Step <= step
+}
+
+// has reports whether the tables that were read at the end have a row.
+func (r *replay) has(row trace.Item) bool {
+	_, ok := rowsOf(r.tables)[row]
+	return ok
 }
 
 // failure is the first, or nil.
@@ -173,6 +181,7 @@ func (r *replay) passes(f *result.Failure) bool {
 	mended := r.variation.Change == result.Added && !r.converges && r.steps[last-1].added
 	return len(r.after) > last && !slices.ContainsFunc(r.failures, func(own *result.Failure) bool {
 		number, _ := r.numberOf(r.sc, own.Step)
-		return own.Step == last || !mended && (number == f.Step || own.Symptom == f.Symptom && own.Want == "")
+		impossible := own.Symptom == result.SymptomError && r.variation.Change != result.Without
+		return own.Step == last || impossible || !mended && (number == f.Step || own.Symptom == f.Symptom && own.Want == "")
 	})
 }

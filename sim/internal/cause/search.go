@@ -32,6 +32,9 @@ type search struct {
 	involved []trace.Item
 	ancestry map[int]bool
 
+	// wantedRow is one for want of which an invariant broke, as long as no story has had it.
+	wantedRow trace.Item
+
 	passing []*replay
 	tried   map[string]*replay
 }
@@ -39,6 +42,7 @@ type search struct {
 func newSearch(p *replayer, failed *replay) *search {
 	s := &search{replayer: p, failure: failed.failure(), failed: failed, writes: failed.writes(), tried: map[string]*replay{}}
 	s.lastActing, s.involved = lastActing(p.sc, s.failure.Step), involvedIn(s.failure)
+	s.wantedRow = s.lackingRow()
 	var used []int
 	for item, versions := range failed.versions {
 		for _, v := range versions {
@@ -88,14 +92,21 @@ func (s *search) remedies() (steps []scenario.Step) {
 
 // run returns the trial that names the cause, or nil.
 func (s *search) run() *trial {
+	if s.failure.Symptom == result.SymptomLivelock {
+		return s.endlessWrite()
+	}
 	singles, groups := s.ownSuspects(), s.idleWrites()
 	for _, story := range s.variations() {
 		if s.budget.used(variationsEnd) {
+			s.wantedRow = trace.Item{}
 			break
 		}
 		r := s.play(experiment{story: story, lenient: true})
 		if r != nil {
 			debugf("  var %v pass=%v", story.variation, r.passes(s.failure))
+		}
+		if r != nil && s.wantedRow != (trace.Item{}) && len(r.versions[s.wantedRow]) > 0 {
+			s.wantedRow = trace.Item{}
 		}
 		if r != nil && r.passes(s.failure) {
 			suspects := s.suspectsBeside(r)
@@ -116,10 +127,14 @@ func (s *search) run() *trial {
 		if explained || s.budget.used(trialsEnd) {
 			return
 		}
-		if t := s.try(suspects...); t.convicts() && suspects[0].write != nil && suspects[0].write.changedNothing() {
+		t := s.try(suspects...)
+		if t.convicts() && len(suspects) == 1 {
+			t = s.extend(t, singles)
+		} else if t.convicts() && (suspects[0].write == nil || !suspects[0].write.changedNothing()) {
+			t = s.narrow(t)
+		}
+		if t.convicts() {
 			convicted = append(convicted, t)
-		} else if t.convicts() {
-			convicted = append(convicted, s.narrow(t))
 		}
 	}
 	for _, x := range singles[:far] {

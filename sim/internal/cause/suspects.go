@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/internal/ref"
+	"github.com/netchurn/netchurn/sim"
 	"github.com/netchurn/netchurn/sim/internal/content"
 	"github.com/netchurn/netchurn/sim/internal/edit"
 	"github.com/netchurn/netchurn/sim/internal/report/explain"
@@ -99,7 +100,11 @@ func (s *search) ownSuspects() (suspects []suspect) {
 		}
 	}
 	for _, item := range slices.SortedFunc(maps.Keys(s.failed.versions), trace.Item.Compare) {
-		if !item.IsRow() || !s.involves(item) || s.isRewritten(item) {
+		if !s.involves(item) || s.isRewritten(item) {
+			continue
+		}
+		if !item.IsRow() {
+			add(s.leakedObject(item))
 			continue
 		}
 		g := involved
@@ -124,6 +129,19 @@ func (s *search) ownSuspects() (suspects []suspect) {
 		}
 	}
 	return suspects
+}
+
+// leakedObject suspects that an object which is the control plane's to make should have gone.
+func (s *search) leakedObject(item trace.Item) (suspect, bool) {
+	kind := s.sc.Language.Kinds[item.Target.Name]
+	if s.failure.Symptom != scenario.NoLeaks || !slices.ContainsFunc(kind.Parts, func(part sim.Kind) bool { return part.Derived }) {
+		return suspect{}, false
+	}
+	process := ref.Operator
+	if w := s.standingWrite(item, nil); w != nil && slices.Contains(s.failed.after[s.failure.Step].nodes, w.Node) {
+		process = explain.Informant(w.Event)
+	}
+	return s.supply(item, content.Content{}, nil, s.lastActing, involved, process)
 }
 
 // isRewritten reports whether the failure is that a row was written at all, with what it held already.
@@ -211,8 +229,8 @@ func (s *search) madeOtherwise(w *write, passing *replay, theirs []*write) (susp
 				x.model = theirs[i]
 			}
 		}
-		if x.undoes && passing.omits(creates, changes) {
-			// With less to do, a story has fewer writes.
+		// With less to do, a story has fewer writes, and in another order it has others.
+		if x.undoes && passing.omits(creates, changes) || passing.variation.Change == result.Swapped && w.number < s.lastActing {
 			x.ground = involved
 		}
 		suspects = append(suspects, x)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/content"
 	"github.com/netchurn/netchurn/sim/internal/edit"
 	"github.com/netchurn/netchurn/sim/internal/result"
@@ -24,7 +25,7 @@ type relief int
 
 const (
 	stays relief = iota
-	// goes means that the run got past the failure, and then failed in another way, or that a pod did not run.
+	// goes means that the run got past the failure, and then failed in another way.
 	goes
 	passes
 )
@@ -35,7 +36,7 @@ func (s *search) try(suspects ...suspect) *trial {
 	var key strings.Builder
 	for _, x := range suspects {
 		edits = append(edits, x.Edit)
-		fmt.Fprintln(&key, x.Item.Node, x.Item, x.From, x.Until, x.Supplier, x.Refuses, x.Fields, x.Wrong.Exists(), x.Wrong.Text(x.Fields), x.Right.Exists(), x.Right.Text(x.Fields))
+		fmt.Fprintln(&key, x.Item.Node, x.Item, x.From, x.Until, x.Supplier, x.RefusedAfter, x.Fields, x.Wrong.Exists(), x.Wrong.Text(x.Fields), x.Right.Exists(), x.Right.Text(x.Fields))
 	}
 	run, known := s.tried[key.String()]
 	if !known {
@@ -47,8 +48,8 @@ func (s *search) try(suspects ...suspect) *trial {
 		t.relief = s.reliefOf(t)
 	}
 	debug(t)
-	if x := suspects[0]; run != nil && len(suspects) == 1 && x.undoes && x.ground > involved && !x.Refuses && run.livelocked() {
-		x.Refuses = true
+	if x := suspects[0]; run != nil && len(suspects) == 1 && x.undoes && x.ground > involved && x.RefusedAfter == 0 && run.livelockedBy(s.failure.Step) {
+		x.RefusedAfter = x.write.ID - 1
 		return s.try(x)
 	}
 	return t
@@ -65,7 +66,9 @@ func (s *search) reliefOf(t *trial) relief {
 	case own != nil && own.Symptom == f.Symptom && own.Error() == f.Error() && t.suspects[0].undoes:
 		// It was only put off.
 		return stays
-	case own != nil, s.idlesAPod(t):
+	case s.idlesAPod(t):
+		return stays
+	case own != nil:
 		return goes
 	}
 	return passes
@@ -103,15 +106,57 @@ func judgements(r *replay, step int) (n int) {
 	return n
 }
 
-// idlesAPod reports whether a pod that ran at the failure did not in the trial.
+// idlesAPod reports whether the trial only got past the failure because a pod did not run. That is
+// no objection if the pod does not run in the passing story either.
 func (s *search) idlesAPod(t *trial) bool {
-	step := s.failure.Step
-	return slices.ContainsFunc(s.failed.after[step].pods, func(pod string) bool { return !slices.Contains(t.run.after[step].pods, pod) })
+	step, source := s.failure.Step, t.suspects[0].source
+	return slices.ContainsFunc(s.failed.after[step].pods, func(pod string) bool {
+		rightly := source != nil && !source.omits(creates) && !slices.Contains(source.after[len(source.after)-1].pods, pod)
+		return !rightly && !slices.Contains(t.run.after[step].pods, pod)
+	})
 }
 
 // convicts reports whether the trial supports its suspect as the cause.
 func (t *trial) convicts() bool {
 	return t.relief == passes || t.relief == goes && t.suspects[0].ground > involved
+}
+
+// mostRows bounds the rows that extend puts right.
+const mostRows = 24
+
+// extend goes on where a trial has put right the row that an invariant found fault with, and the
+// invariant then finds fault with the next. Only if that comes to an end was the first row at fault.
+func (s *search) extend(t *trial, known []suspect) *trial {
+	for first := t; t.relief == goes; {
+		own := t.run.failure()
+		if own.Step != s.failure.Step || own.Symptom != s.failure.Symptom || s.failure.WrongRow == (result.Row{}) {
+			break
+		}
+		x := first.suspects[0]
+		item := trace.ItemOn(own.WrongRow.Node, ref.Table(own.WrongRow.Table), own.WrongRow.Key)
+		next, ok := s.alike(x, item, known)
+		if !ok || len(t.suspects) == mostRows || slices.ContainsFunc(t.suspects, func(y suspect) bool { return y.Item == item }) {
+			if x.ground < differs {
+				first.relief = stays
+			}
+			return first
+		}
+		if t = s.try(append(slices.Clone(t.suspects), next)...); !t.convicts() && x.ground == differs {
+			return first
+		}
+	}
+	return t
+}
+
+// alike suspects a row as x does its own.
+func (s *search) alike(x suspect, row trace.Item, known []suspect) (suspect, bool) {
+	if i := slices.IndexFunc(known, func(y suspect) bool { return y.Item == row && x.source != nil && y.source == x.source }); i >= 0 {
+		return known[i], true
+	}
+	if w := s.standingWrite(row, nil); x.write != nil && w != nil {
+		return s.rewrite(w, w.before, x.ground)
+	}
+	return s.supply(row, content.Content{}, nil, x.From, x.ground, s.remover(row, ref.Agent(row.Node)))
 }
 
 // narrow drops from a trial that convicts the suspects that it can do without, whole tables first.
@@ -138,7 +183,7 @@ func (s *search) narrow(t *trial) *trial {
 
 // shows reports whether a replay has what a suspect is accused of.
 func (s *search) shows(r *replay, x suspect) bool {
-	if x.write == nil {
+	if x.write == nil || content.Agree(s.failed.final(x.Item), x.Wrong, x.Fields) {
 		return content.Agree(r.contentAt(x.Item, r.endOf(s.failure.Step)), x.Wrong, x.Fields)
 	}
 	return slices.ContainsFunc(r.versions[x.Item], func(v trace.Version) bool {

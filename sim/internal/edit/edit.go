@@ -16,8 +16,9 @@ type Edit struct {
 	Item trace.Item
 	// A write that would leave the item Wrong leaves it Right. The writer is told of success.
 	Wrong, Right content.Content
-	// Refuses has such a write fail instead, for a writer that would never rest after a success that was none.
-	Refuses bool
+	// RefusedAfter, if set, is an event after which every write to the item fails instead. It is
+	// for a writer that would never rest after a success.
+	RefusedAfter int
 	// Fields are those that are compared and replaced. None stands for the whole item.
 	Fields []string
 	// From and Until are the first and the last step in which the edit applies, as the trace counts.
@@ -37,13 +38,14 @@ func (e *Edit) isWrong(written content.Content) bool {
 // List is the edits of one run.
 type List []Edit
 
-// Instead returns what takes the place of a write in a step, if an edit applies to it.
-func (l List) Instead(step int, item trace.Item, written content.Content) (instead content.Content, edited bool, refusal error) {
+// Instead returns what takes the place of the run's next write, if an edit applies to it.
+func (l List) Instead(run *trace.Recorder, item trace.Item, written content.Content) (instead content.Content, edited bool, refusal error) {
 	for _, e := range l {
-		if e.Item == item && e.From <= step && step <= e.Until && e.isWrong(written) {
-			if e.Refuses {
-				return written, true, errRefused
-			}
+		switch {
+		case e.Item != item || run.Step < e.From || run.Step > e.Until:
+		case e.RefusedAfter > 0 && run.Latest() >= e.RefusedAfter:
+			return written, true, errRefused
+		case e.RefusedAfter == 0 && e.isWrong(written):
 			written, edited = written.With(e.Right, e.Fields), true
 		}
 	}

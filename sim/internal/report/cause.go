@@ -81,7 +81,9 @@ func (r *Run) stepEvent(step int) *trace.Event {
 
 // condition says what the process was acting on, and what it did not know.
 func (r *Run) condition(c *result.Cause) string {
-	if c.Write == 0 {
+	if c.Write == 0 && c.Step > len(r.Scenario.Steps) {
+		return "it was due once every disturbance had ended"
+	} else if c.Write == 0 {
 		return "it was due after " + shorten(r.stepEvent(c.Step).Detail)
 	}
 	write := &r.Events[c.Write-1]
@@ -117,7 +119,12 @@ func (r *Run) endOfStep(step int) int {
 
 // proof tells the experiment.
 func proof(c *result.Cause) string {
-	if c.Proof == result.StateDiffers {
+	switch c.Proof {
+	case result.LoopEnds:
+		return "it is written again and again; with that refused, the processes come to rest"
+	case result.NeverComes:
+		return "the failure is for want of that row, and no restart, wait or other order brings it"
+	case result.StateDiffers:
 		has := cmp.Or(shorten(c.Right), "that row")
 		if c.Absent {
 			has = "no such row"

@@ -69,6 +69,11 @@ type Proof string
 const (
 	ScenarioPasses Proof = "scenario-passes"
 	FailureGoes    Proof = "failure-goes"
+	// LoopEnds is for a livelock: the process comes to rest once the write is refused.
+	LoopEnds Proof = "loop-ends"
+	// NeverComes is for a row for want of which an invariant broke: no other story has it
+	// either, and no change to another write does without it.
+	NeverComes Proof = "never-comes"
 	// StateDiffers is for writes that cannot be changed, such as those of real agents: the
 	// failure involves the row, and the kernel has it otherwise in a passing story.
 	StateDiffers Proof = "state-differs"

@@ -15,7 +15,7 @@ func (g *tableGate) editedRow(a *actor, w table.Write) (edited bool, err error) 
 		return false, nil
 	}
 	item := trace.ItemOn(g.node.Name(), ref.Table(g.name), w.Key)
-	instead, edited, err := c.Edits.Instead(c.trace.Step, item, content.OfRow(w))
+	instead, edited, err := c.Edits.Instead(c.trace, item, content.OfRow(w))
 	if !edited || err != nil || content.Agree(instead, c.trace.Ledger.Current(item).Content, nil) {
 		return edited, err
 	}
@@ -35,7 +35,7 @@ func (c *ControlPlane) editedObject(o *seam.Object, deletes bool) (stored *seam.
 	case deletes, o.Terminating && len(o.Finalizers) == 0 && o.Kind != seam.KindPod:
 		written = content.Content{}
 	}
-	instead, edited, err := c.Edits.Instead(c.trace.Step, trace.Item{Target: ref.API(o.Kind), Key: o.Name}, written)
+	instead, edited, err := c.Edits.Instead(c.trace, trace.Item{Target: ref.API(o.Kind), Key: o.Name}, written)
 	if !edited || err != nil {
 		return nil, edited, err
 	}
