@@ -32,6 +32,11 @@ func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, re
 	options.OnEvent, options.Capture, options.Terse = nil, false, false
 	p := &replayer{ctx: ctx, sc: sc, options: options, budget: budget{mostReplays: replays}}
 	defer p.close()
+	for _, e := range res.Events {
+		if e.Type == trace.Step {
+			p.phase = e
+		}
+	}
 
 	var inquiry *result.Inquiry
 	if sc.RunsPrograms() {

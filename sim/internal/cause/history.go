@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/netchurn/netchurn/sim/internal/content"
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -26,9 +27,9 @@ func (w write) fields() []string {
 
 func (w write) changedNothing() bool { return content.Agree(w.before, w.after, nil) }
 
-// writes returns those of the processes, oldest first.
+// writes returns those of the processes up to the place of the failure, oldest first.
 func (r *replay) writes() (writes []write) {
-	for i := range r.events {
+	for i := range r.events[:r.point] {
 		if e := &r.events[i]; e.Provenance != nil && e.Actor.IsProcess() {
 			w := write{Event: e, before: r.contentAt(e.Item(), e.ID-1), after: r.versionAt(e.Item(), e.ID).Content}
 			w.number, w.added = r.numberOf(r.sc, e.Step)
@@ -72,8 +73,26 @@ func (r *replay) endOf(number int) int {
 	return 0
 }
 
-// final is what an item held when the replay ended.
-func (r *replay) final(item trace.Item) content.Content { return r.contentAt(item, len(r.events)) }
+// endOfPhase is the last event of the failed run's last step or phase, in this replay. A step that
+// is added after that one counts as part of it.
+func (r *replay) endOfPhase(phase trace.Event) int {
+	begun := false
+	for i := range r.events {
+		e := &r.events[i]
+		if e.Type != trace.Step {
+			continue
+		}
+		number, _ := r.numberOf(r.sc, e.Step)
+		if number > phase.Step && r.variation.Change != result.Swapped || begun && number > len(r.sc.Steps) {
+			return i
+		}
+		begun = number == phase.Step && e.Detail == phase.Detail
+	}
+	return len(r.events)
+}
+
+// final is what an item held at the place of the failure.
+func (r *replay) final(item trace.Item) content.Content { return r.contentAt(item, r.point) }
 
 // lastChange is the event after which the fields of an item were as they are in the end, or 0.
 func (r *replay) lastChange(item trace.Item, fields []string) (event int) {

@@ -11,7 +11,7 @@ const (
 	mostLoopTrials = 3
 )
 
-// endlessWrite looks for the cause of a livelock: the first write to come round again. The
+// endlessWrite looks for the cause of a livelock: the first write to have come round many times. The
 // stories next to it are not played, since each would take the whole budget to fail.
 func (s *search) endlessWrite() *trial {
 	total := map[trace.Item]int{}
@@ -26,7 +26,7 @@ func (s *search) endlessWrite() *trial {
 		if w.number != s.failure.Step || total[w.Item()] < endlessWrites {
 			continue
 		}
-		if seen[w.Item()]++; seen[w.Item()] != 2 {
+		if seen[w.Item()]++; seen[w.Item()] != endlessWrites/2 {
 			continue
 		}
 		e := edit.Edit{Item: w.Item(), Wrong: w.after, Right: w.before, From: w.number, Until: w.number, RefusedAfter: w.ID - 1}

@@ -22,6 +22,8 @@ type replayer struct {
 	options runner.Options
 	lab     *lab.Lab
 	budget  budget
+	// phase is the event that began the step, or the phase of converging, in which the scenario failed.
+	phase trace.Event
 	// ended is why there are no more replays.
 	ended result.Ending
 }
@@ -43,6 +45,8 @@ type replay struct {
 	sc       *scenario.Scenario
 	events   []trace.Event
 	versions map[trace.Item][]trace.Version
+	// point is the last event before the place at which the scenario failed was passed.
+	point int
 	// failures has at most one for each step.
 	failures []*result.Failure
 	// after has the state of the cluster after each step that was played.
@@ -95,6 +99,7 @@ func (p *replayer) play(x experiment) (r *replay) {
 		return nil
 	}
 	r.events, r.versions = run.World().Trace.Events, run.World().Trace.Ledger.Versions
+	r.point = r.endOfPhase(p.phase)
 	if x.dumps {
 		r.tables = run.World().Dump()
 	}

@@ -148,10 +148,16 @@ func (s *search) run() *trial {
 			judge(x)
 		}
 	}
-	if len(convicted) == 0 {
-		return nil
+	for len(convicted) > 0 {
+		chosen := s.earliest(convicted)
+		if t := s.dated(chosen); !s.wasNeeded(t) {
+			return t
+		}
+		convicted = slices.DeleteFunc(convicted, func(t *trial) bool {
+			return t == chosen || t.suspects[0].write == chosen.suspects[0].write && t.suspects[0].write != nil
+		})
 	}
-	return s.dated(s.earliest(convicted))
+	return nil
 }
 
 // grouped gathers the suspects of one process in one step, which may mend the run only together.

@@ -28,6 +28,8 @@ type suspect struct {
 	// source is the passing replay that has the item right, or nil, and model its write.
 	source *replay
 	model  *write
+	// parts means that this is where the two first differ.
+	parts bool
 }
 
 // isMended reports whether the passing story has the item right because of a step that it adds.
@@ -210,6 +212,14 @@ func (s *search) suspectsBeside(passing *replay) (suspects []suspect) {
 	for i := range suspects {
 		suspects[i].source = passing
 	}
+	if !passing.omits(creates) {
+		// The first write that only the one run has, and the first that only the other has.
+		for _, made := range []bool{true, false} {
+			if i := slices.IndexFunc(suspects, func(x suspect) bool { return (x.write != nil) == made }); i >= 0 {
+				suspects[i].parts = true
+			}
+		}
+	}
 	return suspects
 }
 
@@ -229,6 +239,10 @@ func (s *search) madeOtherwise(w *write, passing *replay, theirs []*write) (susp
 				x.model = theirs[i]
 			}
 		}
+		if x.model == nil && !x.undoes && x.Right.Exists() {
+			// A step or the kubelet wrote that.
+			return
+		}
 		// With less to do, a story has fewer writes, and in another order it has others.
 		if x.undoes && passing.omits(creates, changes) || passing.variation.Change == result.Swapped && w.number < s.lastActing {
 			x.ground = involved
@@ -241,7 +255,7 @@ func (s *search) madeOtherwise(w *write, passing *replay, theirs []*write) (susp
 	}
 	stands := s.standingWrite(item, fields) == w
 	if final := s.failed.final(item); stands || !final.Exists() && passing.final(item).Exists() {
-		try(len(passing.events))
+		try(passing.point)
 	}
 	return suspects
 }
@@ -279,10 +293,10 @@ func rowOf(item trace.Item) result.Row {
 	return result.Row{Node: item.Node, Table: item.Target.Name, Key: item.Key}
 }
 
-// distance is 0 for a suspect that the failure involves, 1 for one that such a write came from, and otherwise 2.
+// distance is 0 for a suspect that the failure involves or at which two runs part, 1 for one that an involved write came from, and otherwise 2.
 func (s *search) distance(x suspect) int {
 	switch {
-	case s.involves(x.Item):
+	case s.involves(x.Item), x.parts:
 		return 0
 	case x.write != nil && s.ancestry[x.write.ID], x.write == nil && s.ancestry[s.failed.lastChange(x.Item, nil)] && x.Wrong.Exists():
 		return 1

@@ -30,17 +30,22 @@ const (
 	passes
 )
 
-// try plays each set of edits once.
-func (s *search) try(suspects ...suspect) *trial {
-	var edits edit.List
-	var key strings.Builder
+func editsOf(suspects []suspect) (edits edit.List) {
 	for _, x := range suspects {
 		edits = append(edits, x.Edit)
+	}
+	return edits
+}
+
+// try plays each set of edits once.
+func (s *search) try(suspects ...suspect) *trial {
+	var key strings.Builder
+	for _, x := range suspects {
 		fmt.Fprintln(&key, x.Item.Node, x.Item, x.From, x.Until, x.Supplier, x.RefusedAfter, x.Fields, x.Wrong.Exists(), x.Wrong.Text(x.Fields), x.Right.Exists(), x.Right.Text(x.Fields))
 	}
 	run, known := s.tried[key.String()]
 	if !known {
-		run = s.play(experiment{story: upTo(s.sc, len(s.sc.Steps)+1), edits: edits})
+		run = s.play(experiment{story: upTo(s.sc, len(s.sc.Steps)+1), edits: editsOf(suspects)})
 		s.tried[key.String()] = run
 	}
 	t := &trial{suspects: suspects, run: run}
@@ -50,6 +55,10 @@ func (s *search) try(suspects ...suspect) *trial {
 	debug(t)
 	if x := suspects[0]; run != nil && len(suspects) == 1 && x.undoes && x.ground > involved && x.RefusedAfter == 0 && run.livelockedBy(s.failure.Step) {
 		x.RefusedAfter = x.write.ID - 1
+		return s.try(x)
+	}
+	if x := suspects[0]; run != nil && len(suspects) == 1 && x.ground == named && x.Until < forever && s.isPutOff(t) {
+		x.Until = forever
 		return s.try(x)
 	}
 	return t
@@ -63,15 +72,18 @@ func (s *search) reliefOf(t *trial) relief {
 	case own != nil && own.Symptom == result.SymptomError, t.suspects[0].ground == interrupted && !slices.Equal(interruptionsOf(t.run, f.Step), interruptionsOf(s.failed, f.Step)):
 		// The edit has kept a fault from firing, or a step from being taken, so this is another story.
 		return stays
-	case own != nil && own.Symptom == f.Symptom && own.Error() == f.Error() && t.suspects[0].undoes:
-		// It was only put off.
-		return stays
-	case s.idlesAPod(t):
+	case s.isPutOff(t), s.idlesAPod(t):
 		return stays
 	case own != nil:
 		return goes
 	}
 	return passes
+}
+
+// isPutOff reports whether the very same failure came later, once an undone write was made after all.
+func (s *search) isPutOff(t *trial) bool {
+	own := t.run.failure()
+	return own != nil && own.Step > s.failure.Step && own.Error() == s.failure.Error() && t.suspects[0].undoes
 }
 
 // interruptionsOf says in which steps processes crashed or paused, up to a step.
@@ -184,7 +196,7 @@ func (s *search) narrow(t *trial) *trial {
 // shows reports whether a replay has what a suspect is accused of.
 func (s *search) shows(r *replay, x suspect) bool {
 	if x.write == nil || content.Agree(s.failed.final(x.Item), x.Wrong, x.Fields) {
-		return content.Agree(r.contentAt(x.Item, r.endOf(s.failure.Step)), x.Wrong, x.Fields)
+		return content.Agree(r.final(x.Item), x.Wrong, x.Fields)
 	}
 	return slices.ContainsFunc(r.versions[x.Item], func(v trace.Version) bool {
 		return r.stepOf(v.Event) == x.From && content.Agree(v.Content, x.Wrong, x.Fields)
@@ -195,7 +207,7 @@ func (s *search) shows(r *replay, x suspect) bool {
 // that one right puts the other right too, and no passing story has the one without the other.
 func (s *search) leadsTo(earlier, later *trial) bool {
 	a, b := earlier.suspects[0], later.suspects[0]
-	if a.Item == b.Item && slices.Equal(a.Fields, b.Fields) && (a.write == nil || b.write == nil || a.write == b.write) {
+	if a.Item == b.Item && slices.Equal(a.Fields, b.Fields) || earlier.relief < later.relief {
 		return false
 	}
 	if slices.ContainsFunc(earlier.suspects, func(x suspect) bool { return x.Item == b.Item && x.write == b.write }) && len(earlier.suspects) > 1 {
@@ -228,15 +240,16 @@ func (s *search) earliest(convicted []*trial) *trial {
 		return s.position(y) - s.position(x)
 	})
 	// A restart mends things in its own way, so what it writes yields to a wrong write of the same step.
-	if x := convicted[0].suspects[0]; x.write == nil && x.isMended() {
+	best := convicted[0]
+	if x := best.suspects[0]; x.write == nil && x.isMended() {
 		if i := slices.IndexFunc(convicted, func(t *trial) bool {
 			y := t.suspects[0]
 			return y.write != nil && y.ground > involved && y.From == x.From && informant(y) == informant(x)
 		}); i > 0 {
-			convicted = convicted[i:]
+			best = convicted[i]
 		}
 	}
-	for best, rest := convicted[0], convicted[1:]; ; {
+	for rest := convicted; ; {
 		i := slices.IndexFunc(rest, func(t *trial) bool { return t.suspects[0].ground >= interrupted && s.leadsTo(t, best) })
 		if i < 0 {
 			return best
