@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,10 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netchurn/netchurn/internal/features"
+	"github.com/netchurn/netchurn/sim/internal/cause"
 	"github.com/netchurn/netchurn/sim/internal/explore"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 	"github.com/netchurn/netchurn/sim/internal/result"
+	"github.com/netchurn/netchurn/sim/internal/runner"
 )
 
 // How often progress is shown on a terminal, and elsewhere.
@@ -27,6 +30,7 @@ const (
 // searchView shows a search: progress on standard error, results on standard output.
 type searchView struct {
 	*exploreOptions
+	ctx         context.Context
 	out, status io.Writer
 	engine      string
 	// columns is the width of the terminal that status is, or 0.
@@ -35,7 +39,7 @@ type searchView struct {
 }
 
 func newSearchView(cmd *cobra.Command, o *exploreOptions, esp string) *searchView {
-	v := &searchView{exploreOptions: o, out: cmd.OutOrStdout(), status: cmd.ErrOrStderr(), engine: esp}
+	v := &searchView{exploreOptions: o, ctx: cmd.Context(), out: cmd.OutOrStdout(), status: cmd.ErrOrStderr(), engine: esp}
 	if file, ok := v.status.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		if size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ); err == nil {
 			// A terminal that nobody has given a size reports 0.
@@ -90,9 +94,13 @@ func (v *searchView) found(f *explore.Finding) {
 		v.writeJSON(struct {
 			Failure jsonFinding `json:"failure"`
 		}{newJSONFinding(f)})
-	} else {
-		fmt.Fprintln(v.out, f.Text())
+		return
 	}
+	// A replay of real programs takes seconds from the search, so their causes are left to netchurn run.
+	if run := f.Replay; f.Confirmed && !run.Scenario.RunsPrograms() {
+		run.Inquiry = cause.Find(v.ctx, run.Scenario, runner.Options{Bugs: run.Bugs}, run.Result, 0)
+	}
+	fmt.Fprintln(v.out, f.Text())
 }
 
 // writeReproduction gives a finding that needs other files a folder of copies, which can be moved.

@@ -48,6 +48,7 @@ func (c *config) failWith(t *testing.T, f *explore.Finding, again string) {
 	run.Again, origin.ScenarioText = again, strings.Replace(f.YAML, "\nfails:", "\n# fails:", 1)
 	if run.Failure != nil && run.Failure.Symptom == f.Symptom {
 		f.Replay = run
+		c.findCause(t.Context(), run)
 	} else {
 		origin.Test.WholeTest = true
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/netchurn/netchurn/internal/features"
 	"github.com/netchurn/netchurn/seam"
+	"github.com/netchurn/netchurn/sim/internal/cause"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/report/evidence"
 	"github.com/netchurn/netchurn/sim/internal/runner"
@@ -30,6 +31,13 @@ func (c *config) capture(ctx context.Context, sc *scenario.Scenario, bugs seam.B
 	run := c.newRun(sc, bugs)
 	run.Result = runner.Execute(ctx, sc, c.capturing(bugs), nil)
 	return run
+}
+
+// findCause is for a run that fails its test.
+func (c *config) findCause(ctx context.Context, run *report.Run) {
+	if !c.noCause {
+		run.Inquiry = cause.Find(ctx, run.Scenario, c.capturing(run.Bugs), run.Result, c.replays)
+	}
 }
 
 func (c *config) origin() evidence.Origin {
@@ -64,9 +72,11 @@ func (c *Cluster) keepFiles() {
 	if invalid == nil && live.Failure != nil {
 		written[0].Seed = live.Scenario.Seed
 		// A test's context ends before its clean-up.
-		replay := c.config.capture(context.WithoutCancel(c.tb.Context()), written[0], live.Bugs)
+		ctx := context.WithoutCancel(c.tb.Context())
+		replay := c.config.capture(ctx, written[0], live.Bugs)
 		if f := replay.Failure; f != nil && f.Symptom == live.Failure.Symptom && f.Step == live.Failure.Step {
 			replay.Again = live.Again
+			c.config.findCause(ctx, replay)
 			c.logNewFacts(replay)
 			evidence.Keep(c.tb, replay, origin)
 			return
@@ -83,7 +93,7 @@ func (c *Cluster) keepFiles() {
 func (c *Cluster) logNewFacts(replay *report.Run) {
 	c.tb.Helper()
 	known := c.report.Facts()
-	for _, fact := range replay.Facts() {
+	for _, fact := range slices.Concat(replay.Facts(), replay.CauseFacts()) {
 		if !slices.ContainsFunc(known, func(k report.Fact) bool { return k.Label == fact.Label }) {
 			c.tb.Logf("%s, in the lines of %s: %s", fact.Label, replay.Scenario.File, report.Printable(fact.Text))
 		}

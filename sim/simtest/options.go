@@ -38,6 +38,9 @@ type config struct {
 	registry *scenario.Registry
 	// call is the one that these options were given to.
 	call evidence.Call
+	// noCause and replays are set by the flags of a reproduce.sh.
+	noCause bool
+	replays int
 }
 
 // With adds systems of your own to the built-in ones. Their CNI plugins run last.

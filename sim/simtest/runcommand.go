@@ -82,8 +82,9 @@ func (r *runCommand) parse(args []string) error {
 		return err
 	})
 	flags.StringVar(&r.esp, "esp", "", "")
+	flags.IntVar(&r.replays, "replays", 0, "")
 	flags.DurationVar(&r.patience, "patience", 0, "")
-	for name, on := range map[string]*bool{"strict": &r.strict, "json": &r.json, "v": &r.verbose, "verbose": &r.verbose, "break": &r.pause, "no-skip": new(bool)} {
+	for name, on := range map[string]*bool{"strict": &r.strict, "json": &r.json, "v": &r.verbose, "verbose": &r.verbose, "break": &r.pause, "no-cause": &r.noCause, "no-skip": new(bool)} {
 		flags.BoolVar(on, name, false, "")
 	}
 	err, needsScenario := flags.Parse(args[1:]), ""
@@ -101,6 +102,8 @@ func (r *runCommand) parse(args []string) error {
 		return fmt.Errorf("--%s: this script runs all of %s, since the scenario alone does not fail so, and takes only --kernel, --input and --program", needsScenario, r.call.Name)
 	case r.patience < 0:
 		return fmt.Errorf("--patience %s: a time to wait cannot be negative", r.patience)
+	case r.replays < 0:
+		return fmt.Errorf("--replays %d: a number of replays cannot be negative", r.replays)
 	case !slices.Contains([]xfrm.Engine{xfrm.None, xfrm.Kernel, xfrm.Software}, xfrm.Engine(r.esp)):
 		return fmt.Errorf("--esp is kernel or software, not %q", r.esp)
 	case r.pause && r.kernel != "":
@@ -180,9 +183,13 @@ func (r *runCommand) play(ctx context.Context) (int, error) {
 	run.Result = runner.Execute(ctx, run.Scenario, options, func(live *runner.Run, played result.Result) {
 		if paused = r.pause && played.Failure != nil && ctx.Err() == nil; paused {
 			run.Result = played
+			r.findCause(ctx, run)
 			err = errors.Join(r.tell(run), r.lookAround(ctx, live))
 		}
 	})
+	if !paused {
+		r.findCause(ctx, run)
+	}
 	if ctx.Err() != nil {
 		return statusInterrupted, nil
 	}

@@ -52,6 +52,7 @@ func (c *config) run(t *testing.T, sc *scenario.Scenario) {
 	require(t, sc)
 	run := c.execute(t, sc, c.bugs)
 	if run.Outcome != result.Pass && run.Outcome != result.Known {
+		c.findCause(t.Context(), run)
 		t.Fatal("\n" + run.Text())
 	}
 	t.Log(strings.TrimSpace(run.Text()))

@@ -62,6 +62,7 @@ func (in *instance) command() (spawn.DaemonCommand, error) {
 		Path: in.launch.Path, Args: slices.Concat([]string{in.launch.Path}, own.Args), Env: slices.Concat(env, own.Env),
 		Dir: cmp.Or(p.agent.Dir, in.plane.world.Settings().Dir), Hostname: hostname, Files: files, OnLine: in.reportLine,
 	}
+	command.Folders = in.launch.UsedFiles(command.Dir)
 	if !p.agent.Once() {
 		command.Gate = in.gateOperation
 	}
