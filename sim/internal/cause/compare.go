@@ -45,7 +45,7 @@ func compareState(p *replayer, res result.Result) *result.Inquiry {
 			continue
 		}
 		found := c.describe(differences[0], passing)
-		if found.Process != (ref.Ref{}) && c.decides(differences[0], differences) {
+		if found.Process != (ref.Ref{}) && c.hadItsChance(found) && c.decides(differences[0], differences) {
 			inquiry.Cause, inquiry.Lead = found, nil
 			break
 		}
@@ -128,6 +128,17 @@ func lastWrite(r *replay, row trace.Item) *trace.Event {
 	return nil
 }
 
+// hadItsChance is false of a write that never came, if its process was still down, paused or held when its step ended.
+func (c comparison) hadItsChance(found *result.Cause) bool {
+	end, running := c.failed.endOf(found.Step), true
+	for _, e := range c.failed.events[:end] {
+		if e.Actor == found.Process && slices.Contains([]trace.Type{trace.Start, trace.Resume, trace.Stop, trace.Crash, trace.Pause}, e.Type) {
+			running = e.Type == trace.Start || e.Type == trace.Resume
+		}
+	}
+	return found.Write > 0 || running && len(explain.FindDelays(c.failed.events).Unseen(found.Process, end+1)) == 0
+}
+
 // describe blames the failed run's last write to the row, unless the passing run has a later one.
 func (c comparison) describe(d difference, passing *replay) *result.Cause {
 	found := &result.Cause{Item: d.Item, Right: d.has, Absent: d.has == "", Source: &passing.variation, Proof: result.StateDiffers}
@@ -138,6 +149,9 @@ func (c comparison) describe(d difference, passing *replay) *result.Cause {
 	}
 	if ours != nil && (theirs == nil || ours.Step >= found.Step) && (ours.Type == trace.Remove) == (d.had == "") {
 		found.Process, found.Write, found.Step = ours.Actor, ours.ID, ours.Step
+	}
+	for found.Step < c.failure.Step && !c.hadItsChance(found) {
+		found.Step++
 	}
 	if found.Process != (ref.Ref{}) {
 		found.Failing, found.Passing = parting(side{c.failed, found.Write}, side{passing, model}, found.Process, found.Step)

@@ -26,7 +26,7 @@ func (r *Run) CauseFacts() (facts []Fact) {
 		facts = []Fact{{"lead", noCause(q)}}
 	}
 	if len(q.Needs) > 0 {
-		facts = append(facts, Fact{"goes", variations(q.Needs)})
+		facts = append(facts, Fact{"works", variations(q.Needs)})
 	}
 	return facts
 }
@@ -152,7 +152,7 @@ func proof(c *result.Cause) string {
 		text += ", this failure does not come"
 	}
 	if c.Source != nil {
-		text += "\nthat is how the run goes " + variation(*c.Source)
+		text += "\nas in the run " + variation(*c.Source)
 	}
 	return text
 }
