@@ -151,7 +151,7 @@ func (s *search) run() *trial {
 	for len(convicted) > 0 {
 		chosen := s.earliest(convicted)
 		if t := s.dated(chosen); !s.wasNeeded(t) {
-			return t
+			return s.widen(t, singles)
 		}
 		convicted = slices.DeleteFunc(convicted, func(t *trial) bool {
 			return t == chosen || t.suspects[0].write == chosen.suspects[0].write && t.suspects[0].write != nil

@@ -171,6 +171,24 @@ func (s *search) alike(x suspect, row trace.Item, known []suspect) (suspect, boo
 	return s.supply(row, content.Content{}, nil, x.From, x.ground, s.remover(row, ref.Agent(row.Node)))
 }
 
+// widen makes a stronger proof, if the scenario passes once the like writes to that table are put right too.
+func (s *search) widen(t *trial, known []suspect) *trial {
+	x, all := t.suspects[0], slices.Clone(t.suspects)
+	if t.relief == passes || x.source == nil {
+		return t
+	}
+	for _, y := range known {
+		alike := y.source == x.source && y.From == x.From && y.Item.Whole() == x.Item.Whole() && (y.write == nil) == (x.write == nil)
+		if alike && !slices.ContainsFunc(all, func(other suspect) bool { return other.Item == y.Item }) {
+			all = append(all, y)
+		}
+	}
+	if wider := s.try(all...); wider.relief == passes {
+		return wider
+	}
+	return t
+}
+
 // narrow drops from a trial that convicts the suspects that it can do without, whole tables first.
 func (s *search) narrow(t *trial) *trial {
 	drop := func(unwanted func(suspect) bool) {

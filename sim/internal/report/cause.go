@@ -146,10 +146,10 @@ func proof(c *result.Cause) string {
 	switch {
 	case c.Proof == result.ScenarioPasses:
 		text += ", the scenario passes"
-	case c.Later != nil:
-		text += fmt.Sprintf(", this failure does not come, though line %d fails (%s)", c.Later.Line, c.Later.Symptom)
+	case c.Later.Title == result.ConvergeTitle:
+		text += fmt.Sprintf(", this failure does not come, though converging then fails (%s)", c.Later.Symptom)
 	default:
-		text += ", this failure does not come"
+		text += fmt.Sprintf(", this failure does not come, though line %d then fails (%s)", c.Later.Line, c.Later.Symptom)
 	}
 	if c.Source != nil {
 		text += "\nas in the run " + variation(*c.Source)
