@@ -1,6 +1,9 @@
 package cause
 
 import (
+	"time"
+
+	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/world"
 )
 
@@ -13,16 +16,27 @@ const (
 	workPerProgram = 300
 )
 
+// defaultTime ends a search whose replays are far slower than their work says, as on an emulated machine.
+const defaultTime = time.Minute
+
 // budget bounds a search.
 type budget struct {
 	// mostReplays is 0 if work is the limit.
 	mostReplays   int
 	replays, work int
+	began         time.Time
+}
+
+func workOf(events, packets int) int { return workPerReplay + events + workPerPacket*packets }
+
+// affords reports whether a run can be replayed with something to spare.
+func (b *budget) affords(res result.Result) bool {
+	return b.mostReplays > 0 || workOf(len(res.Events), res.Packets) < defaultWork*3/4
 }
 
 func (b *budget) charge(w *world.World) {
 	b.replays++
-	b.work += workPerReplay + len(w.Trace.Events) + workPerPacket*w.Trace.Packets
+	b.work += workOf(len(w.Trace.Events), w.Trace.Packets)
 	for _, n := range w.Machines() {
 		b.work += workPerProgram * int(n.Host.ProgramsRun())
 	}
@@ -33,7 +47,7 @@ func (b *budget) used(percent int) bool {
 	if b.mostReplays > 0 {
 		return 100*b.replays >= percent*b.mostReplays
 	}
-	return 100*b.work >= percent*defaultWork
+	return 100*b.work >= percent*defaultWork || 100*time.Since(b.began) >= time.Duration(percent)*defaultTime
 }
 
 func (b *budget) spent() bool { return b.used(100) }

@@ -14,6 +14,7 @@ package cause
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
@@ -30,7 +31,7 @@ func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, re
 	}
 	options.Nth, options.Provenance = f.Nth, true
 	options.OnEvent, options.Capture, options.Terse = nil, false, false
-	p := &replayer{ctx: ctx, sc: sc, options: options, budget: budget{mostReplays: replays}}
+	p := &replayer{ctx: ctx, sc: sc, options: options, budget: budget{mostReplays: replays, began: time.Now()}}
 	defer p.close()
 	for _, e := range res.Events {
 		if e.Type == trace.Step {
@@ -51,6 +52,9 @@ func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, re
 }
 
 func experimentOn(p *replayer, res result.Result) *result.Inquiry {
+	if !p.budget.affords(res) {
+		p.ended = result.OutOfReplays
+	}
 	failed := p.play(experiment{story: upTo(p.sc, res.Failure.Step), dumps: true})
 	if failed != nil && trace.Hash(failed.events) != trace.Hash(res.Events) {
 		p.ended = result.NotRepeated

@@ -32,7 +32,7 @@ func (s *search) dated(t *trial) *trial {
 	var moved []suspect
 	for _, x := range t.suspects {
 		y, ok := s.supply(x.Item, x.Right, x.Fields, due, x.ground, x.process)
-		if w := s.standingWrite(x.Item, x.Fields); w != nil && w.number >= due {
+		if w := s.standingWrite(x.Item, x.Fields); w != nil && w.number >= due && !s.makesRoom(w) {
 			y, ok = s.rewrite(w, x.Right, x.ground)
 		} else if x.write != nil && x.model != nil {
 			y, ok = s.supply(x.Item, x.Right, x.Fields, due, x.ground, x.model.Actor)
@@ -66,6 +66,13 @@ func (s *search) wasNeeded(t *trial) bool {
 	beginning.edits = editsOf(t.suspects)
 	r := s.play(beginning)
 	return r != nil && r.failure() != nil
+}
+
+// onlyBlocks reports whether nothing speaks against the trial's write but that the packet which did
+// harm used its row: a story that ends before the packet is sent breaks no invariant.
+func (s *search) onlyBlocks(t *trial) bool {
+	x := t.suspects[0]
+	return s.isHarm() && x.ground == involved && !s.isWrongAfter(s.lastActing, x, false)
 }
 
 // isWrongAfter plays the story up to a step. The item is wrong by then if the step that mends it

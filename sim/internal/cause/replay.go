@@ -58,7 +58,7 @@ type replay struct {
 type standing struct {
 	// hindered are the processes that have work to do, and that the scenario keeps from it.
 	hindered []ref.Ref
-	// nodes have machines, and pods run.
+	// nodes have machines, and pods run with an address.
 	nodes, pods []string
 }
 
@@ -149,7 +149,7 @@ func standingOf(w *world.World) (s standing) {
 		}
 	}
 	for _, pod := range w.AllPods() {
-		if pod.Running {
+		if pod.IP.IsValid() || pod.IPv6.IsValid() {
 			s.pods = append(s.pods, pod.Name)
 		}
 	}
@@ -166,6 +166,15 @@ func (r *replay) livelockedBy(step int) bool {
 func (r *replay) has(row trace.Item) bool {
 	_, ok := rowsOf(r.tables)[row]
 	return ok
+}
+
+// lacksStep reports whether the story leaves out one of the scenario's steps that creates or
+// changes something, or could not take it.
+func (r *replay) lacksStep(number int) bool {
+	return r.omits(creates, changes) && number == r.varied.number || slices.ContainsFunc(r.failures, func(f *result.Failure) bool {
+		own, _ := r.numberOf(r.sc, f.Step)
+		return own == number && f.Symptom == result.SymptomError
+	})
 }
 
 // failure is the first, or nil.

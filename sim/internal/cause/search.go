@@ -150,7 +150,7 @@ func (s *search) run() *trial {
 	}
 	for len(convicted) > 0 {
 		chosen := s.earliest(convicted)
-		if t := s.dated(chosen); !s.wasNeeded(t) {
+		if t := s.dated(chosen); !s.wasNeeded(t) && !s.onlyBlocks(t) {
 			return s.widen(t, singles)
 		}
 		convicted = slices.DeleteFunc(convicted, func(t *trial) bool {

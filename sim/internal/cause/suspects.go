@@ -105,6 +105,7 @@ func (s *search) ownSuspects() (suspects []suspect) {
 		if !s.involves(item) || s.isRewritten(item) {
 			continue
 		}
+		add(s.notRestored(item))
 		if !item.IsRow() {
 			add(s.leakedObject(item))
 			continue
@@ -123,7 +124,7 @@ func (s *search) ownSuspects() (suspects []suspect) {
 	}
 	for _, e := range s.failed.interruptions() {
 		// The process has not got on with its work since.
-		lacking := s.failed.versionAt(e.Item(), len(s.failed.events)).Event < e.ID && slices.Contains(s.failed.after[s.failure.Step].hindered, e.Actor)
+		lacking := s.failed.versionAt(e.Item(), len(s.failed.events)).Event < e.ID && s.isHindered(e.Actor, s.failure.Step)
 		for i := range s.writes {
 			if w := &s.writes[i]; lacking && w.ID < e.ID && w.Actor == e.Actor && w.Cause == e.Cause {
 				add(s.rewrite(w, w.before, interrupted))
@@ -133,10 +134,31 @@ func (s *search) ownSuspects() (suspects []suspect) {
 	return suspects
 }
 
+// notRestored suspects that a process should have put back what it had written, and a step then changed.
+func (s *search) notRestored(item trace.Item) (suspect, bool) {
+	changed := s.failed.lastChange(item, nil)
+	before := s.failed.versionAt(item, changed-1)
+	if before.Event == 0 || s.failed.events[changed-1].Actor != ref.Scenario || !s.failed.events[before.Event-1].Actor.IsProcess() || !item.IsRow() && !s.isDerived(item) {
+		return suspect{}, false
+	}
+	var fields []string
+	if final := s.failed.final(item); !item.IsRow() && final.Exists() && before.Exists() {
+		fields = content.Differing(final, before.Content)
+	}
+	return s.supply(item, before.Content, fields, s.failed.stepOf(changed), involved, explain.Informant(&s.failed.events[before.Event-1]))
+}
+
+// isDerived reports whether an object is of a kind that the control plane makes.
+func (s *search) isDerived(object trace.Item) bool {
+	return slices.ContainsFunc(s.sc.Language.Kinds[object.Target.Name].Parts, func(part sim.Kind) bool { return part.Derived })
+}
+
+// isHarm reports whether the failure is a packet that arrived. Whatever breaks its path ends such a failure.
+func (s *search) isHarm() bool { return s.failure.Fate != nil && s.failure.Fate.Delivered }
+
 // leakedObject suspects that an object which is the control plane's to make should have gone.
 func (s *search) leakedObject(item trace.Item) (suspect, bool) {
-	kind := s.sc.Language.Kinds[item.Target.Name]
-	if s.failure.Symptom != scenario.NoLeaks || !slices.ContainsFunc(kind.Parts, func(part sim.Kind) bool { return part.Derived }) {
+	if s.failure.Symptom != scenario.NoLeaks || !s.isDerived(item) {
 		return suspect{}, false
 	}
 	process := ref.Operator
@@ -210,7 +232,9 @@ func (s *search) suspectsBeside(passing *replay) (suspects []suspect) {
 		}
 	}
 	for i := range suspects {
-		suspects[i].source = passing
+		if suspects[i].source = passing; s.isHarm() && (passing.omits(creates, changes) || passing.variation.Change == result.Swapped) {
+			suspects[i].ground = involved
+		}
 	}
 	if !passing.omits(creates) {
 		// The first write that only the one run has, and the first that only the other has.
@@ -226,38 +250,55 @@ func (s *search) suspectsBeside(passing *replay) (suspects []suspect) {
 // madeOtherwise suspects a write if the passing run, which had the same reason to make it, left the item otherwise.
 func (s *search) madeOtherwise(w *write, passing *replay, theirs []*write) (suspects []suspect) {
 	item, fields := w.Item(), w.fields()
-	if w.changedNothing() || passing.omits(creates, changes) && slices.Contains([]int{w.number, s.failed.root(w.Event)}, passing.varied.number) {
+	if w.changedNothing() || passing.lacksStep(w.number) || passing.lacksStep(s.failed.root(w.Event)) {
 		return nil
 	}
-	try := func(at int) {
+	beside := func(at int) (suspect, bool) {
 		x, ok := s.rewrite(w, passing.contentAt(item, at), differs)
-		if !ok {
-			return
-		}
+		x.source = passing
 		if event := passing.versionAt(item, at).Event; event > 0 {
 			if i := slices.IndexFunc(theirs, func(own *write) bool { return own.ID == event }); i >= 0 {
 				x.model = theirs[i]
 			}
 		}
-		if x.model == nil && !x.undoes && x.Right.Exists() {
-			// A step or the kubelet wrote that.
-			return
-		}
 		// With less to do, a story has fewer writes, and in another order it has others.
 		if x.undoes && passing.omits(creates, changes) || passing.variation.Change == result.Swapped && w.number < s.lastActing {
 			x.ground = involved
 		}
-		suspects = append(suspects, x)
+		// What a step or the kubelet wrote is no model for a process.
+		return x, ok && (x.model != nil || x.undoes || !x.Right.Exists())
 	}
 	alike := slices.ContainsFunc(theirs, func(own *write) bool { return own.number == w.number && content.Agree(own.after, w.after, fields) })
-	if !alike && passing.variation.Change != result.Swapped {
-		try(passing.endOf(w.number))
+	if x, ok := beside(passing.endOf(w.number)); ok && !alike && passing.variation.Change != result.Swapped {
+		suspects = append(suspects, x)
 	}
-	stands := s.standingWrite(item, fields) == w
-	if final := s.failed.final(item); stands || !final.Exists() && passing.final(item).Exists() {
-		try(passing.point)
+	x, ok := beside(passing.point)
+	switch {
+	case !ok:
+	case !s.failed.final(item).Exists() && w.after.Exists():
+		// The process took it back, and the passing run keeps another.
+		ok = x.Right.Exists()
+	case x.isMended():
+		// A later correction speaks against a write, unless the process has had no chance to make it.
+		ok = s.standingWrite(item, fields) == w && !s.isHindered(informant(x), s.failure.Step) && !s.makesRoom(w)
+	default:
+		ok = s.standingWrite(item, fields) == w && (x.model == nil || x.model.number <= w.number)
+	}
+	if ok {
+		suspects = append(suspects, x)
 	}
 	return suspects
+}
+
+// makesRoom reports whether a write deletes a row, and its process then puts others in that table.
+func (s *search) makesRoom(w *write) bool {
+	return !w.after.Exists() && slices.ContainsFunc(s.writes, func(later write) bool {
+		return later.ID > w.ID && later.Cause != w.Cause && later.after.Exists() && later.Item().Whole() == w.Item().Whole() && later.Actor == w.Actor
+	})
+}
+
+func (s *search) isHindered(process ref.Ref, step int) bool {
+	return slices.Contains(s.failed.after[step].hindered, process)
 }
 
 // notMade suspects that the failed run lacks a write of the passing one.

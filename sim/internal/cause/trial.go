@@ -72,7 +72,7 @@ func (s *search) reliefOf(t *trial) relief {
 	case own != nil && own.Symptom == result.SymptomError, t.suspects[0].ground == interrupted && !slices.Equal(interruptionsOf(t.run, f.Step), interruptionsOf(s.failed, f.Step)):
 		// The edit has kept a fault from firing, or a step from being taken, so this is another story.
 		return stays
-	case s.isPutOff(t), s.idlesAPod(t):
+	case s.isPutOff(t), s.idlesAPod(t), s.wasRefused(t):
 		return stays
 	case own != nil:
 		return goes
@@ -84,6 +84,13 @@ func (s *search) reliefOf(t *trial) relief {
 func (s *search) isPutOff(t *trial) bool {
 	own := t.run.failure()
 	return own != nil && own.Step > s.failure.Step && own.Error() == s.failure.Error() && t.suspects[0].undoes
+}
+
+// wasRefused reports whether the kernel or the API did not take what an edit wrote.
+func (s *search) wasRefused(t *trial) bool {
+	x := t.suspects[0]
+	failed := func(e trace.Event) bool { return e.Type == trace.Failed && e.Item() == x.Item }
+	return !x.undoes && x.write != nil && slices.ContainsFunc(t.run.events[:t.run.point], failed) && !slices.ContainsFunc(s.failed.events, failed)
 }
 
 // interruptionsOf says in which steps processes crashed or paused, up to a step.
@@ -243,9 +250,13 @@ func (s *search) leadsTo(earlier, later *trial) bool {
 // earliest chooses among the trials that convict. Of two writes that only clash, the later is at
 // fault, since the first was harmless when it was made. From there it walks back to what led to it.
 func (s *search) earliest(convicted []*trial) *trial {
+	isNear := func(x suspect) bool { return x.ground > involved && s.involves(x.Item) }
 	slices.SortStableFunc(convicted, func(a, b *trial) int {
 		x, y := a.suspects[0], b.suspects[0]
 		switch {
+		case isNear(x) != isNear(y):
+			// Any change may dodge a race, so one that bears on the failure comes first.
+			return map[bool]int{true: -1, false: 1}[isNear(x)]
 		case a.relief != b.relief:
 			return int(b.relief - a.relief)
 		case (x.ground == involved) != (y.ground == involved):
