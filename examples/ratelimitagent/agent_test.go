@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,6 +28,16 @@ func TestAgent(t *testing.T) {
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 
 	t.Run("scenarios", func(t *testing.T) { simtest.Run(t, "scenarios", simtest.Strict()) })
+	t.Run("cause", func(t *testing.T) {
+		netchurn := filepath.Join(bin, "netchurn")
+		if output, err := exec.CommandContext(t.Context(), "go", "build", "-C", "../..", "-buildvcs=false", "-o", netchurn, "./cmd/netchurn").CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		report, err := exec.CommandContext(t.Context(), netchurn, "run", "scenarios/limit-before-pod.yaml").CombinedOutput()
+		if want := "cause limiter/a never deleted pod_rates[0a000102]  (step at line 12)"; err != nil || !strings.Contains(string(report), want) {
+			t.Errorf("want %q, got %v:\n%s", want, err, report)
+		}
+	})
 	t.Run("search", func(t *testing.T) { simtest.Explore(t, 4, simtest.ClusterOf("testdata/corrected.yaml")) })
 }
 

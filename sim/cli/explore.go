@@ -61,7 +61,7 @@ search takes a minute. With --bug it ends once each named bug is reproduced.`,
 	flags.IntVar(&s.Runs, "runs", 0, "do `N` runs, counted over all shards")
 	flags.Uint64Var(&s.Seed, "seed", 0, "derive all runs from the seed `N`")
 	flags.StringVar(&o.clusterPath, "cluster", "", "generate runs for the cluster of `FILE`, after its steps if it has any")
-	flags.StringArrayVar(&o.knownPaths, "known", nil, "search past the causes of the scenarios with fails under `FOLDER`")
+	flags.StringArrayVar(&o.knownPaths, "known", nil, "search past the failures of the scenarios with fails under `FOLDER`")
 	flags.DurationVar(&s.Patience, "patience", explore.DefaultPatience, "give a failure of real agents this `DURATION` to heal")
 	flags.StringVar(&s.CorpusDir, "corpus", "", "resume from the runs in the folder `DIR`, and save those that reach something new there")
 	flags.BoolVar(&s.NoFeedback, "no-feedback", false, "make every run from nothing, and none from an earlier one")

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,6 +32,8 @@ type runOptions struct {
 	patience time.Duration
 	noCause  bool
 	replays  int
+	// named are the paths on the command line.
+	named []string
 }
 
 func newRunCommand(p program) *cobra.Command {
@@ -73,9 +77,10 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) error {
 	if err := o.program.origin().CheckSystems(); err != nil {
 		return failWith(cmd, exitUsage, err)
 	}
-	if o.replays < 0 {
-		return fmt.Errorf("--replays %d: a number of replays cannot be negative", o.replays)
+	if o.replays < 1 && cmd.Flags().Changed("replays") {
+		return fmt.Errorf("--replays %d: want 1 or more; --no-cause replays nothing", o.replays)
 	}
+	o.named = paths
 	scenarios, err := o.load(cmd, paths)
 	if err != nil {
 		return err
@@ -141,8 +146,10 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 	return ctx.Err() == nil && o.add(run)
 }
 
+// findCause spares a folder's known failures, since nobody is waiting to read of those.
 func (o *runOptions) findCause(ctx context.Context, run *report.Run, options runner.Options) {
-	if !o.noCause {
+	isNamed := func(path string) bool { return filepath.Clean(path) == filepath.Clean(run.Scenario.File) }
+	if !o.noCause && (run.Outcome != result.Known || slices.ContainsFunc(o.named, isNamed)) {
 		run.Inquiry = cause.Find(ctx, run.Scenario, options, run.Result, o.replays)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/netchurn/netchurn/internal/testenv"
 	"github.com/netchurn/netchurn/seam"
 	"github.com/netchurn/netchurn/sim"
+	"github.com/netchurn/netchurn/sim/internal/cause"
 	"github.com/netchurn/netchurn/sim/internal/report"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/runner"
@@ -69,6 +70,14 @@ func Execute(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 func Capture(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	tb.Helper()
 	return execute(tb, sc, runner.Options{Bugs: switchOn(bugs), Capture: true})
+}
+
+// Explain is Capture, and then looks for the cause of a failure.
+func Explain(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
+	tb.Helper()
+	run := Capture(tb, sc, bugs...)
+	run.Inquiry = cause.Find(tb.Context(), sc, runner.Options{Bugs: run.Bugs}, run.Result, 0)
+	return run
 }
 
 func execute(tb testing.TB, sc *scenario.Scenario, o runner.Options) *report.Run {

@@ -24,8 +24,8 @@ type Failure struct {
 }
 
 // Explore makes up that many stories of churn and faults, from the explorer's
-// moves and the systems' own, and holds them to the invariants. Each cause of
-// failure fails a subtest, which shows it shrunk to a scenario. The same Seed
+// moves and the systems' own, and holds them to the invariants. Each
+// finding fails a subtest, which shows it shrunk to a scenario. The same Seed
 // gives the same stories, unless a Corpus has changed.
 func Explore(t *testing.T, runs int, options ...Option) {
 	t.Helper()

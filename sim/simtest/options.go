@@ -109,7 +109,7 @@ func ClusterOf(path string) Option { return func(c *config) { c.cluster = path }
 // something new, as netchurn explore --corpus does.
 func Corpus(dir string) Option { return func(c *config) { c.corpus = dir } }
 
-// Known makes the explorer search past the causes of the scenarios with fails under a folder.
+// Known makes the explorer search past the failures of the scenarios with fails under a folder.
 func Known(path string) Option { return func(c *config) { c.known = append(c.known, path) } }
 
 func configure(tb testing.TB, options []Option) *config {

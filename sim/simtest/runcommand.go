@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -82,7 +83,12 @@ func (r *runCommand) parse(args []string) error {
 		return err
 	})
 	flags.StringVar(&r.esp, "esp", "", "")
-	flags.IntVar(&r.replays, "replays", 0, "")
+	flags.Func("replays", "", func(value string) (err error) {
+		if r.replays, err = strconv.Atoi(value); err != nil || r.replays < 1 {
+			return errors.New("want 1 or more; --no-cause replays nothing")
+		}
+		return nil
+	})
 	flags.DurationVar(&r.patience, "patience", 0, "")
 	for name, on := range map[string]*bool{"strict": &r.strict, "json": &r.json, "v": &r.verbose, "verbose": &r.verbose, "break": &r.pause, "no-cause": &r.noCause, "no-skip": new(bool)} {
 		flags.BoolVar(on, name, false, "")
@@ -102,8 +108,6 @@ func (r *runCommand) parse(args []string) error {
 		return fmt.Errorf("--%s: this script runs all of %s, since the scenario alone does not fail so, and takes only --kernel, --input and --program", needsScenario, r.call.Name)
 	case r.patience < 0:
 		return fmt.Errorf("--patience %s: a time to wait cannot be negative", r.patience)
-	case r.replays < 0:
-		return fmt.Errorf("--replays %d: a number of replays cannot be negative", r.replays)
 	case !slices.Contains([]xfrm.Engine{xfrm.None, xfrm.Kernel, xfrm.Software}, xfrm.Engine(r.esp)):
 		return fmt.Errorf("--esp is kernel or software, not %q", r.esp)
 	case r.pause && r.kernel != "":

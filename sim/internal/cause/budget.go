@@ -24,7 +24,9 @@ type budget struct {
 	// mostReplays is 0 if work is the limit.
 	mostReplays   int
 	replays, work int
-	began         time.Time
+	// cut means that some replay has been left out.
+	cut   bool
+	began time.Time
 }
 
 func workOf(events, packets int) int { return workPerReplay + events + workPerPacket*packets }
@@ -50,4 +52,9 @@ func (b *budget) used(percent int) bool {
 	return 100*b.work >= percent*defaultWork || 100*time.Since(b.began) >= time.Duration(percent)*defaultTime
 }
 
-func (b *budget) spent() bool { return b.used(100) }
+// cuts is used for a caller that then leaves a replay out.
+func (b *budget) cuts(percent int) bool {
+	used := b.used(percent)
+	b.cut = b.cut || used
+	return used
+}

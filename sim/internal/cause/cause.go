@@ -46,8 +46,10 @@ func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, re
 	} else {
 		inquiry = experimentOn(p, res)
 	}
+	if p.budget.cut {
+		p.ended = cmp.Or(p.ended, result.OutOfReplays)
+	}
 	inquiry.Replays, inquiry.Ended = p.budget.replays, p.ended
-	debugf("  replays %d work %d", p.budget.replays, p.budget.work)
 	return inquiry
 }
 

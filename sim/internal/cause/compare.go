@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/report/explain"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
+	"github.com/netchurn/netchurn/sim/internal/scenario/yamldoc"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
 
@@ -18,8 +20,8 @@ const comparedStories = 4
 // difference is a row that the kernel has otherwise after a passing story than at the failure.
 type difference struct {
 	trace.Item
-	// had and has are its columns at the failure and after that story. Either is empty if it is absent.
-	had, has string
+	// had and has are its columns at the failure and after that story. Either is nil if it is absent.
+	had, has *yamldoc.Value
 }
 
 // comparison is the inquiry into a failure of real programs.
@@ -65,11 +67,11 @@ func (c comparison) restarts(sc *scenario.Scenario) (stories []story) {
 	return stories
 }
 
-func rowsOf(tables []result.Dump) map[trace.Item]string {
-	rows := map[trace.Item]string{}
+func rowsOf(tables []result.Dump) map[trace.Item]*yamldoc.Value {
+	rows := map[trace.Item]*yamldoc.Value{}
 	for _, dump := range tables {
 		for i, key := range dump.Keys {
-			rows[trace.ItemOn(dump.Node, ref.Table(dump.Table), key)] = dump.Rows[i].String()
+			rows[trace.ItemOn(dump.Node, ref.Table(dump.Table), key)] = dump.Rows[i]
 		}
 	}
 	return rows
@@ -81,12 +83,12 @@ func (c comparison) differences(passing *replay) (found []difference) {
 	all := maps.Clone(had)
 	maps.Copy(all, has)
 	for _, item := range slices.SortedFunc(maps.Keys(all), trace.Item.Compare) {
-		if had[item] != has[item] && c.closeness(item) > 0 {
+		if c.closeness(item) > 0 && (had[item] == nil || has[item] == nil || had[item].String() != has[item].String()) {
 			found = append(found, difference{item, had[item], has[item]})
 		}
 	}
 	rank := func(d difference) int {
-		if d.had == "" || d.has == "" {
+		if d.had == nil || d.has == nil {
 			return 2*c.closeness(d.Item) + 1
 		}
 		return 2 * c.closeness(d.Item)
@@ -113,9 +115,23 @@ func (c comparison) closeness(row trace.Item) int {
 // the like at random, so columns differ between any two runs, and so may the keys of a table.
 func (c comparison) decides(d difference, all []difference) bool {
 	opposite := func(other difference) bool {
-		return other.Whole() == d.Whole() && (other.had == "") != (d.had == "") && (other.had == "" || other.has == "")
+		return other.Whole() == d.Whole() && (other.had == nil) != (d.had == nil) && (other.had == nil || other.has == nil)
 	}
-	return rowOf(d.Item) == c.failure.WrongRow || (d.had == "" || d.has == "") && !slices.ContainsFunc(all, opposite)
+	return rowOf(d.Item) == c.failure.WrongRow || (d.had == nil || d.has == nil) && !slices.ContainsFunc(all, opposite)
+}
+
+// columns shows those of a row, which may be nil, that are set and no part of its key.
+func columns(row *yamldoc.Value, key string) string {
+	if row == nil {
+		return ""
+	}
+	var shown []string
+	for _, e := range row.Entries {
+		if text := e.Value.String(); !slices.Contains([]string{"0", `""`, "false", "[]", "null"}, text) && (e.Value.Text == "" || !strings.Contains(key, e.Value.Text)) {
+			shown = append(shown, e.Key+"="+text)
+		}
+	}
+	return strings.Join(shown, " ")
 }
 
 // lastWrite returns nil if no real agent has written the row.
@@ -141,13 +157,19 @@ func (c comparison) hadItsChance(found *result.Cause) bool {
 
 // describe blames the failed run's last write to the row, unless the passing run has a later one.
 func (c comparison) describe(d difference, passing *replay) *result.Cause {
-	found := &result.Cause{Item: d.Item, Right: d.has, Absent: d.has == "", Source: &passing.variation, Proof: result.StateDiffers}
+	found := &result.Cause{Item: d.Item, Right: columns(d.has, d.Key), Absent: d.has == nil, Source: &passing.variation, Proof: result.StateDiffers}
 	ours, theirs, model := lastWrite(c.failed, d.Item), lastWrite(passing, d.Item), 0
 	if theirs != nil {
-		found.Process, model = theirs.Actor, theirs.ID
-		found.Step = min(passing.stepOf(theirs.ID), lastActing(c.failed.sc, c.failure.Step))
+		// The kernel may have made the row anew, as it does a tracked connection.
+		found.Process, found.Absent, model = theirs.Actor, found.Absent || theirs.Type == trace.Remove, theirs.ID
+		// The two stories are the same up to the step that is varied.
+		found.Step = min(max(passing.stepOf(theirs.ID), passing.varied.number), c.failure.Step)
+		if passing.variation.Change == result.Added {
+			found.Step = passing.varied.number
+		}
+		found.Step = lastActing(c.failed.sc, found.Step)
 	}
-	if ours != nil && (theirs == nil || ours.Step >= found.Step) && (ours.Type == trace.Remove) == (d.had == "") {
+	if ours != nil && (theirs == nil || ours.Step >= found.Step) && (ours.Type == trace.Remove) == (d.had == nil) {
 		found.Process, found.Write, found.Step = ours.Actor, ours.ID, ours.Step
 	}
 	for found.Step < c.failure.Step && !c.hadItsChance(found) {

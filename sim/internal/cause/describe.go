@@ -5,7 +5,6 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/content"
-	"github.com/netchurn/netchurn/sim/internal/report/explain"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -17,7 +16,11 @@ func (s *search) describe(t *trial) *result.Cause {
 	x := t.suspects[0]
 	c := &result.Cause{
 		Process: x.process, Item: x.Item, Step: x.From, Absent: !x.Right.Exists(), Unchanged: x.undoes,
-		Others: len(t.suspects) - 1, Proof: result.ScenarioPasses, Later: t.run.failure(),
+		Others: len(t.suspects) - 1, Proof: result.ScenarioPasses, Later: t.run.failure(), Race: x.race,
+	}
+	if calls := func(e trace.Event) bool { return e.Actor == x.process && e.Step == x.From }; x.process.Kind == ref.KindCNI && !slices.ContainsFunc(s.failed.events, calls) {
+		// The passing story has a CNI call write it, but this one has no call then.
+		c.Process = informant(x)
 	}
 	fields := x.Fields
 	if len(fields) == 0 && x.Wrong.Exists() {
@@ -70,7 +73,7 @@ func (s side) moments(process ref.Ref, step int) (moments []result.Moment) {
 		e := &s.events[i]
 		number, added := s.numberOf(s.sc, e.Step)
 		inStep := s.write == 0 && number == step && !added || s.write > 0 && e.Step == s.events[s.write-1].Step
-		if inStep && (e.Type == trace.Step || (e.Actor == process || explain.Informant(e) == process) && !e.IsOutput()) {
+		if inStep && (e.Type == trace.Step || (e.Actor == process || s.informantOf(e) == process) && !e.IsOutput()) {
 			moments = append(moments, result.Moment{Event: *e, Decisive: e.ID == s.write})
 		}
 	}

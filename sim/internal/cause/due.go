@@ -51,30 +51,6 @@ func (s *search) dated(t *trial) *trial {
 	return t
 }
 
-// wasNeeded reports whether the trial's write was right when it was made: a story that ends with
-// its step passes, and fails once the write is changed.
-func (s *search) wasNeeded(t *trial) bool {
-	x := t.suspects[0]
-	if x.write == nil || x.From >= lastActing(s.sc, min(s.failure.Step, len(s.sc.Steps))) || x.write.changedNothing() {
-		return false
-	}
-	beginning := experiment{story: upTo(s.sc, x.From), invariantsOnly: true}
-	beginning.converges = true
-	if r := s.play(beginning); r == nil || r.failure() != nil {
-		return false
-	}
-	beginning.edits = editsOf(t.suspects)
-	r := s.play(beginning)
-	return r != nil && r.failure() != nil
-}
-
-// onlyBlocks reports whether nothing speaks against the trial's write but that the packet which did
-// harm used its row: a story that ends before the packet is sent breaks no invariant.
-func (s *search) onlyBlocks(t *trial) bool {
-	x := t.suspects[0]
-	return s.isHarm() && x.ground == involved && !s.isWrongAfter(s.lastActing, x, false)
-}
-
 // isWrongAfter plays the story up to a step. The item is wrong by then if the step that mends it
 // would, or failing such a step, if a story that ended there would break an invariant.
 func (s *search) isWrongAfter(step int, x suspect, mended bool) bool {

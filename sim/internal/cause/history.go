@@ -3,7 +3,9 @@ package cause
 import (
 	"slices"
 
+	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/sim/internal/content"
+	"github.com/netchurn/netchurn/sim/internal/report/explain"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
 )
@@ -15,6 +17,8 @@ type write struct {
 	// number is the scenario's step, and added means that the write came in one that was put in after it.
 	number int
 	added  bool
+	// informant is the process whose memory the writer works from.
+	informant ref.Ref
 }
 
 // fields are those of an object that an update changed. For any other write, the whole item counts.
@@ -33,10 +37,20 @@ func (r *replay) writes() (writes []write) {
 		if e := &r.events[i]; e.Provenance != nil && e.Actor.IsProcess() {
 			w := write{Event: e, before: r.contentAt(e.Item(), e.ID-1), after: r.versionAt(e.Item(), e.ID).Content}
 			w.number, w.added = r.numberOf(r.sc, e.Step)
+			w.informant = r.informantOf(e)
 			writes = append(writes, w)
 		}
 	}
 	return writes
+}
+
+// informantOf is the agent of the node for an event of a CNI call, and otherwise its actor.
+func (r *replay) informantOf(e *trace.Event) ref.Ref {
+	if e.Actor.Kind == ref.KindCNI && e.Node == "" {
+		// A write to the API names no node, but its call does.
+		e = &r.events[e.Cause-1]
+	}
+	return explain.Informant(e)
 }
 
 // interruptions are the crashes and pauses.

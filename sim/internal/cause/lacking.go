@@ -31,7 +31,7 @@ func (s *search) lackingRow() (row trace.Item) {
 // has it. Its content is then unknown, so no trial can supply it.
 func (s *search) neverWritten() *result.Cause {
 	row := s.wantedRow
-	if row == (trace.Item{}) || s.ended != "" || len(s.failed.after[s.failure.Step].hindered) > 0 {
+	if row == (trace.Item{}) || s.ended != "" || s.budget.cut || len(s.failed.after[s.failure.Step].hindered) > 0 {
 		return nil
 	}
 	return &result.Cause{Process: ref.Agent(row.Node), Item: row, Step: min(s.lastActing, lastActing(s.sc, len(s.sc.Steps))), Proof: result.NeverComes}

@@ -64,7 +64,7 @@ type standing struct {
 
 // play returns nil once the search has ended, and for a replay that shows nothing.
 func (p *replayer) play(x experiment) (r *replay) {
-	if p.ended == "" && p.budget.spent() {
+	if p.ended == "" && p.budget.cuts(100) {
 		p.ended = result.OutOfReplays
 	}
 	if p.ended == "" && (p.ctx.Err() != nil || p.prepare() != nil) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/netchurn/netchurn/internal/ref"
 	"github.com/netchurn/netchurn/seam"
-	"github.com/netchurn/netchurn/sim/internal/report/explain"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -55,16 +54,6 @@ func newSearch(p *replayer, failed *replay) *search {
 	return s
 }
 
-func involvedIn(f *result.Failure) (items []trace.Item) {
-	for _, row := range f.Rows {
-		items = append(items, trace.ItemOn(row.Node, ref.Table(row.Table), row.Key))
-	}
-	for _, object := range f.Objects {
-		items = append(items, trace.Item{Target: ref.API(object.Kind), Key: object.Name})
-	}
-	return items
-}
-
 // variations are the stories next to the failed one, the most telling first.
 func (s *search) variations() []story {
 	failed := s.failed.story
@@ -97,14 +86,10 @@ func (s *search) run() *trial {
 	}
 	singles, groups := s.ownSuspects(), s.idleWrites()
 	for _, story := range s.variations() {
-		if s.budget.used(variationsEnd) {
-			s.wantedRow = trace.Item{}
+		if s.budget.cuts(variationsEnd) {
 			break
 		}
 		r := s.play(experiment{story: story, lenient: true})
-		if r != nil {
-			debugf("  var %v pass=%v", story.variation, r.passes(s.failure))
-		}
 		if r != nil && s.wantedRow != (trace.Item{}) && len(r.versions[s.wantedRow]) > 0 {
 			s.wantedRow = trace.Item{}
 		}
@@ -124,7 +109,7 @@ func (s *search) run() *trial {
 		explained := slices.ContainsFunc(convicted, func(t *trial) bool {
 			return len(suspects) > 1 && slices.ContainsFunc(suspects, func(x suspect) bool { return x.Item == t.suspects[0].Item })
 		})
-		if explained || s.budget.used(trialsEnd) {
+		if explained || s.budget.cuts(trialsEnd) {
 			return
 		}
 		t := s.try(suspects...)
@@ -150,40 +135,12 @@ func (s *search) run() *trial {
 	}
 	for len(convicted) > 0 {
 		chosen := s.earliest(convicted)
-		if t := s.dated(chosen); !s.wasNeeded(t) && !s.onlyBlocks(t) {
-			return s.widen(t, singles)
+		if t := s.dated(chosen); !s.isCleared(t, convicted) && !s.onlyBlocks(t) {
+			return s.widen(s.uncorrected(t), singles)
 		}
 		convicted = slices.DeleteFunc(convicted, func(t *trial) bool {
 			return t == chosen || t.suspects[0].write == chosen.suspects[0].write && t.suspects[0].write != nil
 		})
 	}
 	return nil
-}
-
-// grouped gathers the suspects of one process in one step, which may mend the run only together.
-func (s *search) grouped(suspects []suspect) (groups [][]suspect) {
-	for _, x := range slices.SortedStableFunc(slices.Values(suspects), s.byPromise) {
-		if x.ground == involved {
-			continue
-		}
-		i := slices.IndexFunc(groups, func(g []suspect) bool { return informant(g[0]) == informant(x) && g[0].From == x.From })
-		switch {
-		case i < 0:
-			groups = append(groups, []suspect{x})
-		case !slices.ContainsFunc(groups[i], func(other suspect) bool { return other.Item == x.Item && other.write == x.write }):
-			groups[i] = append(groups[i], x)
-		}
-	}
-	return slices.DeleteFunc(groups, func(g []suspect) bool { return len(g) < 2 })
-}
-
-// informant is the process whose memory a suspect's process works from.
-func informant(x suspect) ref.Ref {
-	switch {
-	case x.write != nil:
-		return explain.Informant(x.write.Event)
-	case x.model != nil:
-		return explain.Informant(x.model.Event)
-	}
-	return x.process
 }

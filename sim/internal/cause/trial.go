@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netchurn/netchurn/internal/ref"
-	"github.com/netchurn/netchurn/sim/internal/content"
 	"github.com/netchurn/netchurn/sim/internal/edit"
 	"github.com/netchurn/netchurn/sim/internal/result"
 	"github.com/netchurn/netchurn/sim/internal/trace"
@@ -52,7 +50,6 @@ func (s *search) try(suspects ...suspect) *trial {
 	if run != nil {
 		t.relief = s.reliefOf(t)
 	}
-	debug(t)
 	if x := suspects[0]; run != nil && len(suspects) == 1 && x.undoes && x.ground > involved && x.RefusedAfter == 0 && run.livelockedBy(s.failure.Step) {
 		x.RefusedAfter = x.write.ID - 1
 		return s.try(x)
@@ -138,151 +135,4 @@ func (s *search) idlesAPod(t *trial) bool {
 // convicts reports whether the trial supports its suspect as the cause.
 func (t *trial) convicts() bool {
 	return t.relief == passes || t.relief == goes && t.suspects[0].ground > involved
-}
-
-// mostRows bounds the rows that extend puts right.
-const mostRows = 24
-
-// extend goes on where a trial has put right the row that an invariant found fault with, and the
-// invariant then finds fault with the next. Only if that comes to an end was the first row at fault.
-func (s *search) extend(t *trial, known []suspect) *trial {
-	for first := t; t.relief == goes; {
-		own := t.run.failure()
-		if own.Step != s.failure.Step || own.Symptom != s.failure.Symptom || s.failure.WrongRow == (result.Row{}) {
-			break
-		}
-		x := first.suspects[0]
-		item := trace.ItemOn(own.WrongRow.Node, ref.Table(own.WrongRow.Table), own.WrongRow.Key)
-		next, ok := s.alike(x, item, known)
-		if !ok || len(t.suspects) == mostRows || slices.ContainsFunc(t.suspects, func(y suspect) bool { return y.Item == item }) {
-			if x.ground < differs {
-				first.relief = stays
-			}
-			return first
-		}
-		if t = s.try(append(slices.Clone(t.suspects), next)...); !t.convicts() && x.ground == differs {
-			return first
-		}
-	}
-	return t
-}
-
-// alike suspects a row as x does its own.
-func (s *search) alike(x suspect, row trace.Item, known []suspect) (suspect, bool) {
-	if i := slices.IndexFunc(known, func(y suspect) bool { return y.Item == row && x.source != nil && y.source == x.source }); i >= 0 {
-		return known[i], true
-	}
-	if w := s.standingWrite(row, nil); x.write != nil && w != nil {
-		return s.rewrite(w, w.before, x.ground)
-	}
-	return s.supply(row, content.Content{}, nil, x.From, x.ground, s.remover(row, ref.Agent(row.Node)))
-}
-
-// widen makes a stronger proof, if the scenario passes once the like writes to that table are put right too.
-func (s *search) widen(t *trial, known []suspect) *trial {
-	x, all := t.suspects[0], slices.Clone(t.suspects)
-	if t.relief == passes || x.source == nil {
-		return t
-	}
-	for _, y := range known {
-		alike := y.source == x.source && y.From == x.From && y.Item.Whole() == x.Item.Whole() && (y.write == nil) == (x.write == nil)
-		if alike && !slices.ContainsFunc(all, func(other suspect) bool { return other.Item == y.Item }) {
-			all = append(all, y)
-		}
-	}
-	if wider := s.try(all...); wider.relief == passes {
-		return wider
-	}
-	return t
-}
-
-// narrow drops from a trial that convicts the suspects that it can do without, whole tables first.
-func (s *search) narrow(t *trial) *trial {
-	drop := func(unwanted func(suspect) bool) {
-		if rest := slices.DeleteFunc(slices.Clone(t.suspects), unwanted); len(rest) > 0 && len(rest) < len(t.suspects) {
-			if smaller := s.try(rest...); smaller.convicts() && smaller.relief >= t.relief {
-				t = smaller
-			}
-		}
-	}
-	var targets []string
-	for _, x := range slices.Backward(t.suspects) {
-		if target := x.Item.Target; !slices.Contains(targets, target.String()) {
-			targets = append(targets, target.String())
-			drop(func(other suspect) bool { return other.Item.Target == target })
-		}
-	}
-	for _, x := range slices.Backward(t.suspects) {
-		drop(func(other suspect) bool { return other.Item == x.Item })
-	}
-	return t
-}
-
-// shows reports whether a replay has what a suspect is accused of.
-func (s *search) shows(r *replay, x suspect) bool {
-	if x.write == nil || content.Agree(s.failed.final(x.Item), x.Wrong, x.Fields) {
-		return content.Agree(r.final(x.Item), x.Wrong, x.Fields)
-	}
-	return slices.ContainsFunc(r.versions[x.Item], func(v trace.Version) bool {
-		return r.stepOf(v.Event) == x.From && content.Agree(v.Content, x.Wrong, x.Fields)
-	})
-}
-
-// leadsTo reports whether the suspect of later is a consequence of that of earlier: putting
-// that one right puts the other right too, and no passing story has the one without the other.
-func (s *search) leadsTo(earlier, later *trial) bool {
-	a, b := earlier.suspects[0], later.suspects[0]
-	if a.Item == b.Item && slices.Equal(a.Fields, b.Fields) || earlier.relief < later.relief {
-		return false
-	}
-	if slices.ContainsFunc(earlier.suspects, func(x suspect) bool { return x.Item == b.Item && x.write == b.write }) && len(earlier.suspects) > 1 {
-		return false
-	}
-	if s.shows(earlier.run, b) || !s.shows(later.run, a) && s.position(a) > s.position(b) {
-		return false
-	}
-	stands := func(r *replay, x suspect) bool { return content.Agree(r.final(x.Item), x.Wrong, x.Fields) }
-	return !stands(s.failed, a) || !stands(s.failed, b) || !slices.ContainsFunc(s.passing, func(r *replay) bool {
-		return !r.omits(creates) && !(r.omits(changes) && r.varied.number == b.From) && stands(r, a) && !stands(r, b)
-	})
-}
-
-// earliest chooses among the trials that convict. Of two writes that only clash, the later is at
-// fault, since the first was harmless when it was made. From there it walks back to what led to it.
-func (s *search) earliest(convicted []*trial) *trial {
-	isNear := func(x suspect) bool { return x.ground > involved && s.involves(x.Item) }
-	slices.SortStableFunc(convicted, func(a, b *trial) int {
-		x, y := a.suspects[0], b.suspects[0]
-		switch {
-		case isNear(x) != isNear(y):
-			// Any change may dodge a race, so one that bears on the failure comes first.
-			return map[bool]int{true: -1, false: 1}[isNear(x)]
-		case a.relief != b.relief:
-			return int(b.relief - a.relief)
-		case (x.ground == involved) != (y.ground == involved):
-			return int(y.ground - x.ground)
-		case x.From != y.From:
-			return y.From - x.From
-		case len(a.suspects) != len(b.suspects):
-			return len(a.suspects) - len(b.suspects)
-		}
-		return s.position(y) - s.position(x)
-	})
-	// A restart mends things in its own way, so what it writes yields to a wrong write of the same step.
-	best := convicted[0]
-	if x := best.suspects[0]; x.write == nil && x.isMended() {
-		if i := slices.IndexFunc(convicted, func(t *trial) bool {
-			y := t.suspects[0]
-			return y.write != nil && y.ground > involved && y.From == x.From && informant(y) == informant(x)
-		}); i > 0 {
-			best = convicted[i]
-		}
-	}
-	for rest := convicted; ; {
-		i := slices.IndexFunc(rest, func(t *trial) bool { return t.suspects[0].ground >= interrupted && s.leadsTo(t, best) })
-		if i < 0 {
-			return best
-		}
-		best, rest = rest[i], slices.Delete(slices.Clone(rest), i, i+1)
-	}
 }

@@ -107,13 +107,24 @@ func (o *Oracle) tryService(f Flow) error {
 	}
 	flow, harm := "a new flow", harmToService(sent, target)
 	defect := result.Defect{Fault: result.Harm, What: "a new flow " + harm}
+	var tracked result.Row
 	if f.Send.Flow != "" {
+		tracked = trackedRow(sender, sent, f.Send)
 		flow, defect = "the open flow "+f.Send.Flow, result.Defect{Fault: result.Extra, What: "tracked connection, by which an open flow " + harm}
 	}
 	return o.blame(sent, &result.Failure{
-		Symptom: scenario.ServiceBackend, Defect: defect, Objects: []ref.Ref{target.Service}, Want: describeTarget(target), Got: got,
+		Symptom: scenario.ServiceBackend, Defect: defect, WrongRow: tracked, Objects: []ref.Ref{target.Service}, Want: describeTarget(target), Got: got,
 		Problem: fmt.Sprintf("%s from %s to %s at %s", flow, o.world.Trace.Events[sent.event-1].Actor, target.Service, front),
 	}, fate)
+}
+
+// trackedRow names a flow's entry in the table conntrack, if a pod sent it.
+func trackedRow(n *world.Node, sent *Packet, s probe.Send) result.Row {
+	if sent.From == nil {
+		return result.Row{}
+	}
+	from := netip.AddrPortFrom(sent.From.Addr(world.Family(s.To)), s.SrcPort)
+	return result.Row{Node: n.Name(), Table: "conntrack", Key: fmt.Sprintf("%s %s > %s", s.Protocol, from, netip.AddrPortFrom(s.To, s.Port))}
 }
 
 // faultOfService returns the fate of the packet or the reply that did not go as it should

@@ -63,14 +63,14 @@ func (r *Run) accusation(c *result.Cause) string {
 		state := map[bool]string{true: "has", false: "lacks"}[c.Absent]
 		return strings.TrimSuffix(fmt.Sprintf("node/%s %s %s: %s", c.Item.Node, state, c.Item, shorten(c.Right)), ": ")
 	}
-	verb, place := "never wrote", ""
+	verb, place, right := "never wrote", "", shorten(c.Right)
 	if c.Absent {
-		verb = "never deleted"
+		verb, right = "never deleted", ""
 	}
 	if c.Item.IsRow() && c.Process.Name != c.Item.Node {
 		place = " on node/" + c.Item.Node
 	}
-	text := strings.TrimSuffix(fmt.Sprintf("%s %s %s%s: %s", c.Process, verb, c.Item, place, shorten(c.Right)), ": ")
+	text := strings.TrimSuffix(fmt.Sprintf("%s %s %s%s: %s", c.Process, verb, c.Item, place, right), ": ")
 	return fmt.Sprintf("%s  (step at line %d)", text, r.stepEvent(c.Step).Line)
 }
 
@@ -81,6 +81,10 @@ func (r *Run) stepEvent(step int) *trace.Event {
 
 // condition says what the process was acting on, and what it did not know.
 func (r *Run) condition(c *result.Cause) string {
+	if c.Race.Lost > 0 {
+		lost, to := &r.Events[c.Race.Lost-1], &r.Events[c.Race.To-1]
+		return fmt.Sprintf("it %s, on a read from before %s wrote %s", shorten(lost.Text()), to.Actor, to.Item())
+	}
 	if c.Write == 0 && c.Step > len(r.Scenario.Steps) {
 		return "it was due once every disturbance had ended"
 	} else if c.Write == 0 {
@@ -126,7 +130,7 @@ func proof(c *result.Cause) string {
 		return "the failure is for want of that row, and no restart, wait or other order brings it"
 	case result.StateDiffers:
 		has := cmp.Or(shorten(c.Right), "that row")
-		if c.Absent {
+		if c.Absent && c.Right == "" {
 			has = "no such row"
 		}
 		return fmt.Sprintf("%s the scenario passes, and the kernel then has %s", variation(*c.Source), has)

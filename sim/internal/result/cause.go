@@ -50,6 +50,8 @@ type Cause struct {
 	// not have existed, and Unchanged that it should have stayed as it was.
 	Right             string
 	Absent, Unchanged bool
+	// Race is zero unless the write that never came would have corrected one that lost a race.
+	Race Race
 	// Others counts the further writes that the experiment had to change with it.
 	Others int
 	// Source is the passing story that has the item right, if one has.
@@ -61,6 +63,9 @@ type Cause struct {
 	// Failing and Passing are the two runs around the point where they part.
 	Failing, Passing []Moment
 }
+
+// Race names two writes by their events. Lost was made on a read that To had overtaken.
+type Race struct{ Lost, To int }
 
 // Proof is the experiment that supports a cause.
 type Proof string

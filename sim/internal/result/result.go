@@ -102,7 +102,7 @@ type Failure struct {
 	// Rows are the rows that the packet used or the invariant named, the most
 	// telling last.
 	Rows []Row
-	// WrongRow is the one of them that an invariant found fault with, or zero.
+	// WrongRow is the one row that an invariant found fault with, or zero.
 	WrongRow Row
 	// Objects are the objects and processes that the failure is about.
 	Objects []ref.Ref

@@ -59,7 +59,8 @@ type Reading struct {
 	Item
 	// Saw is the last write to the item that the reader was shown, or for a cache its watch
 	// event. It is 0 if there was none.
-	Saw int `json:"saw,omitempty"`
+	Saw    int  `json:"saw,omitempty"`
+	Cached bool `json:"cached,omitempty"`
 }
 
 // Version is what an item held from an event on. That event is a write to the item, or else
@@ -93,9 +94,9 @@ func (l *Ledger) Current(item Item) (last Version) {
 // Read is a reading of an item as it is now.
 func (l *Ledger) Read(item Item) Reading {
 	if item.Key == "" {
-		return Reading{item, l.latest[item]}
+		return Reading{Item: item, Saw: l.latest[item]}
 	}
-	return Reading{item, l.Current(item).Event}
+	return Reading{Item: item, Saw: l.Current(item).Event}
 }
 
 // Set adds a version.

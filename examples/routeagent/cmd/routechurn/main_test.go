@@ -61,7 +61,8 @@ func TestTheScriptRepeatsARun(t *testing.T) {
 	check(t, `routechurn run scenarios --bug trusts-delete --out out; status=$?
 		test $status = 1 || exit $status; out/late-delete/reproduce.sh`, 1,
 		"/routechurn run scenarios/late-delete.yaml", "FAIL out/late-delete/",
-		"last  agent/a deleted routes[0 10.244.1.0/24]")
+		"last  agent/a deleted routes[0 10.244.1.0/24]",
+		"cause agent/a deleted routes[0 10.244.1.0/24]  (step at line 13)\n        acting on watch node/b: delete\n  proof with that write undone, the scenario passes")
 }
 
 func TestOnAGuestKernel(t *testing.T) {

@@ -55,7 +55,7 @@ type notingCache struct {
 
 func (c notingCache) note(name string) {
 	if a := c.plane.acting(); a.process != nil {
-		a.noteReading(trace.Reading{Item: trace.Item{Target: ref.API(c.watch.Kind), Key: name}, Saw: c.watch.delivered[name]})
+		a.noteReading(trace.Reading{Item: trace.Item{Target: ref.API(c.watch.Kind), Key: name}, Saw: c.watch.delivered[name], Cached: true})
 	}
 }
 
