@@ -139,7 +139,7 @@ func (r *Report) Gaps() (gaps []string) {
 		return []string{"every run ended early, the first at " + r.Derailment}
 	}
 	if r.Unexplained > 0 {
-		gaps = append(gaps, "not every failed run was traced to its cause: give the search more time")
+		gaps = append(gaps, "not every failed run was looked into: give the search more time")
 	}
 	for _, sc := range r.Unplayed {
 		gaps = append(gaps, fmt.Sprintf("%s:%d was never played: give the search more time or more runs", sc.File, sc.Doc.Pos.Line))

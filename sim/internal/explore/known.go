@@ -34,7 +34,7 @@ func (o *outcome) failsAs(known *scenario.Scenario) bool {
 // recognise takes the run of a known scenario. One that does not fail as it says explains nothing.
 func (s *search) recognise(sc *scenario.Scenario, o *outcome) {
 	if !o.failsAs(sc) {
-		message := fmt.Sprintf("it does not fail with %s here, so the search cannot know its cause", sc.Fails)
+		message := fmt.Sprintf("it does not fail with %s here, so the search cannot recognise that failure", sc.Fails)
 		s.Warnings = append(s.Warnings, Warning{sc.File, result.Warning{Name: "not-known", Line: sc.Doc.Pos.Line, Message: message}})
 		return
 	}

@@ -138,7 +138,7 @@ func TestLimitsOfARealSearch(t *testing.T) {
 		report := flawed("x", "y").search(t, Options{For: time.Minute, Patience: time.Hour, Workers: 4}, "x", "x y")
 		assert.Equal(t, map[string]int{"x": 2}, hits(report.Findings))
 		assert.Equal(t, 1, report.Unexplained)
-		assert.Equal(t, []string{"not every failed run was traced to its cause: give the search more time"}, report.Gaps())
+		assert.Equal(t, []string{"not every failed run was looked into: give the search more time"}, report.Gaps())
 	})
 }
 
