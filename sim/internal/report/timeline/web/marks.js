@@ -77,8 +77,15 @@ function highlights() {
     involved.map(e => ring(e, KINDS.involved)),
     suspect && ring(suspect, KINDS.involved),
     ring(selected, KINDS.selected),
-    suspect && svg("text", {class: "note", "text-anchor": "end", x: at(suspect)[0] - 13, y: at(suspect)[1] + 15}, !failure.inquiry?.found ? "lead" : failure.inquiry.missing ? "a write was due" : "cause"),
+    suspect && suspectNote(...at(suspect)),
   ];
+}
+
+// suspectNote stands to the left of its mark, unless the lanes' names would cover it there.
+function suspectNote(x, y) {
+  const text = !failure.inquiry?.found ? "lead" : failure.inquiry.missing ? "a write was due" : "cause";
+  const left = x < LABELS || x - 13 - 6.7 * text.length > LABELS;
+  return svg("text", {class: "note", "text-anchor": left ? "end" : "start", x: left ? x - 13 : x + 13, y: y + 15}, text);
 }
 
 // kindsInRun are the kinds of mark that this run can show, at any zoom and with any event selected.
