@@ -127,7 +127,7 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 		run.Outcome, run.Skipped = result.Skip, err.Error()
 		return o.add(run)
 	}
-	ctx, options := cmd.Context(), runner.Options{Bugs: run.Bugs, Capture: o.outPath != "", Strict: o.strict, Patience: o.patience}
+	ctx, options := cmd.Context(), runner.Options{Bugs: run.Bugs, Capture: o.outPath != "", Provenance: o.outPath != "", Strict: o.strict, Patience: o.patience}
 	if o.verbose {
 		options.OnEvent = report.Logger(cmd.ErrOrStderr())
 	}
@@ -142,8 +142,12 @@ func (o *runOptions) runOne(cmd *cobra.Command, run *report.Run) bool {
 	if paused {
 		return goOn
 	}
+	if ctx.Err() != nil {
+		return false
+	}
+	// An interrupt from here on cuts only the search short, and the verdict stands.
 	o.findCause(ctx, run, options)
-	return ctx.Err() == nil && o.add(run)
+	return o.add(run) && ctx.Err() == nil
 }
 
 // findCause spares a folder's known failures, since nobody is waiting to read of those.

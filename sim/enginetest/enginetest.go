@@ -66,10 +66,10 @@ func Execute(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	return execute(tb, sc, runner.Options{Bugs: switchOn(bugs)})
 }
 
-// Capture is Execute, and keeps the run's frames and tables.
+// Capture is Execute, and keeps the run's frames, tables and provenance.
 func Capture(tb testing.TB, sc *scenario.Scenario, bugs ...string) *report.Run {
 	tb.Helper()
-	return execute(tb, sc, runner.Options{Bugs: switchOn(bugs), Capture: true})
+	return execute(tb, sc, runner.Options{Bugs: switchOn(bugs), Capture: true, Provenance: true})
 }
 
 // Explain is Capture, and then looks for the cause of a failure.

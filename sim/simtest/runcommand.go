@@ -180,6 +180,7 @@ func (r *runCommand) play(ctx context.Context) (int, error) {
 		return statusUnavailable, r.tell(run)
 	}
 	options := r.capturing(r.bugs)
+	options.Provenance = r.out != ""
 	if r.verbose {
 		options.OnEvent = report.Logger(os.Stderr)
 	}
@@ -191,16 +192,13 @@ func (r *runCommand) play(ctx context.Context) (int, error) {
 			err = errors.Join(r.tell(run), r.lookAround(ctx, live))
 		}
 	})
-	if !paused {
+	if !paused && ctx.Err() == nil {
 		r.findCause(ctx, run)
-	}
-	if ctx.Err() != nil {
-		return statusInterrupted, nil
-	}
-	if !paused {
 		err = r.tell(run)
 	}
 	switch {
+	case ctx.Err() != nil:
+		return statusInterrupted, err
 	case run.Outcome == result.Skip, run.Failure != nil && run.Failure.MachineFault:
 		return statusUnavailable, err
 	case run.Outcome != result.Pass && run.Outcome != result.Known:

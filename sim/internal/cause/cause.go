@@ -24,6 +24,7 @@ import (
 
 // Find looks for the cause of a result's failure. options are those of its run. replays bounds
 // the search, or is 0 for the default. It returns nil unless the code under test is at fault.
+// In virtual time it gives the result's events their provenance, so that only a failure pays for that.
 func Find(ctx context.Context, sc *scenario.Scenario, options runner.Options, res result.Result, replays int) *result.Inquiry {
 	f := res.Failure
 	if f == nil || f.Symptom == result.SymptomError || f.Symptom == result.SymptomWarning || f.Symptom == result.SymptomPassed {
@@ -63,6 +64,9 @@ func experimentOn(p *replayer, res result.Result) *result.Inquiry {
 	}
 	if p.ended != "" || failed == nil || failed.failure() == nil {
 		return &result.Inquiry{}
+	}
+	for i := range res.Events {
+		res.Events[i].Provenance = failed.events[i].Provenance
 	}
 	s, inquiry := newSearch(p, failed), &result.Inquiry{}
 	if t := s.run(); t != nil {

@@ -58,6 +58,11 @@ func startBlocking(p seam.Process, mistake string) {
 	if mistake == "unrepeatable" {
 		p.Log().Info("life ", lives.Add(1))
 	}
+	if mistake == "strays" {
+		if err := routes.Put(kernel.RouteKey{To: netip.MustParsePrefix("10.1.0.0/24")}, kernel.Route{Link: kernel.Uplink}); err != nil {
+			p.Log().Error(err)
+		}
+	}
 	var cache seam.Cache
 	queue := p.Queue("routes", func(string) error {
 		rows, err := routes.List()
@@ -153,6 +158,26 @@ func TestAnInvariantThatPanicsInATrialLeavesTheVerdict(t *testing.T) {
 	assert.Equal(t, "routed", run.Failure.Symptom)
 }
 
+func TestAPanicWhileATrialBuildsItsClusterLeavesTheVerdict(t *testing.T) {
+	var panics atomic.Int64
+	trusting := func(w sim.World) error {
+		if rows, _ := kernel.Routes.On(w.Node("a")).List(); len(rows) == 0 {
+			panics.Add(1)
+			panic("no route")
+		}
+		return nil
+	}
+	run := enginetest.Explain(t, enginetest.Parse(t, blockers("strays", trusting), "cluster: {nodes: [a]}\nsteps: []"))
+	assert.Positive(t, panics.Load())
+	assert.Equal(t, "routed", run.Failure.Symptom)
+}
+
+func TestAStepThatAlwaysFailsWorksInNoStory(t *testing.T) {
+	run := enginetest.Explain(t, enginetest.Parse(t, enginetest.Systems(), `{cluster: {nodes: [a]}, steps: [{exec: node/a, command: ["false"]}]}`))
+	require.Equal(t, result.Fail, run.Outcome)
+	assert.Empty(t, run.Inquiry.Needs)
+}
+
 func TestOnlyAFailureOfTheCodeUnderTestIsReplayed(t *testing.T) {
 	for story, outcome := range map[string]result.Outcome{deleted: result.Pass, created + "- {crash: agent/a, nth: 9}\n": result.Error} {
 		run := enginetest.Explain(t, enginetest.Parse(t, blockers(""), story))
@@ -166,7 +191,7 @@ func TestReplaysAreBounded(t *testing.T) {
 	run := enginetest.Execute(t, sc)
 	run.Inquiry = cause.Find(t.Context(), sc, runner.Options{}, run.Result, 1)
 	assert.Equal(t, 1, run.Inquiry.Replays)
-	assert.Contains(t, run.Text(), "lead  no cause was found in 1 replay; --replays allows more")
+	assert.Contains(t, run.Text(), "lead  no cause was found in 1 replay; netchurn run --replays allows more")
 }
 
 func TestTheRoundOfNthEachIsReplayed(t *testing.T) {
@@ -192,6 +217,15 @@ func TestJSONHasTheCause(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text.Bytes(), &line))
 	assert.JSONEq(t, `{"process": "agent/a", "node": "a", "target": "table/routes", "key": "0 10.9.0.0/24", "step": 3, "line": 5,
 		"proof": "scenario-passes", "message": "agent/a never deleted routes[0 10.9.0.0/24]  (step at line 5)"}`, string(line.Failure.Cause))
+}
+
+func TestAFailedRunGetsItsProvenanceFromTheFirstReplay(t *testing.T) {
+	sc := enginetest.Parse(t, blockers("leaks"), deleted)
+	run := enginetest.Execute(t, sc)
+	cause.Find(t.Context(), sc, runner.Options{}, run.Result, 1)
+	for i, e := range enginetest.Capture(t, sc).Events {
+		require.Equal(t, e.Provenance, run.Events[i].Provenance, e.Text())
+	}
 }
 
 func TestProvenance(t *testing.T) {
@@ -221,7 +255,7 @@ func TestProvenance(t *testing.T) {
 	assert.Equal(t, trace.Step, events[find(6, "sweep").Cause-1].Type)
 	assertChainsReachSteps(t, events)
 
-	plain := enginetest.Execute(t, sc).Events
+	plain := runner.Execute(t.Context(), sc, runner.Options{Capture: true}, nil).Events
 	assert.Equal(t, trace.Hash(events), trace.Hash(plain))
-	assert.False(t, slices.ContainsFunc(plain, func(e trace.Event) bool { return e.Provenance != nil }), "a run that is not captured pays nothing")
+	assert.False(t, slices.ContainsFunc(plain, func(e trace.Event) bool { return e.Provenance != nil }), "a run that may yet pass pays nothing")
 }

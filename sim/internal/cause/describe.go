@@ -15,7 +15,7 @@ const around = 4
 func (s *search) describe(t *trial) *result.Cause {
 	x := t.suspects[0]
 	c := &result.Cause{
-		Process: x.process, Item: x.Item, Step: x.From, Absent: !x.Right.Exists(), Unchanged: x.undoes,
+		Process: x.process, Item: x.Item, Step: x.From, Absent: !x.Right.Exists(), Unchanged: x.undoes, Refused: x.RefusedAfter > 0,
 		Others: len(t.suspects) - 1, Proof: result.ScenarioPasses, Later: t.run.failure(), Race: x.race,
 	}
 	if calls := func(e trace.Event) bool { return e.Actor == x.process && e.Step == x.From }; x.process.Kind == ref.KindCNI && !slices.ContainsFunc(s.failed.events, calls) {

@@ -30,7 +30,7 @@ func (s *search) endlessWrite() *trial {
 			continue
 		}
 		e := edit.Edit{Item: w.Item(), Wrong: w.after, Right: w.before, From: w.number, Until: w.number, RefusedAfter: w.ID - 1}
-		if t := s.try(suspect{Edit: e, process: w.Actor, write: w, undoes: true, ground: named}); t.run != nil && len(t.run.after) > w.number && !t.run.livelockedBy(w.number) {
+		if t := s.try(suspect{Edit: e, process: w.Actor, write: w, undoes: true, ground: named}); t.run != nil && len(t.run.after) > w.number && !t.run.wreckedBy(w.number) {
 			return t
 		}
 		if trials++; trials == mostLoopTrials {

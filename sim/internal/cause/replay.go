@@ -75,15 +75,21 @@ func (p *replayer) play(x experiment) (r *replay) {
 	}
 	sc, options := *p.sc, p.options
 	sc.Seed, options.Edits, options.InvariantsOnly = x.seed, x.edits, x.invariantsOnly
-	run := runner.Start(p.ctx, p.lab, &sc, options)
+	var run *runner.Run
 	defer func() {
 		// An invariant may count on what an edit has made untrue. The verdict on the real run must outlive that.
 		if recover() != nil {
 			r = nil
 		}
+		if run == nil {
+			// Nothing has closed what that run had built so far.
+			p.ended = result.CannotReplay
+			return
+		}
 		p.budget.charge(run.World())
 		run.Close()
 	}()
+	run = runner.Start(p.ctx, p.lab, &sc, options)
 	r = &replay{story: x.story, sc: p.sc}
 	goesOn := r.endStep(run, x.lenient)
 	for i := 0; goesOn && i < len(x.steps); i++ {
@@ -162,6 +168,12 @@ func (r *replay) livelockedBy(step int) bool {
 	return f != nil && f.Symptom == result.SymptomLivelock && f.Step <= step
 }
 
+// wreckedBy reports whether the replay ended in a livelock or a panic, no later than in a step.
+func (r *replay) wreckedBy(step int) bool {
+	f := r.failure()
+	return f != nil && isWreck(f) && f.Step <= step
+}
+
 // has reports whether the tables that were read at the end have a row.
 func (r *replay) has(row trace.Item) bool {
 	_, ok := rowsOf(r.tables)[row]
@@ -192,7 +204,7 @@ func (r *replay) passes(f *result.Failure) bool {
 	if r.converges {
 		last++
 	}
-	mended := r.variation.Change == result.Added && !r.converges && r.steps[last-1].added
+	mended := r.variation.Afterwards && f.AfterEachStep
 	return len(r.after) > last && !slices.ContainsFunc(r.failures, func(own *result.Failure) bool {
 		number, _ := r.numberOf(r.sc, own.Step)
 		impossible := own.Symptom == result.SymptomError && r.variation.Change != result.Without

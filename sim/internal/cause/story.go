@@ -100,7 +100,9 @@ func (s story) adding(step scenario.Step, i int) story {
 	if i > 0 {
 		added.number = s.steps[i-1].number
 	}
-	return s.vary(result.Added, added, i, i, added)
+	longer := s.vary(result.Added, added, i, i, added)
+	longer.variation.Afterwards = i == len(s.steps) && !s.converges
+	return longer
 }
 
 // omits reports whether the story leaves out a step in one of the roles.

@@ -18,6 +18,7 @@ import (
 // CheckInvariants checks the engine's own invariants of a moment, and then the systems'.
 func (o *Oracle) CheckInvariants(when sim.When) error {
 	if f := o.brokenInvariant(when); f != nil {
+		f.AfterEachStep = when == sim.AfterStep
 		return f
 	}
 	return nil

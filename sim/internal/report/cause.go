@@ -38,7 +38,7 @@ func noCause(q *result.Inquiry) string {
 	case q.Ended == result.CannotReplay:
 		return "no cause was found before the replays were cut short"
 	case q.Ended == result.OutOfReplays:
-		return fmt.Sprintf("no cause was found in %s; --replays allows more", count(q.Replays, "replay"))
+		return fmt.Sprintf("no cause was found in %s; netchurn run --replays allows more", count(q.Replays, "replay"))
 	}
 	return fmt.Sprintf("no cause was found in %s", count(q.Replays, "replay"))
 }
@@ -133,12 +133,14 @@ func proof(c *result.Cause) string {
 		if c.Absent && c.Right == "" {
 			has = "no such row"
 		}
-		return fmt.Sprintf("%s the scenario passes, and the kernel then has %s", variation(*c.Source), has)
+		return fmt.Sprintf("%s this failure does not come, and the kernel then has %s", variation(*c.Source), has)
 	}
 	var text string
 	switch {
 	case c.Write == 0:
 		text = "with that write added"
+	case c.Refused:
+		text = "with that write refused"
 	case c.Unchanged || c.Absent:
 		text = "with that write undone"
 	default:
@@ -180,6 +182,9 @@ func variation(v result.Variation) string {
 	case result.Split:
 		return "with the steps of " + step + " in turn"
 	case result.Added:
+		if v.Afterwards {
+			return "with " + v.Title + " afterwards"
+		}
 		return "with " + v.Title + " added"
 	}
 	return fmt.Sprintf("with seed %d", v.Seed)

@@ -50,6 +50,8 @@ type Cause struct {
 	// not have existed, and Unchanged that it should have stayed as it was.
 	Right             string
 	Absent, Unchanged bool
+	// Refused means that the writer was told of a failure, since it would not rest if told of success.
+	Refused bool
 	// Race is zero unless the write that never came would have corrected one that lost a race.
 	Race Race
 	// Others counts the further writes that the experiment had to change with it.
@@ -98,6 +100,8 @@ type Variation struct {
 	Line  int
 	Title string
 	Seed  uint64
+	// Afterwards means that the added step comes after the one that failed, and can only mend.
+	Afterwards bool
 }
 
 // Change is a way to vary a story.

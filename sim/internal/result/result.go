@@ -81,6 +81,8 @@ type Failure struct {
 	// the line that panicked, or the verb that could not be carried out. It names
 	// nothing of the run, so two runs that fail alike have the same.
 	Origin string
+	// AfterEachStep means that the check which broke is made again after any further step.
+	AfterEachStep bool
 	// Defect says how traffic suffered, if it did.
 	Defect Defect
 	// MachineFault means that the machine could not carry the run, as when it is out of

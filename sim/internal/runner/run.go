@@ -44,7 +44,7 @@ type Options struct {
 	TellReads bool
 	// Capture has Execute return every frame, and the tables as the run left them.
 	Capture bool
-	// Provenance has each write record what it came from and what it changed. Capture implies it.
+	// Provenance has each write record what it came from and what it changed.
 	Provenance bool
 	// Edits make the run an experiment, whose result is no verdict. They need Provenance, and no real agents.
 	Edits edit.List
@@ -87,7 +87,7 @@ type Run struct {
 // Start builds the scenario's cluster in the lab, and runs none of its steps.
 func Start(ctx context.Context, lab *lab.Lab, sc *scenario.Scenario, options Options) *Run {
 	recorder := &trace.Recorder{Events: slices.Grow(options.spareEvents[:0], 512), Step: -1, Terse: options.Terse, OnEvent: options.OnEvent, TellReads: options.TellReads}
-	if options.Provenance || options.Capture {
+	if options.Provenance {
 		recorder.Ledger = trace.NewLedger()
 	}
 	w := world.New(ctx, lab, sc, recorder)

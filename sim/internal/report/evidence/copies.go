@@ -162,7 +162,7 @@ func copyOf(path, name string) file {
 		return err
 	}}
 	if info, err := os.Stat(path); err == nil {
-		f.executable, f.copyOf = info.Mode()&0o111 != 0, version{path, info.Size(), info.ModTime().UnixNano()}
+		f.executable, f.withheld, f.copyOf = info.Mode()&0o111 != 0, ^info.Mode()&0o077, version{path, info.Size(), info.ModTime().UnixNano()}
 	}
 	return f
 }

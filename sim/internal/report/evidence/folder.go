@@ -131,8 +131,9 @@ type file struct {
 	name       string
 	executable bool
 	write      userfile.Content
-	// copyOf is set if the file is a copy.
-	copyOf version
+	// copyOf is set if the file is a copy, and withheld has the permissions that the original denies to others.
+	copyOf   version
+	withheld fs.FileMode
 }
 
 // minLinkedSize keeps apart the copies of small files, which a user may edit.
@@ -155,5 +156,5 @@ func (file file) writeIn(root *os.Root) error {
 	if file.executable {
 		mode = 0o777
 	}
-	return userfile.WriteIn(root, file.name, mode, file.write)
+	return userfile.WriteIn(root, file.name, mode&^file.withheld, file.write)
 }

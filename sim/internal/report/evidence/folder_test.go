@@ -123,10 +123,14 @@ func TestFilesThatAScenarioNamesAreCopied(t *testing.T) {
 		"\x45\x00\x00\x14\x00\x00\x00\x00\x40\x3b\x00\x00\x0a\x00\x00\x01\x0a\x00\x00\x02"
 	source, out := t.TempDir(), t.TempDir()
 	put(t, filepath.Join(source, "data/x.pcap"), pcap)
+	require.NoError(t, os.Chmod(filepath.Join(source, "data/x.pcap"), 0o400))
 	put(t, filepath.Join(source, "tests/replay.yaml"), "cluster: {nodes: [a]}\nsteps: [{inject: node/a, pcap: ../data/x.pcap}]")
 	write(t, out, &report.Run{Scenario: load(t, source)[0], Result: result.Result{Outcome: result.Pass}})
 	require.NoError(t, os.RemoveAll(source))
 	assert.Len(t, load(t, scriptArguments(t, filepath.Join(out, "replay"))[1]), 1)
+	info, err := os.Stat(filepath.Join(out, "replay/testdata/data/x.pcap"))
+	require.NoError(t, err)
+	assert.Equal(t, "-rw-------", info.Mode().String(), "a private file stays private")
 }
 
 func TestResultsAreNotTakenForScenarios(t *testing.T) {

@@ -175,7 +175,8 @@ func TestOnlyWhatWasHeldFromARealAgentIsOvertaken(t *testing.T) {
 		return trace.Event{ID: id, Cause: cause, Actor: ref.Parse("flannel/a"), Type: kind, Target: ref.API("node"), Key: name}
 	}
 	delays := FindDelays([]trace.Event{
-		{ID: 1}, {ID: 2}, {ID: 3}, event(4, 2, trace.Held, "b"), event(5, 3, trace.Watch, "c"), event(6, 1, trace.Watch, "a"), event(7, 2, trace.Watch, "b"),
+		{ID: 1, Type: trace.Update}, {ID: 2, Type: trace.Update}, {ID: 3, Type: trace.Update},
+		event(4, 2, trace.Held, "b"), event(5, 3, trace.Watch, "c"), event(6, 1, trace.Watch, "a"), event(7, 2, trace.Watch, "b"),
 	})
 	assert.Equal(t, map[int]int{7: 5}, delays.Overtaken)
 }

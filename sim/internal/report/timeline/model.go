@@ -89,8 +89,9 @@ type event struct {
 }
 
 type reading struct {
-	Name string `json:"name"`
-	Saw  int    `json:"saw,omitempty"`
+	Name   string `json:"name"`
+	Saw    int    `json:"saw,omitempty"`
+	Cached bool   `json:"cached,omitempty"`
 }
 
 type hop struct {
@@ -158,7 +159,7 @@ func newEvent(e *trace.Event, delays *explain.Delays, lanes *layout) event {
 	if p := e.Provenance; p != nil {
 		out.Also, out.Changed = p.Events, p.Changed
 		for _, r := range p.Reads {
-			out.Reads = append(out.Reads, reading{report.Printable(r.String()), r.Saw})
+			out.Reads = append(out.Reads, reading{report.Printable(r.String()), r.Saw, r.Cached})
 		}
 	}
 	if e.Fate == nil {

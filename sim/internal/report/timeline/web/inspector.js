@@ -27,7 +27,7 @@ function showInspector(e) {
 
 // readView shows a read by the event that the reader was last shown of it.
 const readView = read => html("div", {class: "read"},
-  html("p", {class: "mono"}, read.name, " ", faint(read.saw ? "as of" : "never written")), read.saw && eventRow(byID(read.saw)));
+  html("p", {class: "mono"}, read.name, " ", faint(read.saw ? "as of" : read.cached ? "not yet seen" : "never written")), read.saw && eventRow(byID(read.saw)));
 
 // Retries make long chains, whose middle says the same again and again, so it starts folded.
 function chainView(links) {
