@@ -65,7 +65,8 @@ func (s *search) leadsTo(earlier, later *trial) bool {
 	}
 	stands := func(r *replay, x suspect) bool { return content.Agree(r.final(x.Item), x.Wrong, x.Fields) }
 	return !stands(s.failed, a) || !stands(s.failed, b) || !slices.ContainsFunc(s.passing, func(r *replay) bool {
-		return !r.omits(creates) && !(r.omits(changes) && r.varied.number == b.From) && stands(r, a) && !stands(r, b)
+		lacksReason := r.omits(creates) || r.omits(changes) && r.varied.number == b.From
+		return !lacksReason && stands(r, a) && !stands(r, b)
 	})
 }
 

@@ -32,12 +32,12 @@ func (r *Run) CauseFacts() (facts []Fact) {
 }
 
 func noCause(q *result.Inquiry) string {
-	switch {
-	case q.Ended == result.NotRepeated:
+	switch q.Ended {
+	case result.NotRepeated:
 		return "no cause was sought, since a replay of the run went otherwise"
-	case q.Ended == result.CannotReplay:
+	case result.CannotReplay:
 		return "no cause was found before the replays were cut short"
-	case q.Ended == result.OutOfReplays:
+	case result.OutOfReplays:
 		return fmt.Sprintf("no cause was found in %s; netchurn run --replays allows more", count(q.Replays, "replay"))
 	}
 	return fmt.Sprintf("no cause was found in %s", count(q.Replays, "replay"))
