@@ -25,7 +25,10 @@ func named(f *result.Failure) (rows, objects []string) {
 	return rows, objects
 }
 
-func TestEveryBugsFailureNamesWhatItInvolves(t *testing.T) {
+func TestEveryBugsFailureNamesWhatItInvolves(t *testing.T)      { testWhatBugsInvolve(t, false) }
+func TestGuestEveryBugsFailureNamesWhatItInvolves(t *testing.T) { testWhatBugsInvolve(t, true) }
+
+func testWhatBugsInvolve(t *testing.T, inGuest bool) {
 	wanted := map[string][]string{
 		"srv6/srv6-racing-adds.yaml usid-collision-unchecked":            {"vrfinstance/a.red", "vrfinstance/a.blue", "pod/red1", "pod/blue1", "a vrf_table[2001:db8:ff01::/48 1]"},
 		"srv6/srv6-racing-adds.yaml usid-collision-fatal":                {"pod/red1", "node/a"},
@@ -43,7 +46,9 @@ func TestEveryBugsFailureNamesWhatItInvolves(t *testing.T) {
 		for _, bug := range slices.Sorted(maps.Keys(sc.Reproduces)) {
 			name := sc.File[len(folder):] + " " + bug
 			want := wanted[name]
-			delete(wanted, name)
+			if delete(wanted, name); slices.Contains(sc.Requires, "seg6") != inGuest {
+				continue
+			}
 			t.Run(name, func(t *testing.T) {
 				f := enginetest.Fails(t, sc, sc.Reproduces[bug], bug)
 				rows, objects := named(f)
