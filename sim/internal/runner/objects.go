@@ -76,11 +76,11 @@ func (r *Run) update(u *scenario.Update) error {
 	if n := r.world.Machine(old.Name); old.Kind == seam.KindNode && n != nil {
 		next = withAddresses(next, n)
 	}
-	change := seam.Event{Old: old, New: next}
+	r.oracle.StepChanges(seam.Event{Old: old, New: next})
 	if old.Terminating && len(next.Finalizers) == 0 {
-		change.New = nil
+		// The object now goes, unless it is a pod that waits for its kubelet.
+		r.oracle.StepChanges(seam.Event{Old: old})
 	}
-	r.oracle.StepChanges(change)
 	if _, err := r.control.Writer().Update(next); err != nil {
 		return err
 	}
