@@ -90,12 +90,19 @@ func tenant(w sim.World, p *sim.Probe) (vpc string, known bool) {
 	if !ok || !block.Contains(outer.Dst) {
 		return "", ok
 	}
+	tagged := block.Contains(outer.Src) && sid.Tag(outer.Src) != 0
 	for _, pod := range w.Pods() {
 		status := statusOf(pod)
-		tagged := block.Contains(outer.Src) && sid.Tag(outer.Src) != 0
-		if pod.Running && (tagged && status.Tag == sid.Tag(outer.Src) || !tagged && status.SID == outer.Dst) {
+		if !pod.Running || tagged && status.Tag != sid.Tag(outer.Src) || !tagged && status.SID != outer.Dst {
+			continue
+		}
+		// Nodes that have one ID may have one SID. The node that the packet comes to opens it, or else passes it to the ID's holder.
+		if tagged || pod.Node == p.Injected {
 			return vpcOf(pod), true
 		}
+		if !known || hasLocator(w, pod.Node) {
+			vpc, known = vpcOf(pod), true
+		}
 	}
-	return "", false
+	return vpc, known
 }
