@@ -36,12 +36,13 @@ func TestPageShowsWhereAWriteWasDue(t *testing.T) {
 	t.Parallel()
 	const story = "cluster: {nodes: [a, b, c], ipsec: true}\nsteps:\n" +
 		"- {create: pod/web, node: a}\n- {create: pod/db, node: c}\n- stop: agent/a\n- delete: node/b\n- start: agent/a\n"
-	b := open(t, explained(t, story, "nodeid-missed-delete"), narrow)
-	assert.Contains(t, b.text("#cause dd.cause"), "agent/a never deleted node_ids[198.18.0.2]")
-	assert.Equal(t, "The write does not come.", b.text("#cause .side.fault .absence"))
-	assert.Contains(t, b.text("#cause .side.arrived .decisive"), "deleted node_ids[198.18.0.2]")
-	assert.Contains(t, b.text(inspected), "start: agent/a")
+	inEachWindow(t, explained(t, story, "nodeid-missed-delete"), func(t *testing.T, b *tab) {
+		assert.Contains(t, b.text("#cause dd.cause"), "agent/a never deleted node_ids[198.18.0.2]")
+		assert.Equal(t, "The write does not come.", b.text("#cause .side.fault .absence"))
+		assert.Contains(t, b.text("#cause .side.arrived .decisive"), "deleted node_ids[198.18.0.2]")
+		assert.Contains(t, b.text(inspected), "start: agent/a")
 
-	names := each[float64](b, "#lanes .paper", "e => e.getBoundingClientRect().right")[0]
-	assert.GreaterOrEqual(t, one[float64](b, "#lanes .note", "e => e.getBoundingClientRect().left"), names, "the lanes' names do not cover the note")
+		names := each[float64](b, "#lanes .paper", "e => e.getBoundingClientRect().right")[0]
+		assert.GreaterOrEqual(t, one[float64](b, "#lanes .note", "e => e.getBoundingClientRect().left"), names, "the lanes' names do not cover the note")
+	})
 }
