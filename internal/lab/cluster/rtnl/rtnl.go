@@ -4,6 +4,7 @@ package rtnl
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -59,6 +60,12 @@ func Open() (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open a netlink socket: %w", err)
 	}
+	// An error then holds the kernel's reason, in place of the request's body.
+	for _, option := range []int{unix.NETLINK_EXT_ACK, unix.NETLINK_CAP_ACK} {
+		if err := unix.SetsockoptInt(fd, unix.SOL_NETLINK, option, 1); err != nil {
+			return nil, errors.Join(fmt.Errorf("open a netlink socket: %w", err), unix.Close(fd))
+		}
+	}
 	return &Conn{fd}, nil
 }
 
@@ -90,7 +97,7 @@ func (c *Conn) exchange(batch []Request, answer func(body []byte)) error {
 		return fmt.Errorf("%s: %w", batch[0].what, err)
 	}
 	var first error
-	in := make([]byte, 64)
+	in := make([]byte, 256)
 	for {
 		n, err := unix.Read(c.fd, in)
 		if err == unix.EAGAIN {
@@ -107,9 +114,17 @@ func (c *Conn) exchange(batch []Request, answer func(body []byte)) error {
 		r := batch[binary.NativeEndian.Uint32(in[8:])]
 		errno := unix.Errno(-int32(binary.NativeEndian.Uint32(body)))
 		if first == nil && !slices.Contains(r.harmless, errno) {
-			first = fmt.Errorf("%s: %w", r.what, errno)
+			first = fmt.Errorf("%s: %w", r.what, withReason(errno, body[unix.SizeofNlMsgerr:]))
 		}
 	}
+}
+
+func withReason(errno unix.Errno, attributes []byte) error {
+	parsed, _ := nl.ParseRouteAttrAsMap(attributes)
+	if reason, ok := parsed[unix.NLMSGERR_ATTR_MSG]; ok {
+		return fmt.Errorf("%w: %s", errno, unix.ByteSliceToString(reason.Value))
+	}
+	return errno
 }
 
 func u32(kind, value int) *nl.RtAttr { return nl.NewRtAttr(kind, nl.Uint32Attr(uint32(value))) }
