@@ -54,9 +54,10 @@ func (k RouteKey) Compare(o RouteKey) int {
 // String names the row in traces and reports.
 func (k RouteKey) String() string { return fmt.Sprintf("%d %s", k.Table, k.To) }
 
-// Route leads out of Uplink or a row of Links. Via is taken to be on that link. Of
-// several routes for one key, the row is that with the lowest metric. One that
-// discards packets, such as a blackhole, has no Link.
+// Route leads out of Uplink or a row of Links. Via is taken to be on that link,
+// though Linux before 7.0 refuses an IPv6 one that the main table reaches by another
+// link, unless by a default route. Of several routes for one key, the row is that
+// with the lowest metric. One that discards packets, such as a blackhole, has no Link.
 type Route struct {
 	Link string     `yaml:"link"`
 	Via  netip.Addr `yaml:"via"`

@@ -117,7 +117,13 @@ func randomWrite(t *rapid.T, m *cluster.Machine) error {
 	case 3, 4:
 		return m.Routes().Put(route, kernel.Route{Link: id})
 	case 5:
-		return m.Routes().Put(route, kernel.Route{Link: kernel.Uplink, Via: addr.Next().Next(), MTU: mtu})
+		// Linux before 7.0 refuses an IPv6 gateway that the main table reaches by
+		// another link, unless by a default route, so no other prefix here covers these.
+		via := netip.MustParseAddr("192.0.2.1")
+		if addr.Is6() {
+			via = netip.MustParseAddr("3fff::1")
+		}
+		return m.Routes().Put(route, kernel.Route{Link: kernel.Uplink, Via: via, MTU: mtu})
 	case 6:
 		return m.Neighbors().Put(kernel.NeighborKey{Link: id, IP: addr}, kernel.Neighbor{})
 	case 7:
@@ -128,6 +134,20 @@ func randomWrite(t *rapid.T, m *cluster.Machine) error {
 		return m.Neighbors().Delete(kernel.NeighborKey{Link: id, IP: addr})
 	}
 	return m.SetAddresses(cluster.NumberedAddresses(rapid.IntRange(1, 2).Draw(t, "node")))
+}
+
+func TestARefusedRouteSaysWhyAndKeepsTheRow(t *testing.T) {
+	testenv.Privileged(t)
+	m := clustertest.Build(t, clustertest.New(t, cluster.Options{}), 1).Nodes[0]
+	key := kernel.RouteKey{To: netip.MustParsePrefix("2001:db8::/32")}
+	require.NoError(t, m.Routes().Put(key, kernel.Route{Link: kernel.Uplink}))
+	before := inTables(t, m)
+
+	err := m.Routes().Put(key, kernel.Route{Link: kernel.Uplink, Via: cluster.NumberedAddresses(1).IPv6})
+	require.ErrorIs(t, err, unix.EINVAL)
+	require.EqualError(t, err, "add a route: invalid argument: Gateway can not be a local address")
+	assert.Equal(t, before, inTables(t, m))
+	assert.ElementsMatch(t, before, inKernel(t, m))
 }
 
 func TestTablesFollowChangesMadeThroughNetlink(t *testing.T) {
