@@ -60,12 +60,18 @@ func dropOptions(d draft, propose proposer) {
 
 // dropSettings takes out a setting, or one of the limits. It leaves the parts of any other
 // together: with a folder less in the path of its plugins, a cluster runs other programs.
+// A story that tampers loses only limits. Another setting may switch on what keeps that
+// table, and without that it would fail on correct code too.
 func dropSettings(d draft, propose proposer) {
 	settings := d.settings
 	if settings == nil {
 		return
 	}
+	tampers := slices.ContainsFunc(flat(d.steps), func(step *yamldoc.Value) bool { return verbOf(step) == "tamper" })
 	for _, e := range settings.Entries {
+		if tampers && e.Key != "limits" {
+			continue
+		}
 		d.settings = settings.Without(e.Key)
 		propose(d)
 		if e.Key == "limits" {
