@@ -59,8 +59,12 @@ func (s *search) madeOtherwise(w *write, passing *replay, theirs []*write) (susp
 		if x.undoes && passing.omits(creates, changes) || passing.variation.Change == result.Swapped && w.number < s.lastActing {
 			x.ground = involved
 		}
-		// What a step or the kubelet wrote is no model for a process.
-		return x, ok && (x.model != nil || x.undoes || !x.Right.Exists())
+		// What a step or the kubelet wrote is no model for a process, nor is a field that another process set.
+		isModel := x.model != nil && !slices.ContainsFunc(x.Fields, func(name string) bool {
+			event := passing.lastChangeBy(item, []string{name}, at)
+			return event > 0 && passing.informantOf(&passing.events[event-1]) != w.informant
+		})
+		return x, ok && (isModel || x.undoes || !x.Right.Exists())
 	}
 	alike := slices.ContainsFunc(theirs, func(own *write) bool { return own.number == w.number && content.Agree(own.after, w.after, fields) })
 	if x, ok := beside(passing.endOf(w.number)); ok && !alike && passing.variation.Change != result.Swapped {
@@ -125,4 +129,18 @@ func (s *search) grouped(suspects []suspect) (groups [][]suspect) {
 		}
 	}
 	return slices.DeleteFunc(groups, func(g []suspect) bool { return len(g) < 2 })
+}
+
+// mendedTogether gathers what several processes write only once a restart or a wait is added, as the two ends of a tunnel.
+func (s *search) mendedTogether(suspects []suspect) [][]suspect {
+	var group []suspect
+	for _, x := range slices.SortedStableFunc(slices.Values(suspects), s.byPromise) {
+		if x.isMended() && !slices.ContainsFunc(group, func(other suspect) bool { return other.Item == x.Item }) {
+			group = append(group, x)
+		}
+	}
+	if !slices.ContainsFunc(group, func(x suspect) bool { return informant(x) != informant(group[0]) }) {
+		return nil
+	}
+	return [][]suspect{group}
 }

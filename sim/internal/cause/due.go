@@ -32,7 +32,7 @@ func (s *search) dated(t *trial) *trial {
 	var moved []suspect
 	for _, x := range t.suspects {
 		y, ok := s.supply(x.Item, x.Right, x.Fields, due, x.ground, x.process)
-		if w := s.standingWrite(x.Item, x.Fields); w != nil && w.number >= due && !s.makesRoom(w) {
+		if w := s.standingWrite(x.Item, x.Fields); w != nil && w.number >= due && !s.makesRoom(w) && (x.model == nil || x.model.informant == w.informant) {
 			y, ok = s.rewrite(w, x.Right, x.ground)
 		} else if x.write != nil && x.model != nil {
 			y, ok = s.supply(x.Item, x.Right, x.Fields, due, x.ground, x.model.Actor)

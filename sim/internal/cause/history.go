@@ -109,10 +109,15 @@ func (r *replay) endOfPhase(phase trace.Event) int {
 func (r *replay) final(item trace.Item) content.Content { return r.contentAt(item, r.point) }
 
 // lastChange is the event after which the fields of an item were as they are in the end, or 0.
-func (r *replay) lastChange(item trace.Item, fields []string) (event int) {
+func (r *replay) lastChange(item trace.Item, fields []string) int {
+	return r.lastChangeBy(item, fields, len(r.events))
+}
+
+// lastChangeBy is the like for a run that ends with an event.
+func (r *replay) lastChangeBy(item trace.Item, fields []string, last int) (event int) {
 	var held content.Content
 	for _, v := range r.versions[item] {
-		if !content.Agree(held, v.Content, fields) {
+		if v.Event <= last && !content.Agree(held, v.Content, fields) {
 			held, event = v.Content, v.Event
 		}
 	}

@@ -27,11 +27,12 @@ func (s *search) lackingRow() (row trace.Item) {
 	return row
 }
 
-// neverWritten returns the lacking row as the cause, if every story has been played and none
-// has it. Its content is then unknown, so no trial can supply it.
+// neverWritten returns the lacking row as the cause, if every story has been played, and none has
+// it or does the same work without it. Its content is then unknown, so no trial can supply it.
 func (s *search) neverWritten() *result.Cause {
 	row := s.wantedRow
-	if row == (trace.Item{}) || s.ended != "" || s.budget.cut || len(s.failed.after[s.failure.Step].hindered) > 0 {
+	needless := slices.ContainsFunc(s.passing, func(r *replay) bool { return !r.omits(creates, changes) })
+	if row == (trace.Item{}) || needless || s.ended != "" || s.budget.cut || len(s.failed.after[s.failure.Step].hindered) > 0 {
 		return nil
 	}
 	return &result.Cause{Process: ref.Agent(row.Node), Item: row, Step: min(s.lastActing, lastActing(s.sc, len(s.sc.Steps))), Proof: result.NeverComes}

@@ -85,6 +85,7 @@ func (s *search) run() *trial {
 		return s.endlessWrite()
 	}
 	singles, groups := s.ownSuspects(), s.idleWrites()
+	var acrossProcesses [][]suspect
 	for _, story := range s.variations() {
 		if s.budget.cuts(variationsEnd) {
 			break
@@ -96,6 +97,7 @@ func (s *search) run() *trial {
 		if r != nil && r.passes(s.failure) {
 			suspects := s.suspectsBeside(r)
 			s.passing, singles, groups = append(s.passing, r), append(singles, suspects...), append(groups, s.grouped(suspects)...)
+			acrossProcesses = append(acrossProcesses, s.mendedTogether(suspects)...)
 		}
 	}
 	slices.SortStableFunc(singles, s.byPromise)
@@ -131,6 +133,11 @@ func (s *search) run() *trial {
 	for _, x := range singles[far:] {
 		if x.ground > involved {
 			judge(x)
+		}
+	}
+	for _, group := range acrossProcesses {
+		if len(convicted) == 0 {
+			judge(group...)
 		}
 	}
 	for len(convicted) > 0 {
