@@ -175,6 +175,9 @@ func (m mutant) try(o options) (result string, found bool, err error) {
 		if !first.Failure.Confirmed || first.Failure.Symptom == "error" {
 			return "missed: the search ended on an error, or on a failure that did not repeat", false, err
 		}
+		if original, err := (mutant{binary: m.binary}).command(grace, "run", "--no-cause", m.folder(o)); err != nil || original.failed {
+			return "missed: the scenario that was found fails without it too", false, err
+		}
 		return fmt.Sprintf("`%s` in run %d, %.1f s", first.Failure.Symptom, first.Failure.Run, first.Failure.Seconds), true, err
 	}
 	if result = "missed"; !search.reached {
