@@ -152,8 +152,15 @@ func outOfIDs(w sim.World, name, peer string) bool {
 		return false
 	}
 	table := datapath.NodeIDs.On(node)
+	states, _ := xfrm.States.On(node).List() // Without them, fewer drops are excused.
 	taken := map[uint16]bool{}
 	for _, other := range w.List(seam.KindNode) {
+		// The ID of a peer whose addresses a newer node has taken shows only in its states.
+		for _, state := range states {
+			if other.Name != peer && state.Value.ReqID == ipsec.ReqID(other.UID) {
+				taken[state.Key.ID] = true
+			}
+		}
 		row, err := table.Get(datapath.AddrKey{IP: seam.Spec[seam.NodeSpec](other).IP})
 		if err != nil || other.Name == name {
 			continue
