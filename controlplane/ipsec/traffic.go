@@ -156,8 +156,9 @@ func outOfIDs(w sim.World, name, peer string) bool {
 	taken := map[uint16]bool{}
 	for _, other := range w.List(seam.KindNode) {
 		// The ID of a peer whose addresses a newer node has taken shows only in its states.
+		reqID := ipsec.ReqID(other.UID)
 		for _, state := range states {
-			if other.Name != peer && state.Value.ReqID == ipsec.ReqID(other.UID) {
+			if other.Name != peer && state.Value.ReqID == reqID {
 				taken[state.Key.ID] = true
 			}
 		}

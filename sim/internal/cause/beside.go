@@ -133,9 +133,11 @@ func (s *search) grouped(suspects []suspect) (groups [][]suspect) {
 
 // mendedTogether gathers what several processes write only once a restart or a wait is added, as the two ends of a tunnel.
 func (s *search) mendedTogether(suspects []suspect) [][]suspect {
+	mended := slices.DeleteFunc(slices.Clone(suspects), func(x suspect) bool { return !x.isMended() })
+	slices.SortStableFunc(mended, s.byPromise)
 	var group []suspect
-	for _, x := range slices.SortedStableFunc(slices.Values(suspects), s.byPromise) {
-		if x.isMended() && !slices.ContainsFunc(group, func(other suspect) bool { return other.Item == x.Item }) {
+	for _, x := range mended {
+		if !slices.ContainsFunc(group, func(other suspect) bool { return other.Item == x.Item }) {
 			group = append(group, x)
 		}
 	}
