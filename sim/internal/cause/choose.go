@@ -81,8 +81,8 @@ func (s *search) shows(r *replay, x suspect) bool {
 }
 
 // isCleared reports whether the trial's write was right when it was made. A story that ends with
-// its step has to pass. Then it is right if that story fails once the write is changed, or if
-// a later step can be blamed for that item instead.
+// its step has to pass. Then it is right if that story fails once the write is changed, if a later
+// step can be blamed for that item instead, or if one has replaced it and its model is a story that creates less.
 func (s *search) isCleared(t *trial, convicted []*trial) bool {
 	x := t.suspects[0]
 	if x.write == nil || x.From >= lastActing(s.sc, min(s.failure.Step, len(s.sc.Steps))) || x.write.changedNothing() {
@@ -92,6 +92,9 @@ func (s *search) isCleared(t *trial, convicted []*trial) bool {
 	beginning.converges = true
 	if r := s.play(beginning); r == nil || r.failure() != nil {
 		return false
+	}
+	if x.source != nil && x.source.omits(creates) && s.failed.stepOf(s.failed.lastChange(x.Item, x.Fields)) > x.From {
+		return true
 	}
 	if slices.ContainsFunc(convicted, func(other *trial) bool { return other.suspects[0].From > x.From && other.suspects[0].Item == x.Item }) {
 		return true

@@ -149,5 +149,5 @@ func (s *search) run() *trial {
 			return t == chosen || t.suspects[0].write == chosen.suspects[0].write && t.suspects[0].write != nil
 		})
 	}
-	return nil
+	return s.restlessWrite()
 }

@@ -88,7 +88,9 @@ func (s *search) supply(item trace.Item, right content.Content, fields []string,
 		Edit:    edit.Edit{Item: item, Wrong: wrong, Right: right, Fields: fields, From: step, Until: forever, Supplier: process},
 		process: process, ground: g,
 	}
-	return x, step <= s.lastActing && !content.Agree(wrong, right, fields) && (len(fields) == 0 || wrong.Exists())
+	// A panic ends the run, so the rest of its step's work is lacking whoever is at fault.
+	cutOff := s.failure.Symptom == result.SymptomPanic && step == s.failure.Step
+	return x, step <= s.lastActing && !cutOff && !content.Agree(wrong, right, fields) && (len(fields) == 0 || wrong.Exists())
 }
 
 // standingWrite is the one that left the fields of an item as they were at the failure, or nil if no process's did.
