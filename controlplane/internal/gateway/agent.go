@@ -115,17 +115,18 @@ func (a *agent) forget(name string) {
 }
 
 // remove takes a port out of memory and the kernel. Its row goes first, so that
-// no packet meets half of its rules. Until that has gone, updates must still reach it.
+// no packet meets half of its rules. Updates must reach it until its NAT rules have gone,
+// or one of those could shadow the next holder of its address.
 func (a *agent) remove(name string, hasRow bool) error {
 	if hasRow {
 		if err := a.portTable.Delete(datapath.PortKey{Port: name}); err != nil {
 			return fmt.Errorf("delete port %s: %w", name, err)
 		}
 	}
-	a.forget(name)
 	if err := a.nat.sync(name, nil); err != nil {
 		return err
 	}
+	a.forget(name)
 	return a.router.sync(name, nil)
 }
 
