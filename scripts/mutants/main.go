@@ -158,6 +158,7 @@ func (m mutant) try(o options) (result string, found bool, err error) {
 	var first struct {
 		Failure struct {
 			Symptom   string
+			Message   string
 			Run       int
 			Seconds   float64
 			Confirmed bool
@@ -173,7 +174,7 @@ func (m mutant) try(o options) (result string, found bool, err error) {
 	case search.failed:
 		err := json.NewDecoder(bytes.NewReader(search.stdout)).Decode(&first)
 		if !first.Failure.Confirmed || first.Failure.Symptom == "error" {
-			return "missed: the search ended on an error, or on a failure that did not repeat", false, err
+			return fmt.Sprintf("missed: run %d ended on an error, or on a failure that did not repeat: `%s` %q", first.Failure.Run, first.Failure.Symptom, first.Failure.Message), false, err
 		}
 		if original, err := (mutant{binary: m.binary}).command(grace, "run", "--no-cause", m.folder(o)); err != nil || original.failed {
 			return "missed: the scenario that was found fails without it too", false, err
