@@ -13,7 +13,7 @@ import (
 	"github.com/netchurn/netchurn/sim/internal/scenario"
 )
 
-// counting is a process that, at each sweep, gives every blocker each count in turn that it has not.
+// counting is a process that, at each sweep, gives blocker/x each count in turn that it has not.
 func counting(counts ...int) func(seam.Process, sim.World) {
 	return func(p seam.Process, _ sim.World) {
 		p.Sweep("count", func() error {
